@@ -1,0 +1,121 @@
+#include "io/byte_reader.hpp"
+
+#include <zlib.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+#include <limits>
+#include <system_error>
+
+namespace tapegrad::detail {
+namespace {
+
+constexpr std::size_t buffer_size = std::size_t{1} << 16;
+
+std::string last_system_error() { return std::generic_category().message(errno); }
+
+bool begins_as_gzip(std::span<const std::byte> bytes) {
+  return bytes.size() >= 2 && bytes[0] == std::byte{0x1f} && bytes[1] == std::byte{0x8b};
+}
+
+}  // namespace
+
+/// Inflates gzip members, one after another, as `cat a.gz b.gz` leaves them.
+class ByteReader::Inflater {
+ public:
+  explicit Inflater(const ByteReader& reader) : reader_(reader) {
+    constexpr int gzip_framing = 16;
+    check(inflateInit2(&stream_, MAX_WBITS + gzip_framing));
+  }
+  Inflater(const Inflater&) = delete;
+  Inflater& operator=(const Inflater&) = delete;
+  ~Inflater() { inflateEnd(&stream_); }
+
+  bool is_between_members() const { return between_members_; }
+
+  /// Takes what it can from the front of `input`, fills the front of `output`, and drops both fronts.
+  void advance(std::span<std::byte>& input, std::span<std::byte>& output) {
+    if (between_members_) check(inflateReset(&stream_));
+    const std::size_t room = std::min<std::size_t>(output.size(), std::numeric_limits<uInt>::max());
+    stream_.next_in = reinterpret_cast<Bytef*>(input.data());
+    stream_.avail_in = static_cast<uInt>(input.size());
+    stream_.next_out = reinterpret_cast<Bytef*>(output.data());
+    stream_.avail_out = static_cast<uInt>(room);
+    const int status = inflate(&stream_, Z_NO_FLUSH);
+    check(status);
+    between_members_ = status == Z_STREAM_END;
+    input = input.last(stream_.avail_in);
+    output = output.subspan(room - stream_.avail_out);
+  }
+
+ private:
+  void check(int status) const {
+    if (status == Z_OK || status == Z_STREAM_END) return;
+    if (status == Z_MEM_ERROR) reader_.refuse<MemoryError>("there is no memory to inflate it.");
+    reader_.refuse("the gzip data is corrupt (", stream_.msg ? stream_.msg : zError(status), "). Get a fresh copy.");
+  }
+
+  const ByteReader& reader_;
+  z_stream stream_{};
+  bool between_members_ = false;
+};
+
+void Bytes::Free::operator()(std::byte* memory) const { std::free(memory); }
+
+void ByteReader::Close::operator()(std::FILE* file) const { static_cast<void>(std::fclose(file)); }
+
+ByteReader::ByteReader(std::string_view op, const std::filesystem::path& path)
+    : op_(op), path_(path.string()), buffer_(buffer_size) {
+  file_.reset(std::fopen(path_.c_str(), "rbe"));
+  if (!file_) refuse("cannot be opened: ", last_system_error(), ". Check the path.");
+  if (has_input() && begins_as_gzip(input_)) inflater_ = std::make_unique<Inflater>(*this);
+}
+
+ByteReader::~ByteReader() = default;
+
+std::size_t ByteReader::read(std::span<std::byte> destination) {
+  return inflater_ ? read_gzipped(destination) : read_plain(destination);
+}
+
+Bytes ByteReader::read_up_to(std::size_t limit) {
+  Bytes bytes;
+  std::size_t capacity = 0;
+  while (bytes.size == capacity && capacity < limit) {
+    capacity += std::min(std::max(capacity, buffer_size), limit - capacity);
+    // Unlike a vector, realloc neither clears a large buffer nor copies it: it moves the pages.
+    std::byte* held = bytes.data.release();
+    auto* grown = static_cast<std::byte*>(std::realloc(held, capacity));
+    bytes.data.reset(grown ? grown : held);
+    if (!grown) refuse<MemoryError>("cannot allocate ", capacity, " bytes for its contents.");
+    bytes.size += read({grown + bytes.size, capacity - bytes.size});
+  }
+  return bytes;
+}
+
+std::size_t ByteReader::read_file(std::span<std::byte> destination) {
+  const std::size_t count = std::fread(destination.data(), 1, destination.size(), file_.get());
+  if (std::ferror(file_.get()) != 0) refuse("cannot be read: ", last_system_error(), ". Check the path.");
+  return count;
+}
+
+bool ByteReader::has_input() {
+  if (input_.empty()) input_ = std::span(buffer_).first(read_file(buffer_));
+  return !input_.empty();
+}
+
+std::size_t ByteReader::read_plain(std::span<std::byte> destination) {
+  const std::size_t buffered = std::min(input_.size(), destination.size());
+  std::copy_n(input_.begin(), buffered, destination.begin());
+  input_ = input_.subspan(buffered);
+  return buffered == destination.size() ? buffered : buffered + read_file(destination.subspan(buffered));
+}
+
+std::size_t ByteReader::read_gzipped(std::span<std::byte> destination) {
+  std::span<std::byte> unfilled = destination;
+  while (!unfilled.empty() && has_input()) inflater_->advance(input_, unfilled);
+  if (!unfilled.empty() && !inflater_->is_between_members()) refuse("the gzip data is truncated. Get a fresh copy.");
+  return destination.size() - unfilled.size();
+}
+
+}  // namespace tapegrad::detail
