@@ -1,0 +1,55 @@
+"""Runs clang-tidy in parallel, once for each file, with the flags of a Meson build. Usage: tidy.py BUILD FILE..."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+Entry = dict[str, str]
+
+EXTRA_FLAGS = (
+    # Warnings are the compiler's business, and clang reads GCC's warning flags differently.
+    "-w",
+    # xtensor 0.24 depends on the rule for template template arguments that clang 19 gave up.
+    "-fno-relaxed-template-template-args",
+    "-Wno-deprecated-no-relaxed-template-template-args",
+)
+
+
+def compile_commands(build: Path) -> dict[Path, Entry]:
+    """One command for each source. Of the kernels' builds for each instruction set, that is the one for AVX2."""
+    commands: dict[Path, Entry] = {}
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        source = (Path(entry["directory"]) / entry["file"]).resolve()
+        if source not in commands or "-DTAPEGRAD_ISA=avx2" in entry["command"]:
+            commands[source] = entry
+    return commands
+
+
+def tidy(database: str, file: Path) -> bool:
+    command = ["clang-tidy-19", "--quiet", "-p", database, *(f"--extra-arg={flag}" for flag in EXTRA_FLAGS), str(file)]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    if result.returncode != 0:
+        print(result.stdout or result.stderr, end="", flush=True)
+    return result.returncode == 0
+
+
+def main() -> int:
+    commands = compile_commands(Path(sys.argv[1]))
+    named = {Path(name).resolve() for name in sys.argv[2:]}
+    files = {file for file in named if file in commands or file.suffix == ".hpp"}
+    for file in sorted(named - files):
+        print(f"not tidied, since this build does not compile it: {os.path.relpath(file)}")
+
+    with tempfile.TemporaryDirectory() as database, ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        (Path(database) / "compile_commands.json").write_text(json.dumps(list(commands.values())))
+        largest_first = sorted(files, key=lambda file: -file.stat().st_size)
+        clean = list(pool.map(lambda file: tidy(database, file), largest_first))
+    return int(not all(clean))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
