@@ -1,0 +1,43 @@
+// Reads MNIST, or any data set of grey images in ten classes that is laid out like it.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include <tapegrad/tapegrad.hpp>
+
+namespace mnist {
+
+namespace tg = tapegrad;
+
+/// Where the Debian package dataset-fashion-mnist puts its files.
+inline constexpr const char* default_folder = "/usr/share/datasets/fashion-mnist";
+inline constexpr int classes = 10;
+
+struct Examples {
+  tg::Tensor images;  // float32[count, pixels], from 0 to 1
+  tg::Tensor labels;  // int64[count]
+};
+
+/// Reads `name`-`format`, which mirrors spell with a dash or a dot, and ship gzipped or not.
+inline tg::Tensor read_file(const std::filesystem::path& folder, const std::string& name, const std::string& format) {
+  const std::string dashed = name + '-' + format, dotted = name + '.' + format;
+  for (const std::string& file : {dashed, dotted, dashed + ".gz", dotted + ".gz"}) {
+    if (std::filesystem::is_regular_file(folder / file)) return tg::io::read_idx(folder / file);
+  }
+  throw tg::FileError(folder.string() + ": found neither " + dashed + " nor " + dotted +
+                      ", with or without .gz. Name a folder of MNIST files.");
+}
+
+/// Reads the `part` "train" or "t10k".
+inline Examples read(const std::filesystem::path& folder, const std::string& part) {
+  const tg::Tensor images = read_file(folder, part + "-images", "idx3-ubyte");
+  const tg::Tensor labels = read_file(folder, part + "-labels", "idx1-ubyte");
+  if (images.rank() != 3 || labels.rank() != 1 || images.size() == 0 || images.shape()[0] != labels.size()) {
+    throw tg::FileError(folder.string() + ": " + part + " needs some images and a label for each, but has images " +
+                        to_string(images.shape()) + " and labels " + to_string(labels.shape()) + '.');
+  }
+  return {tg::reshape(tg::cast(images, tg::float32), {labels.size(), -1}) / 255, tg::cast(labels, tg::int64)};
+}
+
+}  // namespace mnist
