@@ -1,0 +1,121 @@
+"""Installs a build, moves it, builds users' programs against it outside the checkout, and checks what they print.
+
+Usage: user_programs.py BUILD pkg-config|cmake shared|static
+"""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+HERE = Path(__file__).resolve().parent
+DATA = "/usr/share/datasets/fashion-mnist"
+
+
+class Near(NamedTuple):
+    """A line of output that is a label and a number."""
+
+    label: str
+    value: float
+    tolerance: float
+
+
+def losses(*values):
+    return [Near("loss", value, 1e-4) for value in values]
+
+
+def promised(program):
+    """The lines that a program's comments promise: a statement that prints ends in `// line, line...`."""
+    source = (HERE / "programs" / f"{program}.cpp").read_text()
+    return [line for comment in re.findall(r"; +// (.*)", source) for line in comment.split(", ")]
+
+
+# A program, its arguments, and the lines that it prints, where None is any line. The figures are TensorFlow 2.19's.
+# At rate 0.5 the training is chaotic, so rounding decides its last loss and moves its accuracy.
+RUNS = [
+    (
+        "softmax_regression",
+        [DATA, "0.5"],
+        [*losses(2.302585, 2.910007, 4.789896, 7.572254, 6.314442), None, Near("accuracy", 0.80, 0.03)],
+    ),
+    (
+        "softmax_regression",
+        [DATA, "0.1"],
+        [*losses(2.302585), *[None] * 4, Near("loss", 0.479823, 1e-3), Near("accuracy", 0.8254, 0.002)],
+    ),
+    ("update_order", [], promised("update_order")),
+]
+PROGRAMS = sorted({program for program, _, _ in RUNS})
+
+
+def output(*command, **settings):
+    result = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False, **settings)
+    if result.returncode != 0:
+        sys.exit(f"{result.stdout}\nexit status {result.returncode} from {shlex.join(map(str, command))}")
+    return result.stdout
+
+
+def install(build, scratch):
+    """Installs somewhere other than the configured prefix, so that no absolute path in a package file can work."""
+    output("meson", "install", "-C", build, "--no-rebuild", "--quiet", "--destdir", scratch / "staged")
+    header = next((scratch / "staged").rglob("include/tapegrad/tapegrad.hpp"))
+    return header.parents[2].rename(scratch / "prefix")
+
+
+def build_with_pkg_config(prefix, project, static):
+    environment = os.environ | {"PKG_CONFIG_PATH": str(next(prefix.rglob("tapegrad.pc")).parent)}
+
+    def query(*options):
+        return shlex.split(output("pkg-config", *options, "tapegrad", env=environment))
+
+    if static:
+        flags = query("--static", "--cflags", "--libs")
+        flags[flags.index("-ltapegrad")] = "-l:libtapegrad.a"
+    else:
+        flags = [*query("--cflags", "--libs"), f"-Wl,-rpath,{query('--variable=libdir')[0]}"]
+    compiler = [*shlex.split(os.environ.get("CXX", "c++")), "-std=c++20", "-Wall", "-Wextra", "-Werror"]
+    for program in PROGRAMS:
+        output(*compiler, f"{program}.cpp", *flags, "-o", program, cwd=project)
+
+
+def build_with_cmake(prefix, project, static):
+    shutil.copy(HERE / "CMakeLists.txt", project)
+    target = "tapegrad::tapegrad_static" if static else "tapegrad::tapegrad"
+    output("cmake", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}", f"-DTAPEGRAD_TARGET={target}", ".", cwd=project)
+    output("cmake", "--build", project, "--parallel", "1")
+
+
+def matches(line, expected):
+    if isinstance(expected, Near):
+        label, _, value = line.partition(" ")
+        return label == expected.label and abs(float(value) - expected.value) <= expected.tolerance
+    return expected is None or line == expected
+
+
+def faults(project, static):
+    for program in PROGRAMS:
+        if ("libtapegrad.so" in output("readelf", "--dynamic", project / program)) == static:
+            yield f"{program} was linked to the wrong kind of library"
+    for program, arguments, expected in RUNS:
+        lines = output(project / program, *arguments).splitlines()
+        if len(lines) != len(expected) or not all(map(matches, lines, expected)):
+            yield f"{program} {shlex.join(arguments)} printed\n  {lines}\ninstead of\n  {expected}"
+
+
+def main():
+    build, finder, linkage = sys.argv[1:]
+    static = linkage == "static"
+    with tempfile.TemporaryDirectory() as scratch:
+        prefix = install(build, Path(scratch))
+        project = shutil.copytree(HERE / "programs", Path(scratch) / "project")
+        {"pkg-config": build_with_pkg_config, "cmake": build_with_cmake}[finder](prefix, project, static)
+        return "\n".join(faults(project, static)) or None
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,50 @@
+# Tests link the static library, so that they can reach what the shared one hides.
+if get_option('default_library') == 'shared'
+  error('The tests need -Ddefault_library=both or static.')
+endif
+tapegrad_internals = declare_dependency(
+  include_directories: [public_headers, private_headers, include_directories('.')],
+  link_with: get_option('default_library') == 'both' ? tapegrad_library.get_static_lib() : tapegrad_library,
+  dependencies: library_dependencies,
+)
+
+catch2 = dependency('catch2', include_type: 'system')
+test_main = static_library(
+  'test_main',
+  'main.cpp',
+  include_directories: public_headers,
+  dependencies: catch2,
+  override_options: ['optimization=0'],
+)
+test_settings = {
+  'dependencies': [tapegrad_internals, catch2, xtensor],
+  'link_with': test_main,
+  'override_options': ['optimization=0'],
+}
+
+# Each folder adds its programs to one of these. Those that exercise kernels run once for each instruction set.
+tests = {}
+kernel_tests = {}
+foreach layer : ['core', 'cpu', 'dispatch', 'ops', 'autodiff', 'io', 'optim']
+  subdir(layer)
+endforeach
+
+foreach name, test_sources : tests
+  test(name, executable('test_' + name, test_sources, kwargs: test_settings), timeout: 600)
+endforeach
+foreach name, test_sources : kernel_tests
+  program = executable('test_' + name, test_sources, kwargs: test_settings)
+  foreach isa : instruction_sets.keys()
+    test(name + '.' + isa, program, env: {'TAPEGRAD_ISA': isa}, timeout: 600)
+  endforeach
+endforeach
+
+python = find_program('python3')
+subdir('docs')
+if get_option('samples')
+  subdir('samples')
+endif
+# A user's program is not built with the sanitizers, so it could not link such a library.
+if get_option('b_sanitize') == 'none'
+  subdir('install')
+endif
