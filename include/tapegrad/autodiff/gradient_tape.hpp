@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <initializer_list>
+#include <memory>
+#include <vector>
+
+#include <tapegrad/autodiff/source.hpp>
+
+namespace tapegrad {
+
+namespace detail {
+class Recorder;
+class Tape;
+struct TapeAccess;
+}  // namespace detail
+
+struct TapeOptions {
+  /// Whether it goes on recording after `gradient`, and can be asked again.
+  bool persistent = false;
+  /// Whether it watches every trainable variable that is read under it.
+  bool watch_accessed_variables = true;
+};
+
+struct GradientOptions {
+  /// The weight of each element of the target, in its dtype and shape. By default they are ones.
+  Tensor output_gradients = {};
+  Unconnected unconnected = Unconnected::error;
+  /// Called with each source's place in the list and its gradient as soon as that is final, while the rest of the
+  /// backward pass is still to run.
+  std::function<void(std::size_t source, const Tensor& gradient)> on_ready = {};
+};
+
+/// Pauses one tape or forward accumulator while it lives.
+class TAPEGRAD_API PausedRecording {
+ public:
+  [[nodiscard]] explicit PausedRecording(std::shared_ptr<detail::Recorder> recorder);
+  PausedRecording(const PausedRecording&) = delete;
+  PausedRecording& operator=(const PausedRecording&) = delete;
+  ~PausedRecording();
+
+ private:
+  std::shared_ptr<detail::Recorder> recorder_;
+};
+
+/// Records the ops that its thread runs on watched values, and replays them in reverse to give gradients. It records
+/// from its construction until `gradient`, or until its destruction if it is persistent.
+class TAPEGRAD_API GradientTape {
+ public:
+  [[nodiscard]] GradientTape();
+  [[nodiscard]] explicit GradientTape(TapeOptions options);
+  GradientTape(const GradientTape&) = delete;
+  GradientTape& operator=(const GradientTape&) = delete;
+  ~GradientTape();
+
+  /// Records what is done from now on with these floating tensors or variables.
+  void watch(const Source& source);
+  void watch(std::initializer_list<Source> sources);
+  void watch(const Sources& sources);
+
+  /// The variables that it watches, in the order in which it began to.
+  std::vector<Variable> watched_variables() const;
+
+  /// The gradient of the sum of `target` by a watched tensor, a variable or an intermediate result. Other tapes record
+  /// the backward pass, so they can differentiate the gradient. An error in the arguments leaves the tape unspent.
+  [[nodiscard]] Tensor gradient(const Tensor& target, const Source& source, const GradientOptions& options = {});
+
+  /// The gradients by several sources, in one pass.
+  [[nodiscard]] std::vector<Tensor> gradient(const Tensor& target, std::initializer_list<Source> sources,
+                                             const GradientOptions& options = {});
+  [[nodiscard]] std::vector<Tensor> gradient(const Tensor& target, const Sources& sources,
+                                             const GradientOptions& options = {});
+
+  /// A scope in which this tape records nothing. Other tapes go on.
+  [[nodiscard]] PausedRecording stop_recording();
+
+  /// Forgets all that it recorded and watched, and records again even if it was spent.
+  void reset();
+
+ private:
+  friend struct detail::TapeAccess;
+
+  std::shared_ptr<detail::Tape> tape_;
+};
+
+}  // namespace tapegrad

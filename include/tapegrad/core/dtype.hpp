@@ -1,0 +1,76 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <iosfwd>
+#include <string_view>
+#include <type_traits>
+
+#include <tapegrad/core/export.hpp>
+
+namespace tapegrad {
+
+/// The type of a tensor's elements. New ones are appended.
+enum class DType : std::uint8_t { float32, float64, int32, int64, uint8, boolean };
+
+inline constexpr DType float32 = DType::float32;
+inline constexpr DType float64 = DType::float64;
+inline constexpr DType int32 = DType::int32;
+inline constexpr DType int64 = DType::int64;
+inline constexpr DType uint8 = DType::uint8;
+inline constexpr DType boolean = DType::boolean;
+
+/// Whether `dtype` holds floating-point numbers, the only kind that has derivatives.
+constexpr bool is_floating(DType dtype) { return dtype == float32 || dtype == float64; }
+
+/// Whether `dtype` holds integers. Booleans are not integers.
+constexpr bool is_integer(DType dtype) { return dtype == int32 || dtype == int64 || dtype == uint8; }
+
+/// The bytes in one element.
+constexpr std::size_t item_size(DType dtype) {
+  if (dtype == float32 || dtype == int32) return 4;
+  return dtype == float64 || dtype == int64 ? 8 : 1;
+}
+
+/// The name of `dtype` as it is spelled in code.
+TAPEGRAD_API std::string_view to_string(DType dtype);
+TAPEGRAD_API std::ostream& operator<<(std::ostream& stream, DType dtype);
+
+namespace detail {
+
+template <class T>
+concept Arithmetic = std::is_arithmetic_v<T>;
+
+template <class T>
+concept Integer = std::integral<T> && !std::same_as<T, bool>;
+
+template <Arithmetic T>
+constexpr auto stored_value() {
+  if constexpr (std::same_as<T, bool> || std::same_as<T, float> || std::same_as<T, std::uint8_t>) {
+    return T{};
+  } else if constexpr (std::floating_point<T>) {
+    return double{};
+  } else if constexpr (sizeof(T) < 4 || (sizeof(T) == 4 && std::is_signed_v<T>)) {
+    return std::int32_t{};
+  } else {
+    return std::int64_t{};
+  }
+}
+
+/// The element type in which a tensor holds values of the C++ type `T`.
+template <Arithmetic T>
+using Stored = decltype(stored_value<T>());
+
+}  // namespace detail
+
+/// The dtype that holds the C++ type `T`. Integer types without one of their own take the next wider.
+template <detail::Arithmetic T>
+inline constexpr DType dtype_of = std::same_as<detail::Stored<T>, float>          ? float32
+                                  : std::same_as<detail::Stored<T>, double>       ? float64
+                                  : std::same_as<detail::Stored<T>, std::int32_t> ? int32
+                                  : std::same_as<detail::Stored<T>, std::int64_t> ? int64
+                                  : std::same_as<detail::Stored<T>, bool>         ? boolean
+                                                                                  : uint8;
+
+}  // namespace tapegrad

@@ -1,0 +1,121 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <iosfwd>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <tapegrad/core/device.hpp>
+#include <tapegrad/core/dtype.hpp>
+#include <tapegrad/core/shape.hpp>
+
+namespace tapegrad {
+
+namespace detail {
+
+/// Where a tensor's elements are, which also says what follows its block in memory.
+enum class Storage : std::uint8_t {
+  embedded,  // right after the block
+  pooled,    // in a buffer from the pool
+  view,      // in `base`; strides follow the block unless it is contiguous
+  external,  // with someone else, whose handle follows the block
+  deferred,  // not written out yet; the recipe follows the block
+};
+
+/// All that a tensor points to. It holds no autodiff state: recorders know a value by its `id`.
+struct Block {
+  std::atomic<std::uint32_t> references;
+  DType dtype;
+  Device device;
+  Storage storage;
+  bool contiguous;  // `data` holds `size` elements in row-major order
+  std::uint64_t id;
+  void* data;
+  std::int64_t size;
+  Block* base;
+  Shape shape;
+};
+
+TAPEGRAD_API void destroy(Block* block) noexcept;
+[[noreturn]] TAPEGRAD_API void refuse_undefined();
+
+inline void release(Block* block) noexcept {
+  // A sole owner has nobody to race with, and skips the locked instruction.
+  if (block->references.load(std::memory_order_acquire) == 1 ||
+      block->references.fetch_sub(1, std::memory_order_acq_rel) == 1) {
+    destroy(block);
+  }
+}
+
+struct TensorAccess;
+
+}  // namespace detail
+
+/// An immutable array with a run-time dtype, shape and device. Copies are cheap, share one identity, and may be
+/// used from any thread.
+class TAPEGRAD_API Tensor {
+ public:
+  /// An undefined tensor, which every op refuses.
+  Tensor() = default;
+  Tensor(const Tensor& other) noexcept : block_(other.block_) {
+    if (block_) block_->references.fetch_add(1, std::memory_order_relaxed);
+  }
+  Tensor(Tensor&& other) noexcept : block_(std::exchange(other.block_, nullptr)) {}
+  Tensor& operator=(Tensor other) & noexcept {
+    std::swap(block_, other.block_);
+    return *this;
+  }
+  ~Tensor() {
+    if (block_) detail::release(block_);
+  }
+
+  /// Whether it holds a value.
+  bool defined() const { return block_ != nullptr; }
+
+  DType dtype() const { return block().dtype; }
+  Device device() const { return block().device; }
+  const Shape& shape() const { return block().shape; }
+  /// The number of axes.
+  int rank() const { return static_cast<int>(shape().size()); }
+  /// The number of elements.
+  std::int64_t size() const { return block().size; }
+
+  /// The only element, converted to `T` as `cast` would.
+  template <detail::Arithmetic T>
+  T item() const {
+    detail::Stored<T> value{};
+    read_item(dtype_of<T>, &value);
+    return static_cast<T>(value);
+  }
+
+  /// The elements in row-major order, converted to `T` as `cast` would.
+  template <detail::Arithmetic T>
+  std::vector<T> to_vector() const {
+    const Tensor host = on_host(dtype_of<T>);
+    const auto* first = static_cast<const detail::Stored<T>*>(host.block_->data);
+    return std::vector<T>(first, first + host.size());
+  }
+
+ private:
+  friend struct detail::TensorAccess;
+
+  const detail::Block& block() const {
+    if (!block_) detail::refuse_undefined();
+    return *block_;
+  }
+  void read_item(DType dtype, void* value) const;
+  Tensor on_host(DType dtype) const;
+
+  detail::Block* block_ = nullptr;
+};
+
+/// The elements of `x`, laid out as NumPy prints them. Past 1,000 elements, only the edges are shown.
+TAPEGRAD_API std::string to_string(const Tensor& x);
+
+/// Prints `to_string(x)`.
+TAPEGRAD_API std::ostream& operator<<(std::ostream& stream, const Tensor& x);
+
+}  // namespace tapegrad

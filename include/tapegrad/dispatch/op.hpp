@@ -1,0 +1,187 @@
+// How an op is described to the engine and run. ops/op_kinds.hpp has the base classes that write the description.
+#pragma once
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+#include <tapegrad/core/tensor.hpp>
+#include <tapegrad/dispatch/recording.hpp>
+
+namespace tapegrad {
+
+/// Which values of a call its derivative needs. Combine them with `|`. Inputs that are not floating are always kept.
+enum class Keeps : std::uint8_t { nothing = 0, first = 1, second = 2, third = 4, inputs = 15, output = 16, all = 31 };
+
+constexpr Keeps operator|(Keeps a, Keeps b) { return Keeps(static_cast<unsigned>(a) | static_cast<unsigned>(b)); }
+
+class OpCall;
+
+namespace detail {
+
+struct OpCallAccess;
+
+using Inputs = std::span<const Tensor* const>;
+
+constexpr bool keeps_input(Keeps keeps, std::size_t input) {
+  return (static_cast<unsigned>(keeps) >> (input < 3 ? input : 3) & 1U) != 0;
+}
+constexpr bool keeps_output(Keeps keeps) {
+  return (static_cast<unsigned>(keeps) & static_cast<unsigned>(Keeps::output)) != 0;
+}
+
+/// An op with its type erased. An object of the op's own type carries its attributes, such as an axis.
+struct OpDefinition {
+  /// Fills `results`, which start undefined, from `given`, whose tensors it may move from.
+  using Rule = void (*)(const OpCall& call, std::span<Tensor> given, std::span<Tensor> results);
+
+  std::string_view name;
+  bool differentiable = true;       // if not, results are constants and nothing is recorded
+  bool elementwise = false;         // its rules never ask about the shape of an untracked input
+  bool broadcasts = false;          // a gradient may have a shape that its input was broadcast to
+  std::array<Keeps, 3> keeps = {};  // for the first input's derivative, the second's, and any later one's
+  Rule backward = nullptr;          // from the outputs' cotangents to the inputs'
+  Rule forward = nullptr;           // from the inputs' tangents to the outputs'
+  std::size_t attribute_size = 0;
+  void (*copy_attributes)(const void* from, void* to) = nullptr;
+  void (*destroy_attributes)(void* attributes) = nullptr;
+
+  constexpr Keeps keeps_for(std::size_t input) const { return keeps[input < 2 ? input : 2]; }
+};
+
+/// What a recorder remembers of a value, whether or not it keeps the elements.
+struct Trace {
+  const Shape* shape;
+  std::uint32_t wanted_in;  // the last pass that asked for its derivative
+  DType dtype;
+  Device device;
+};
+
+/// An input or an output of a recorded call.
+struct Port {
+  Tensor kept;
+  Trace* trace;
+};
+
+}  // namespace detail
+
+/// One call of an op, as its derivative rules see it.
+class TAPEGRAD_API OpCall {
+ public:
+  OpCall(const detail::OpDefinition& op, const void* attributes, std::span<const detail::Port> inputs,
+         std::span<const detail::Port> outputs, std::uint32_t pass)
+      : op_(&op), attributes_(attributes), inputs_(inputs), outputs_(outputs), pass_(pass) {}
+
+  std::string_view name() const { return op_->name; }
+  std::size_t input_count() const { return inputs_.size(); }
+  std::size_t output_count() const { return outputs_.size(); }
+
+  /// Whether a derivative by this input is asked for. A rule may skip the others.
+  bool wants(std::size_t input) const {
+    return input < inputs_.size() && inputs_[input].trace && inputs_[input].trace->wanted_in == pass_;
+  }
+
+  /// An input or an output. Asking for one that the op does not declare in its `Keeps` is an error.
+  const Tensor& input(std::size_t index = 0) const { return kept(inputs_, index, "input"); }
+  const Tensor& output(std::size_t index = 0) const { return kept(outputs_, index, "output"); }
+
+  /// Shapes and dtypes are known whatever is kept.
+  const Shape& input_shape(std::size_t index = 0) const { return *trace(inputs_, index, "input").shape; }
+  const Shape& output_shape(std::size_t index = 0) const { return *trace(outputs_, index, "output").shape; }
+  DType input_dtype(std::size_t index = 0) const { return trace(inputs_, index, "input").dtype; }
+  DType output_dtype(std::size_t index = 0) const { return trace(outputs_, index, "output").dtype; }
+
+ private:
+  friend struct detail::OpCallAccess;
+
+  const Tensor& kept(std::span<const detail::Port> ports, std::size_t index, const char* side) const {
+    if (index >= ports.size() || !ports[index].kept.defined()) refuse(side, index, ports.size());
+    return ports[index].kept;
+  }
+  const detail::Trace& trace(std::span<const detail::Port> ports, std::size_t index, const char* side) const {
+    if (index >= ports.size() || !ports[index].trace) refuse(side, index, ports.size());
+    return *ports[index].trace;
+  }
+  [[noreturn]] void refuse(const char* side, std::size_t index, std::size_t count) const;
+
+  const detail::OpDefinition* op_;
+  const void* attributes_;
+  std::span<const detail::Port> inputs_;
+  std::span<const detail::Port> outputs_;
+  std::uint32_t pass_;
+};
+
+namespace detail {
+
+struct OpCallAccess {
+  static const OpDefinition& op(const OpCall& call) { return *call.op_; }
+  static const void* attributes(const OpCall& call) { return call.attributes_; }
+  static std::span<const Port> inputs(const OpCall& call) { return call.inputs_; }
+  static std::span<const Port> outputs(const OpCall& call) { return call.outputs_; }
+};
+
+[[noreturn]] TAPEGRAD_API void refuse_missing_derivative(const OpCall& call, std::size_t input);
+
+/// The one definition of `Op`.
+template <class Op>
+inline constexpr OpDefinition definition_of = Op::define();
+
+/// A reference to the code that computes an op's outputs.
+struct Computation {
+  void (*run)(void* closure, std::span<Tensor>& outputs);
+  void* closure;
+};
+
+/// Checks the inputs, runs `computation` unrecorded, gives each output a fresh identity, and records the call.
+TAPEGRAD_API void invoke(const OpDefinition& op, const void* attributes, Inputs inputs, Computation computation);
+TAPEGRAD_API void invoke(const OpDefinition& op, const void* attributes, std::span<const Tensor> inputs,
+                         Computation computation);
+
+template <class Op, class InputList, class Compute>
+auto invoke(const Op& op, InputList inputs, Compute compute) {
+  struct Closure {
+    Compute& compute;
+    std::invoke_result_t<Compute&> result;
+  } closure{compute, {}};
+  const auto run = [](void* erased, std::span<Tensor>& outputs) {
+    auto& self = *static_cast<Closure*>(erased);
+    self.result = self.compute();
+    if constexpr (std::same_as<decltype(self.result), Tensor>) {
+      outputs = {&self.result, 1};
+    } else {
+      outputs = self.result;
+    }
+  };
+  invoke(definition_of<Op>, &op, inputs, Computation{run, &closure});
+  return std::move(closure.result);
+}
+
+template <class Op, std::same_as<Tensor>... Tensors>
+auto run_fixed(const Op& op, const Tensors&... inputs) {
+  const std::array<const Tensor*, sizeof...(Tensors)> pointers{&inputs...};
+  return invoke(op, Inputs(pointers), [&] { return op.compute(inputs...); });
+}
+
+template <class>
+using AsTensor = Tensor;
+
+}  // namespace detail
+
+/// Runs `op.compute(inputs...)` as one step that tapes record. It returns a tensor, or an array or vector of them.
+template <class Op, std::convertible_to<Tensor>... Tensors>
+auto run_op(const Op& op, const Tensors&... inputs) -> decltype(op.compute(detail::AsTensor<Tensors>()...)) {
+  return detail::run_fixed<Op, detail::AsTensor<Tensors>...>(op, inputs...);
+}
+
+/// Runs an op whose `compute` takes any number of inputs, as a span.
+template <class Op>
+auto run_op(const Op& op, std::span<const Tensor> inputs) -> decltype(op.compute(inputs)) {
+  return detail::invoke(op, inputs, [&] { return op.compute(inputs); });
+}
+
+}  // namespace tapegrad

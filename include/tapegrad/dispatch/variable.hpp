@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include <tapegrad/core/tensor.hpp>
+
+namespace tapegrad {
+
+class Operand;
+
+namespace detail {
+class VariableState;
+struct VariableAccess;
+}  // namespace detail
+
+struct VariableOptions {
+  /// Whether tapes watch it when it is read. Only a floating variable can be trainable.
+  bool trainable = true;
+  /// What errors and summaries call it.
+  std::string name = {};
+};
+
+/// A handle to a tensor that can be replaced by another of the same dtype and shape. A copy names the same variable.
+/// Each read and each update is atomic, and no update changes a value that was already read.
+class TAPEGRAD_API Variable {
+ public:
+  explicit Variable(const Tensor& initial_value, VariableOptions options = {});
+  // There is no move, so that a handle always names a variable.
+  Variable(const Variable&) = default;
+  Variable& operator=(const Variable&) & = default;
+  ~Variable() = default;
+
+  /// Reads it: a snapshot that shares the variable's memory.
+  Tensor value() const;
+  operator Tensor() const { return value(); }
+
+  /// Replaces the value. A number fills the whole variable. No update is differentiated.
+  void assign(const Operand& value) const;
+  /// Adds `change`, which must broadcast to the variable's shape.
+  void assign_add(const Operand& change) const;
+  /// Subtracts `change`, which must broadcast to the variable's shape.
+  void assign_sub(const Operand& change) const;
+
+  /// Another variable with the same value and options.
+  Variable clone() const;
+  /// Whether both handles name one variable.
+  bool is(const Variable& other) const { return state_ == other.state_; }
+
+  DType dtype() const;
+  Device device() const;
+  const Shape& shape() const;
+  int rank() const { return static_cast<int>(shape().size()); }
+  std::int64_t size() const;
+  bool trainable() const;
+  const std::string& name() const;
+
+ private:
+  friend struct detail::VariableAccess;
+
+  std::shared_ptr<detail::VariableState> state_;
+};
+
+}  // namespace tapegrad

@@ -1,0 +1,37 @@
+// Comparisons and logic at each element. Operands broadcast as in NumPy and must agree in dtype.
+#pragma once
+
+#include <utility>
+
+#include <tapegrad/dispatch/operand.hpp>
+
+namespace tapegrad {
+
+/// Each gives a boolean tensor. NaN is unequal to everything, and neither less nor greater.
+TAPEGRAD_API Tensor equal(const Operand& a, const Operand& b);
+TAPEGRAD_API Tensor not_equal(const Operand& a, const Operand& b);
+TAPEGRAD_API Tensor less(const Operand& a, const Operand& b);
+TAPEGRAD_API Tensor less_equal(const Operand& a, const Operand& b);
+TAPEGRAD_API Tensor greater(const Operand& a, const Operand& b);
+TAPEGRAD_API Tensor greater_equal(const Operand& a, const Operand& b);
+
+/// Each takes booleans only.
+TAPEGRAD_API Tensor logical_and(const Operand& a, const Operand& b);
+TAPEGRAD_API Tensor logical_or(const Operand& a, const Operand& b);
+TAPEGRAD_API Tensor logical_not(Tensor x);
+
+/// `a` where the boolean `condition` holds, and `b` elsewhere. Two floating numbers give float32. What is not chosen
+/// never reaches a derivative, even if it is infinite or NaN.
+TAPEGRAD_API Tensor where(const Tensor& condition, const Operand& a, const Operand& b);
+
+inline Tensor operator==(const Operand& a, const Operand& b) { return equal(a, b); }
+inline Tensor operator!=(const Operand& a, const Operand& b) { return not_equal(a, b); }
+inline Tensor operator<(const Operand& a, const Operand& b) { return less(a, b); }
+inline Tensor operator<=(const Operand& a, const Operand& b) { return less_equal(a, b); }
+inline Tensor operator>(const Operand& a, const Operand& b) { return greater(a, b); }
+inline Tensor operator>=(const Operand& a, const Operand& b) { return greater_equal(a, b); }
+inline Tensor operator&&(const Operand& a, const Operand& b) { return logical_and(a, b); }
+inline Tensor operator||(const Operand& a, const Operand& b) { return logical_or(a, b); }
+inline Tensor operator!(Tensor x) { return logical_not(std::move(x)); }
+
+}  // namespace tapegrad

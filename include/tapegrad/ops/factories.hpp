@@ -1,0 +1,129 @@
+// New tensors, on the default device unless they are made like another.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <iterator>
+#include <memory>
+#include <vector>
+
+#include <tapegrad/core/scalar.hpp>
+#include <tapegrad/core/tensor.hpp>
+
+namespace tapegrad {
+
+/// A tensor with `value` at every element. A value that the dtype cannot hold is an error.
+TAPEGRAD_API Tensor full(const Shape& shape, Scalar value, DType dtype = float32);
+TAPEGRAD_API Tensor zeros(const Shape& shape, DType dtype = float32);
+TAPEGRAD_API Tensor ones(const Shape& shape, DType dtype = float32);
+
+/// The same, with the shape, dtype and device of `x`.
+TAPEGRAD_API Tensor full_like(const Tensor& x, Scalar value);
+TAPEGRAD_API Tensor zeros_like(const Tensor& x);
+TAPEGRAD_API Tensor ones_like(const Tensor& x);
+
+/// `start`, `start + step` and so on, short of `stop`.
+TAPEGRAD_API Tensor arange(Scalar start, Scalar stop, Scalar step, DType dtype = float32);
+inline Tensor arange(Scalar start, Scalar stop, DType dtype = float32) { return arange(start, stop, 1, dtype); }
+inline Tensor arange(Scalar stop, DType dtype = float32) { return arange(0, stop, 1, dtype); }
+
+/// `count` evenly spaced floating numbers from `start` to `stop`, both included.
+TAPEGRAD_API Tensor linspace(double start, double stop, std::int64_t count, DType dtype = float32);
+
+/// A matrix with ones on its diagonal and zeros elsewhere.
+TAPEGRAD_API Tensor eye(std::int64_t rows, std::int64_t columns, DType dtype = float32);
+inline Tensor eye(std::int64_t size, DType dtype = float32) { return eye(size, size, dtype); }
+
+/// Gives integer `indices` a last axis of length `depth`, with 1 at each index and 0 elsewhere. An index outside
+/// [0, depth) is an error.
+TAPEGRAD_API Tensor one_hot(const Tensor& indices, std::int64_t depth, DType dtype = float32);
+
+namespace detail {
+
+TAPEGRAD_API Tensor copy_from_host(const void* data, std::size_t count, DType source, const Shape& shape, DType dtype);
+[[noreturn]] TAPEGRAD_API void refuse_ragged(std::size_t axis, std::int64_t expected, std::size_t found);
+
+template <class Values>
+concept ArithmeticRange = requires(const Values& values) {
+  std::size(values);
+  requires Arithmetic<std::iter_value_t<decltype(std::begin(values))>>;
+};
+
+template <ArithmeticRange Values>
+using ElementOf = std::iter_value_t<decltype(std::begin(std::declval<const Values&>()))>;
+
+template <class T>
+using List = std::initializer_list<T>;
+
+template <class T, class Item>
+void flatten(List<Item> list, std::size_t axis, Shape& shape, std::vector<T>& values) {
+  if (axis == shape.size()) shape.push_back(std::ssize(list));
+  if (shape[axis] != std::ssize(list)) refuse_ragged(axis, shape[axis], list.size());
+  for (const Item& item : list) {
+    if constexpr (Arithmetic<Item>) {
+      values.push_back(item);
+    } else {
+      flatten(item, axis + 1, shape, values);
+    }
+  }
+}
+
+}  // namespace detail
+
+/// A tensor of rank 0. Like every `tensor`, it takes its dtype from the C++ type unless it is given one to cast to.
+template <detail::Arithmetic T>
+Tensor tensor(T value, DType dtype = dtype_of<T>) {
+  const auto stored = static_cast<detail::Stored<T>>(value);
+  return detail::copy_from_host(&stored, 1, dtype_of<T>, {}, dtype);
+}
+
+/// A copy of a vector, array or span, which holds the elements of `shape` in row-major order.
+template <detail::ArithmeticRange Values, class T = detail::ElementOf<Values>>
+Tensor tensor(const Values& values, const Shape& shape, DType dtype = dtype_of<T>) {
+  using Stored = detail::Stored<T>;
+  if constexpr (std::same_as<T, Stored> && std::contiguous_iterator<decltype(std::begin(values))>) {
+    return detail::copy_from_host(std::to_address(std::begin(values)), std::size(values), dtype_of<T>, shape, dtype);
+  } else {
+    // std::vector<bool> has no array of elements, but bytes of 0 and 1 are one.
+    const std::vector<std::conditional_t<std::same_as<T, bool>, std::uint8_t, Stored>> stored(std::begin(values),
+                                                                                              std::end(values));
+    return detail::copy_from_host(stored.data(), stored.size(), dtype_of<T>, shape, dtype);
+  }
+}
+
+/// A copy of a vector, array or span, with one axis.
+template <detail::ArithmeticRange Values, class T = detail::ElementOf<Values>>
+Tensor tensor(const Values& values, DType dtype = dtype_of<T>) {
+  return tensor(values, Shape{std::size(values)}, dtype);
+}
+
+namespace detail {
+template <class T, class Item>
+Tensor from_lists(List<Item> lists, DType dtype) {
+  Shape shape;
+  std::vector<T> values;
+  flatten(lists, 0, shape, values);
+  return tensor(values, shape, dtype);
+}
+}  // namespace detail
+
+/// A tensor written out in braces, nested up to four deep.
+template <detail::Arithmetic T>
+Tensor tensor(detail::List<T> values, DType dtype = dtype_of<T>) {
+  return detail::from_lists<T>(values, dtype);
+}
+template <detail::Arithmetic T>
+Tensor tensor(detail::List<detail::List<T>> values, DType dtype = dtype_of<T>) {
+  return detail::from_lists<T>(values, dtype);
+}
+template <detail::Arithmetic T>
+Tensor tensor(detail::List<detail::List<detail::List<T>>> values, DType dtype = dtype_of<T>) {
+  return detail::from_lists<T>(values, dtype);
+}
+template <detail::Arithmetic T>
+Tensor tensor(detail::List<detail::List<detail::List<detail::List<T>>>> values, DType dtype = dtype_of<T>) {
+  return detail::from_lists<T>(values, dtype);
+}
+
+}  // namespace tapegrad

@@ -1,0 +1,221 @@
+// The base classes of op definitions. An op has a `name`, a `compute`, and derivative rules that are written in
+// public ops, so that every order of differentiation follows. docs/custom-ops.md has an example of each kind.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <new>
+#include <span>
+#include <type_traits>
+#include <utility>
+
+#include <tapegrad/dispatch/op.hpp>
+
+namespace tapegrad {
+
+/// Picks the input that an overload of `partial` differentiates by.
+template <std::size_t Input>
+struct By {};
+
+namespace detail {
+
+/// The chain rule at each element: `incoming` times `partial`, and zero where either is. A boolean partial is a mask.
+TAPEGRAD_API Tensor chain(Tensor incoming, const Tensor& partial);
+TAPEGRAD_API Tensor chain(Tensor incoming, Tensor&& partial);
+TAPEGRAD_API Tensor scale(Tensor incoming, double factor);
+inline Tensor chain(Tensor incoming, double partial) {
+  if (partial == 1) return incoming;
+  return scale(std::move(incoming), partial);
+}
+
+/// Adds `part` to `total`, which counts as zero while undefined.
+TAPEGRAD_API void accumulate(Tensor& total, Tensor part);
+
+/// Makes `tangents` the arguments of a linear op: zeros where there is none, and the input where it is not floating.
+TAPEGRAD_API void complete_tangents(const OpCall& call, std::span<Tensor> tangents);
+
+template <class Op>
+decltype(auto) attributes_of(const OpCall& call) {
+  if constexpr (std::is_empty_v<Op>) {
+    return Op{};
+  } else {
+    return *static_cast<const Op*>(OpCallAccess::attributes(call));
+  }
+}
+
+template <class Op>
+void run_gradient(const OpCall& call, std::span<Tensor> cotangents, std::span<Tensor> gradients) {
+  const auto& op = attributes_of<Op>(call);
+  if constexpr (requires { op.gradients(call, cotangents, gradients); }) {
+    op.gradients(call, cotangents, gradients);
+  } else if constexpr (requires { op.gradient(call, cotangents[0], std::size_t{}); }) {
+    for (std::size_t input = 0; input < gradients.size(); ++input) {
+      if (call.wants(input)) gradients[input] = op.gradient(call, cotangents[0], input);
+    }
+  } else {
+    for (std::size_t input = 1; input < gradients.size(); ++input) {
+      if (call.wants(input)) refuse_missing_derivative(call, input);
+    }
+    gradients[0] = op.gradient(call, std::move(cotangents[0]));
+  }
+}
+
+template <class Op>
+constexpr OpDefinition describe(Keeps first, Keeps second, Keeps later) {
+  static_assert(alignof(Op) <= alignof(void*), "an op's attributes must not be over-aligned");
+  OpDefinition op{.name = Op::name, .keeps = {first, second, later}};
+  if constexpr (!std::is_empty_v<Op>) {
+    op.attribute_size = sizeof(Op);
+    op.copy_attributes = [](const void* from, void* to) { new (to) Op(*static_cast<const Op*>(from)); };
+    op.destroy_attributes = [](void* attributes) { static_cast<Op*>(attributes)->~Op(); };
+  }
+  if constexpr (requires { Op::broadcasts; }) op.broadcasts = Op::broadcasts;
+  if constexpr (requires { &Op::gradient; } || requires { &Op::gradients; }) op.backward = run_gradient<Op>;
+  return op;
+}
+
+/// Runs `op` on a list of inputs, however many its `compute` takes.
+template <class Op, class... Taken>
+auto run_unpacked(const Op& op, std::span<const Tensor> inputs, const Taken&... taken) {
+  if constexpr (requires { op.compute(inputs); }) {
+    return run_op(op, inputs);
+  } else if constexpr (requires { op.compute(taken...); }) {
+    return run_op(op, taken...);
+  } else {
+    return run_unpacked(op, inputs, taken..., inputs[sizeof...(Taken)]);
+  }
+}
+
+inline void deliver(Tensor result, std::span<Tensor> results) { results[0] = std::move(result); }
+void deliver(auto list, std::span<Tensor> results) {
+  for (std::size_t i = 0; i < results.size(); ++i) results[i] = std::move(list[i]);
+}
+
+/// Calls `function` with the values that `Kept` names: inputs in order, then the output.
+template <Keeps Kept, std::size_t Arity, std::size_t Next = 0>
+decltype(auto) with_kept(const OpCall& call, const auto& function, const auto&... values) {
+  if constexpr (Next < Arity && keeps_input(Kept, Next)) {
+    return with_kept<Kept, Arity, Next + 1>(call, function, values..., call.input(Next));
+  } else if constexpr (Next < Arity) {
+    return with_kept<Kept, Arity, Next + 1>(call, function, values...);
+  } else if constexpr (keeps_output(Kept)) {
+    return function(values..., call.output());
+  } else {
+    return function(values...);
+  }
+}
+
+}  // namespace detail
+
+/// An op that maps each element by itself, with broadcasting. There is one `Keeps` per input, naming the arguments of
+/// its `partial(kept...)`, or of `partial(By<i>, kept...)` if there are several. A partial is a tensor, a boolean mask
+/// or a number. An optional `fused(incoming, arguments of partial...)` gives the product in one step, and is
+/// used when nothing records.
+template <class Op, Keeps... Kept>
+struct Elementwise {
+  static constexpr detail::OpDefinition define() {
+    detail::OpDefinition op = detail::describe<Op>(needs(0), needs(1), needs(2));
+    op.elementwise = op.broadcasts = true;
+    op.backward = backward<>;
+    op.forward = forward<>;
+    return op;
+  }
+
+ private:
+  static constexpr std::size_t arity = sizeof...(Kept);
+  static_assert(arity >= 1 && arity <= 3, "an elementwise op has one to three inputs, and a Keeps for each");
+
+  static constexpr Keeps needs(std::size_t input) { return std::array{Kept...}[input < arity ? input : 0]; }
+
+  template <std::size_t Input>
+  static Tensor times_partial(const OpCall& call, Tensor incoming) {
+    const auto& op = detail::attributes_of<Op>(call);
+    const auto product = [&](const auto&... by_and_kept) -> Tensor {
+      if constexpr (requires { op.fused(std::move(incoming), by_and_kept...); }) {
+        if (!is_recording()) return op.fused(std::move(incoming), by_and_kept...);
+      }
+      if constexpr (requires { op.partial(by_and_kept...); }) {
+        return detail::chain(std::move(incoming), op.partial(by_and_kept...));
+      } else {
+        detail::refuse_missing_derivative(call, Input);
+      }
+    };
+    if constexpr (arity == 1) {
+      return detail::with_kept<needs(Input), arity>(call, product);
+    } else {
+      return detail::with_kept<needs(Input), arity>(call, product, By<Input>{});
+    }
+  }
+
+  template <std::size_t Input = 0>
+  static void backward(const OpCall& call, std::span<Tensor> cotangents, std::span<Tensor> gradients) {
+    if (call.wants(Input)) {
+      const bool last = !call.wants(Input + 1) && !call.wants(Input + 2);
+      gradients[Input] = times_partial<Input>(call, last ? std::move(cotangents[0]) : Tensor(cotangents[0]));
+    }
+    if constexpr (Input + 1 < arity) backward<Input + 1>(call, cotangents, gradients);
+  }
+
+  template <std::size_t Input = 0>
+  static void forward(const OpCall& call, std::span<Tensor> tangents, std::span<Tensor> results) {
+    if (call.wants(Input)) detail::accumulate(results[0], times_partial<Input>(call, std::move(tangents[Input])));
+    if constexpr (Input + 1 < arity) forward<Input + 1>(call, tangents, results);
+  }
+};
+
+/// Any op. Its reverse rule is one of these, and without one, differentiating it is an error:
+///
+///     Tensor gradient(const OpCall&, Tensor cotangent)                       // by the first input
+///     Tensor gradient(const OpCall&, const Tensor& cotangent, size_t input)  // called for each wanted input
+///     void gradients(const OpCall&, span<Tensor> cotangents, span<Tensor> gradients)
+///
+/// An undefined tensor stands for zero. The forward rule, `tangent(const OpCall&, span<Tensor> tangents)`, returns what
+/// `compute` does, and is derived from the reverse rule if it is left out. With `static constexpr bool broadcasts =
+/// true`, the engine sums a gradient over the axes along which its input was broadcast.
+template <class Op, Keeps Kept = Keeps::all>
+struct General {
+  static constexpr detail::OpDefinition define() {
+    detail::OpDefinition op = detail::describe<Op>(Kept, Kept, Kept);
+    if constexpr (requires { &Op::tangent; }) {
+      op.forward = [](const OpCall& call, std::span<Tensor> tangents, std::span<Tensor> results) {
+        detail::deliver(detail::attributes_of<Op>(call).tangent(call, tangents), results);
+      };
+    }
+    return op;
+  }
+};
+
+/// An op that is linear in its floating inputs together. Its reverse rule, as for `General`, is its transpose.
+template <class Op>
+struct Linear {
+  static constexpr detail::OpDefinition define() {
+    detail::OpDefinition op = detail::describe<Op>(Keeps::nothing, Keeps::nothing, Keeps::nothing);
+    op.forward = [](const OpCall& call, std::span<Tensor> tangents, std::span<Tensor> results) {
+      detail::complete_tangents(call, tangents);
+      detail::deliver(detail::run_unpacked(detail::attributes_of<Op>(call), tangents), results);
+    };
+    return op;
+  }
+};
+
+/// An op that is linear in each of its two inputs. Its reverse rule, as for `General`, may use the other input.
+template <class Op>
+struct Bilinear {
+  static constexpr detail::OpDefinition define() {
+    detail::OpDefinition op = detail::describe<Op>(Keeps::second, Keeps::first, Keeps::nothing);
+    op.forward = [](const OpCall& call, std::span<Tensor> tangents, std::span<Tensor> results) {
+      const auto& self = detail::attributes_of<Op>(call);
+      if (call.wants(0)) results[0] = run_op(self, tangents[0], call.input(1));
+      if (call.wants(1)) detail::accumulate(results[0], run_op(self, call.input(0), tangents[1]));
+    };
+    return op;
+  }
+};
+
+/// An op through which no derivative flows, such as a comparison. Its results are constants.
+template <class Op>
+struct Discrete {
+  static constexpr detail::OpDefinition define() { return {.name = Op::name, .differentiable = false}; }
+};
+
+}  // namespace tapegrad

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <tapegrad/optim/optimizer.hpp>
+
+namespace tapegrad::optim {
+
+struct SGDOptions {
+  /// The share of the last step that carries over, from 0 to 1.
+  double momentum = 0;
+  /// Whether to step from where the momentum leads.
+  bool nesterov = false;
+};
+
+/// Gradient descent as in Keras: `velocity = momentum * velocity - rate * gradient`, then `variable += velocity`, or
+/// with `nesterov`, `variable += momentum * velocity - rate * gradient`.
+class TAPEGRAD_API SGD : public Optimizer {
+ public:
+  explicit SGD(LearningRate rate = 0.01, SGDOptions options = {});
+
+  /// Another optimizer with the same settings and state.
+  SGD clone() const { return SGD(Optimizer::clone()); }
+
+ private:
+  explicit SGD(const Optimizer& same) : Optimizer(same) {}
+};
+
+}  // namespace tapegrad::optim

@@ -1,0 +1,133 @@
+#include "autodiff/backward_pass.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include <tapegrad/ops/op_kinds.hpp>
+
+#include "autodiff/rules.hpp"
+
+namespace tapegrad::detail {
+
+BackwardPass::BackwardPass(Recording& recording, std::span<Slot* const> targets, std::span<Slot* const> sources)
+    : nodes_(recording.nodes()),
+      targets_(targets),
+      sources_(sources),
+      pass_(recording.next_pass()),
+      begin_(nodes_.size()) {
+  for (Slot* target : targets_) {
+    if (!target) continue;
+    target->reached_in = pass_;
+    end_ = std::max<std::size_t>(end_, target->position);
+  }
+  for (const Slot* source : sources_) {
+    if (source) begin_ = std::min<std::size_t>(begin_, source->position);
+  }
+  begin_ = std::min(begin_, end_);
+
+  for (std::size_t i = end_; i-- > begin_;) {
+    if (!reached(*nodes_[i])) continue;
+    for (const Port& input : nodes_[i]->inputs()) {
+      if (input.trace) slot_of(input)->reached_in = pass_;
+    }
+  }
+  for (Slot* source : sources_) {
+    if (!connected(source)) continue;
+    source->wanted_in = pass_;
+    source->is_source = true;
+  }
+  for (Node* node : nodes_.subspan(begin_, end_ - begin_)) {
+    if (std::ranges::none_of(node->inputs(), [this](const Port& input) { return wanted(input); })) continue;
+    for (const Port& output : node->outputs()) {
+      if (slot_of(output)->reached_in == pass_) output.trace->wanted_in = pass_;
+    }
+  }
+}
+
+BackwardPass::~BackwardPass() {
+  for (Slot* source : sources_) {
+    if (!source) continue;
+    source->is_source = false;
+    source->gradient = {};
+  }
+  if (!interrupted_) return;
+  for (Node* node : nodes_.subspan(begin_, end_ - begin_)) {
+    for (const Port& output : node->outputs()) slot_of(output)->gradient = {};
+  }
+}
+
+bool BackwardPass::reached(Node& node) const {
+  return std::ranges::any_of(node.outputs(), [this](const Port& port) { return slot_of(port)->reached_in == pass_; });
+}
+
+// The sources in the order in which their gradients become final: after the earliest node that adds to each.
+pool::Vector<BackwardPass::Due> BackwardPass::schedule(bool early) const {
+  pool::Vector<Due> order;
+  order.reserve(sources_.size());
+  for (std::size_t source = 0; source < sources_.size(); ++source) order.push_back({begin_, source});
+  if (!early) return order;
+
+  std::unordered_map<const Slot*, std::size_t> first_use;
+  for (std::size_t i = begin_; i < end_; ++i) {
+    if (!reached(*nodes_[i])) continue;
+    for (const Port& input : nodes_[i]->inputs()) {
+      if (wanted(input) && slot_of(input)->is_source) first_use.emplace(slot_of(input), i);
+    }
+  }
+  for (Due& due : order) due.after_node = first_use.try_emplace(sources_[due.source], end_).first->second;
+  std::ranges::stable_sort(order, std::greater(), &Due::after_node);
+  return order;
+}
+
+void BackwardPass::propagate(Node& node) {
+  const std::span inputs = node.inputs();
+  const std::span outputs = node.outputs();
+  if (std::ranges::none_of(outputs, [](const Port& port) { return slot_of(port)->gradient.defined(); })) return;
+  // Only a source can have a gradient and no wanted input.
+  if (std::ranges::none_of(inputs, [this](const Port& port) { return wanted(port); })) return;
+
+  if (scratch_.size() < node.ports().size()) scratch_.resize(node.ports().size());
+  const std::span gradients(scratch_.data(), inputs.size());
+  const std::span cotangents(scratch_.data() + inputs.size(), outputs.size());
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    Slot& slot = *slot_of(outputs[i]);
+    cotangents[i] = slot.is_source ? Tensor(slot.gradient) : std::move(slot.gradient);
+  }
+  run_backward(node.call(pass_), cotangents, gradients);
+  for (Tensor& cotangent : cotangents) cotangent = {};
+
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (!gradients[i].defined()) continue;
+    Tensor& total = slot_of(inputs[i])->gradient;
+    if (total.defined()) {
+      accumulate(total, std::move(gradients[i]));
+    } else {
+      total = std::move(gradients[i]);
+    }
+  }
+}
+
+void BackwardPass::run(std::span<Tensor> cotangents, bool release, bool early, const Delivery& deliver) {
+  interrupted_ = true;
+  for (std::size_t i = 0; i < targets_.size(); ++i) {
+    if (targets_[i] && targets_[i]->wanted_in == pass_) accumulate(targets_[i]->gradient, std::move(cotangents[i]));
+  }
+  if (release) {
+    for (Node* node : nodes_.subspan(end_)) node->release();
+  }
+
+  const pool::Vector<Due> order = schedule(early);
+  auto due = order.begin();
+  for (std::size_t done = end_;; --done) {
+    for (; due != order.end() && due->after_node >= done; ++due) {
+      const Slot* source = sources_[due->source];
+      deliver(due->source, source ? source->gradient : Tensor());
+    }
+    if (done == begin_) break;
+    propagate(*nodes_[done - 1]);
+    if (release) nodes_[done - 1]->release();
+  }
+  interrupted_ = false;
+}
+
+}  // namespace tapegrad::detail

@@ -1,0 +1,7 @@
+sources += files(
+  'backward_pass.cpp',
+  'gradient_tape.cpp',
+  'recording.cpp',
+  'rules.cpp',
+  'tape.cpp',
+)

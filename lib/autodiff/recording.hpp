@@ -1,0 +1,71 @@
+// What a tape holds: a slot for each value that it tracks, and a node for each op between them, in program order.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "autodiff/id_map.hpp"
+#include "core/block.hpp"
+#include "dispatch/recorder.hpp"
+
+namespace tapegrad::detail {
+
+struct Slot : Trace {
+  Tensor gradient;                      // summed so far, during a backward pass
+  std::uint32_t reached_in;             // the last pass whose target depends on it
+  std::uint32_t position : 29;          // how many nodes there were once it existed; only later ones can use it
+  std::uint32_t tracked : 1;            // if not, it only tells a rule the shape of a constant
+  std::uint32_t is_source : 1;          // of the present pass
+  std::uint32_t from_own_gradient : 1;  // it depends on a gradient that this tape gave
+};
+
+inline Slot* slot_of(const Port& port) { return static_cast<Slot*>(port.trace); }
+
+/// Its ports and then its op's attributes follow it in the arena.
+struct Node {
+  const OpDefinition* op;  // null once released
+  std::uint32_t input_count;
+  std::uint32_t output_count;
+
+  std::span<Port> ports() { return {reinterpret_cast<Port*>(this + 1), input_count + output_count}; }
+  std::span<Port> inputs() { return ports().first(input_count); }
+  std::span<Port> outputs() { return ports().subspan(input_count); }
+  void* attributes() { return ports().data() + ports().size(); }
+  OpCall call(std::uint32_t pass) { return {*op, attributes(), inputs(), outputs(), pass}; }
+
+  /// Lets go of the tensors and attributes that it keeps.
+  void release() noexcept {
+    if (!op) return;
+    for (Port& port : ports()) port.kept = {};
+    if (const auto destroy = std::exchange(op, nullptr)->destroy_attributes) destroy(attributes());
+  }
+};
+
+class Recording {
+ public:
+  Recording() = default;
+  Recording(const Recording&) = delete;
+  Recording& operator=(const Recording&) = delete;
+  ~Recording() { clear(); }
+
+  Slot* find(const Tensor& tensor) const { return slots_.find(id_of(tensor)); }
+  std::span<Node* const> nodes() const { return nodes_; }
+
+  /// Tracks a tensor that no recorded op made.
+  Slot& add_leaf(const Tensor& tensor);
+  /// Adds a node if any input is tracked, keeping only what the derivatives by those inputs need.
+  void add(const Application& application);
+  /// Numbers a new backward pass. Marks that slots carry from older ones then mean nothing.
+  std::uint32_t next_pass();
+  void clear() noexcept;
+
+ private:
+  Slot* make_slot(const Tensor& tensor, const Slot* similar, bool tracked);
+
+  Arena arena_;
+  IdMap<Slot> slots_;
+  pool::Vector<Node*> nodes_;
+  std::uint32_t passes_ = 0;
+};
+
+}  // namespace tapegrad::detail

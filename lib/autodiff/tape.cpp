@@ -1,0 +1,194 @@
+#include "autodiff/tape.hpp"
+
+#include <algorithm>
+
+#include "autodiff/backward_pass.hpp"
+#include "dispatch/variable_state.hpp"
+#include "kernel/copy.hpp"
+#include "ops/op.hpp"
+
+namespace tapegrad::detail {
+namespace {
+
+// Runs `action` when it ends, however that is.
+template <class Action>
+class Finally {
+ public:
+  explicit Finally(Action action) : action_(action) {}
+  Finally(const Finally&) = delete;
+  Finally& operator=(const Finally&) = delete;
+  ~Finally() { action_(); }
+
+ private:
+  Action action_;
+};
+
+void check_weights(std::string_view op, const Tensor& target, const Tensor& weights) {
+  if (!weights.defined()) return;
+  check_same_device(op, target, weights);
+  if (weights.dtype() != target.dtype()) {
+    fail<DTypeError>(op, "output_gradients is ", weights, ", but the target is ", target, ". Convert it with cast.");
+  }
+  if (weights.shape() != target.shape()) {
+    fail<ShapeError>(op, "output_gradients is ", weights, ", but the target is ", target,
+                     ". It needs one weight for each element.");
+  }
+}
+
+}  // namespace
+
+std::string describe_source(std::span<const Source> sources, std::size_t index) {
+  const Source& source = sources[index];
+  const auto& variable = source.variable();
+  if (sources.size() == 1) return variable ? describe(*variable) : message("the source ", source.key());
+  return message("source ", index, ", ", variable ? describe(*variable) : message(source.key()), ",");
+}
+
+void check_sources(std::string_view op, std::span<const Source> sources) {
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    check_defined(op, sources[i].key());
+    if (is_floating(sources[i].key().dtype())) continue;
+    fail<DTypeError>(op, describe_source(sources, i), " is not floating, and integer and boolean tensors have no ",
+                     "derivatives. Use cast(x, float32).");
+  }
+}
+
+void Tape::begin_watching(const Source& source) {
+  if (tracks(source.key())) return;
+  if (const auto& variable = source.variable()) variables_.push_back(*variable);
+  watches_.push_back({&recording_.add_leaf(source.key()), fresh_id()});
+}
+
+void Tape::notice(const Variable& variable) {
+  if (options_.watch_accessed_variables && variable.trainable() && !tracks(state_of(variable).key)) {
+    begin_watching(variable);
+  }
+}
+
+void Tape::watch(std::span<const Source> sources) {
+  check_usable("watch");
+  check_sources("watch", sources);
+  for (const Source& source : sources) begin_watching(source);
+}
+
+std::vector<Variable> Tape::watched_variables() const {
+  check_thread("watched_variables");
+  return {variables_.begin(), variables_.end()};
+}
+
+void Tape::check_usable(std::string_view op) const {
+  check_thread(op);
+  if (busy_) fail<GradientError>(op, "the tape is in the middle of its own backward pass. Use another tape there.");
+  if (spent_) {
+    fail<GradientError>(op, "the tape is spent: it has already given its gradient. Make it with {.persistent = true} ",
+                        "to ask more than once, or reset it and record again.");
+  }
+}
+
+void Tape::check_question(const Question& question) const {
+  check_usable(question.op);
+  for (std::size_t i = 0; i < question.targets.size(); ++i) {
+    const Tensor& target = question.targets[i];
+    check_defined(question.op, target);
+    if (!is_floating(target.dtype())) {
+      fail<DTypeError>(question.op, "the target ", target, " is not floating, and integer and boolean tensors have no ",
+                       "derivatives.");
+    }
+    check_weights(question.op, target, question.weights[i]);
+    if (const Slot* slot = recording_.find(target); slot && slot->from_own_gradient) {
+      fail<GradientError>(question.op, "the target depends on a gradient from this same tape, which does not record ",
+                          "its own backward pass. For a higher derivative, nest it inside another tape; to treat the ",
+                          "gradient as a constant, use stop_gradient.");
+    }
+  }
+  check_sources(question.op, question.sources);
+}
+
+void Tape::refuse_unconnected(const Question& question, std::size_t index) const {
+  const Source& source = question.sources[index];
+  const auto refuse = [&](std::string_view reason) {
+    throw GradientError(message(question.op, ": ", describe_source(question.sources, index), " ", reason,
+                                " If that is expected, pass {.unconnected = Unconnected::zero}."));
+  };
+  const Slot* slot = recording_.find(source.key());
+  const auto& variable = source.variable();
+  if (!slot && !variable) refuse("was never watched. Call watch on it before computing the target.");
+  if (!slot && !variable->trainable()) refuse("was never watched, as it is not trainable. Call watch on it first.");
+  if (!slot && !options_.watch_accessed_variables) {
+    refuse("was never watched, as watch_accessed_variables is off. Call watch on it first.");
+  }
+  if (!slot) refuse("was never watched, as it was not read while the tape was recording.");
+
+  const auto watch = std::ranges::find(watches_, slot, &Watch::slot);
+  const auto older = [&](const Tensor& target) { return id_of(target) < watch->since; };
+  if (watch != watches_.end() && std::ranges::all_of(question.targets, older)) {
+    refuse("was watched after the target was made. Watch it first, and then compute the target.");
+  }
+  refuse(
+      "has no path to the target. A path is cut by stop_gradient, an integer cast or a comparison, a variable's "
+      "assign, a trip through C++ numbers, and ops that ran while the tape was paused or on another thread.");
+  __builtin_unreachable();
+}
+
+void Tape::answer(const Question& question, std::span<Tensor> gradients) {
+  check_question(question);
+  pool::Vector<Slot*> targets, sources;
+  pool::Vector<Tensor> cotangents;
+  for (std::size_t i = 0; i < question.targets.size(); ++i) {
+    const Tensor& target = question.targets[i];
+    targets.push_back(recording_.find(target));
+    cotangents.push_back(question.weights[i].defined()
+                             ? question.weights[i]
+                             : kernel::repeated(question.op, target.shape(), 1, target.dtype(), target.device()));
+  }
+  sources.reserve(question.sources.size());
+  for (const Source& source : question.sources) sources.push_back(recording_.find(source.key()));
+
+  bool spends = false;
+  const Finally conclude([&] {
+    busy_ = false;
+    if (spends) spend();
+  });
+  BackwardPass pass(recording_, targets, sources);
+  for (std::size_t i = 0; i < sources.size() && question.unconnected == Unconnected::error; ++i) {
+    if (!pass.connected(sources[i])) refuse_unconnected(question, i);
+  }
+
+  const auto deliver = [&](std::size_t i, Tensor gradient) {
+    // Rules hand one tensor to several inputs, but each result must have an identity of its own.
+    if (gradient.defined()) {
+      gradients[i] = identity(gradient);
+    } else if (pass.connected(sources[i]) || question.unconnected == Unconnected::zero) {
+      gradients[i] = zeros_like(question.sources[i].key());
+    }
+    if (question.on_ready) (*question.on_ready)(i, gradients[i]);
+  };
+  const Pause not_its_own(*this);
+  const bool release = question.last && !options_.persistent;
+  busy_ = true;
+  spends = !options_.persistent;  // also if a rule throws
+  pass.run(cotangents, release, question.on_ready != nullptr, std::cref(deliver));
+  spends = release;
+
+  for (const Tensor& gradient : gradients) {
+    if (options_.persistent && gradient.defined()) recording_.add_leaf(gradient).from_own_gradient = true;
+  }
+}
+
+void Tape::spend() noexcept {
+  spent_ = true;
+  pause();
+  recording_.clear();
+  watches_.clear();
+}
+
+void Tape::reset() {
+  check_thread("reset");
+  if (busy_) check_usable("reset");
+  recording_.clear();
+  watches_.clear();
+  variables_.clear();
+  if (std::exchange(spent_, false)) resume();
+}
+
+}  // namespace tapegrad::detail

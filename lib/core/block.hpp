@@ -1,0 +1,108 @@
+// Making tensors and reaching their memory. Nothing here records or computes.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string_view>
+
+#include <tapegrad/core/tensor.hpp>
+
+#include "core/pool.hpp"
+#include "core/shapes.hpp"
+
+namespace tapegrad::detail {
+
+struct TensorAccess {
+  static Block* block(const Tensor& tensor) { return tensor.block_; }
+  static Tensor adopt(Block* block) {
+    Tensor tensor;
+    tensor.block_ = block;
+    return tensor;
+  }
+};
+
+/// The block of a defined tensor.
+inline Block& block_of(const Tensor& tensor) { return *TensorAccess::block(tensor); }
+inline std::uint64_t id_of(const Tensor& tensor) { return block_of(tensor).id; }
+
+/// Ids are never reused, and rise within a thread, which takes them from a shared count in ranges of this size.
+inline constexpr std::uint64_t id_range = 1 << 20;
+[[gnu::tls_model("initial-exec")]] extern constinit thread_local std::uint64_t next_id;
+std::uint64_t claim_id_range();
+
+inline std::uint64_t fresh_id() {
+  if (next_id % id_range == 0) next_id = claim_id_range();
+  return next_id++;
+}
+
+/// Elements that take at most this many bytes are embedded in their block.
+inline constexpr std::size_t embedded_bytes = pool::largest_small - sizeof(Block);
+
+inline Block* new_block(std::size_t extra_bytes, Storage storage, const Shape& shape, std::int64_t size, DType dtype,
+                        Device device) {
+  void* memory = pool::allocate(sizeof(Block) + extra_bytes);
+  return new (memory)
+      Block{{1}, dtype, device, storage, true, fresh_id(), static_cast<Block*>(memory) + 1, size, nullptr, shape};
+}
+
+/// An uninitialized, contiguous tensor in host memory. Errors name `op`.
+Tensor allocate_on_host(std::string_view op, const Shape& shape, DType dtype);
+
+/// A tensor in memory that `owner` keeps alive. Unless `writable`, the library never changes it.
+Tensor borrow(const void* data, const Shape& shape, DType dtype, Device device, std::shared_ptr<const void> owner,
+              bool writable = false);
+
+/// The recipe for a tensor whose elements are written out only if an op needs them.
+class Deferred {
+ public:
+  Deferred() = default;
+  Deferred(const Deferred&) = delete;
+  Deferred& operator=(const Deferred&) = delete;
+  virtual ~Deferred() = default;
+
+  /// The elements, contiguous. Any thread may ask, and all get the same tensor.
+  virtual const Tensor& dense() const = 0;
+};
+
+Tensor defer(std::shared_ptr<Deferred> recipe, const Shape& shape, DType dtype, Device device);
+
+/// The recipe of a deferred tensor, or else null.
+inline const std::shared_ptr<Deferred>* recipe_of(const Tensor& tensor) {
+  const Block& block = block_of(tensor);
+  return block.storage == Storage::deferred ? reinterpret_cast<const std::shared_ptr<Deferred>*>(&block + 1) : nullptr;
+}
+
+/// The address of the first element, which writes out a deferred tensor. Only the maker of a tensor, or its sole
+/// owner, may write there.
+template <class T = std::byte>
+T* data_of(const Tensor& tensor) {
+  const auto* recipe = recipe_of(tensor);
+  return static_cast<T*>(block_of(recipe ? (*recipe)->dense() : tensor).data);
+}
+
+/// Whether `data_of(tensor)` has its elements in row-major order.
+inline bool is_contiguous(const Tensor& tensor) { return block_of(tensor).contiguous || recipe_of(tensor); }
+
+Strides strides_of(const Tensor& tensor);
+
+/// Other views of the memory of `base`, with fresh identities. `offset` counts elements from its first.
+Tensor make_view(const Tensor& base, const Shape& shape, const Strides& strides, std::int64_t offset = 0);
+Tensor make_contiguous_view(const Tensor& base, const Shape& shape);
+Tensor alias(const Tensor& tensor);
+
+/// Whether no other handle names this block.
+inline bool is_only_handle(const Tensor& tensor) {
+  return block_of(tensor).references.load(std::memory_order_acquire) == 1;
+}
+
+/// Whether the elements are contiguous and nobody else can see them, so that they may be overwritten.
+bool is_sole_owner(const Tensor& tensor);
+
+/// The same value under an identity that nothing else has.
+inline Tensor with_fresh_id(Tensor tensor) {
+  if (!is_only_handle(tensor)) return alias(tensor);
+  block_of(tensor).id = fresh_id();
+  return tensor;
+}
+
+}  // namespace tapegrad::detail

@@ -1,0 +1,43 @@
+#include "core/log.hpp"
+
+#include <spdlog/sinks/stdout_color_sinks.h>
+#include <spdlog/spdlog.h>
+
+#include <cstdlib>
+#include <memory>
+#include <mutex>
+#include <string>
+
+namespace tapegrad::detail {
+namespace {
+
+std::shared_ptr<spdlog::logger> make_logger() {
+  auto logger = spdlog::stderr_color_mt("tapegrad");
+  logger->set_pattern("%n: %^%l%$: %v");
+  logger->set_level(spdlog::level::warn);
+  const char* name = std::getenv("TAPEGRAD_LOG");
+  if (!name || *name == '\0') return logger;
+  // spdlog reads a name that it does not know as "off".
+  const auto level = spdlog::level::from_str(name);
+  if (level != spdlog::level::off || std::string_view(name) == "off") {
+    logger->set_level(level);
+  } else {
+    logger->warn("TAPEGRAD_LOG is \"{}\", not one of debug, info, warn, error and off.", name);
+  }
+  return logger;
+}
+
+// A program may register a logger of this name itself, at any time, to send the messages elsewhere.
+std::shared_ptr<spdlog::logger> logger() {
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  const auto registered = spdlog::get("tapegrad");
+  return registered ? registered : make_logger();
+}
+
+}  // namespace
+
+void log_debug(std::string_view text) { logger()->debug("{}", text); }
+void log_warning(std::string_view text) { logger()->warn("{}", text); }
+
+}  // namespace tapegrad::detail

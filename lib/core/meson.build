@@ -1,0 +1,10 @@
+sources += files(
+  'block.cpp',
+  'checks.cpp',
+  'device.cpp',
+  'dtypes.cpp',
+  'fail.cpp',
+  'log.cpp',
+  'pool.cpp',
+  'shapes.cpp',
+)

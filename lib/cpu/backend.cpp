@@ -1,0 +1,55 @@
+#include <algorithm>
+#include <cstring>
+
+#include "core/block.hpp"
+#include "cpu/drivers.hpp"
+#include "cpu/kernel_table.hpp"
+#include "cpu/parallel.hpp"
+
+namespace tapegrad {
+namespace {
+
+using detail::index_of;
+
+Tensor allocate(std::string_view op, const Shape& shape, DType dtype, Device /*device*/) {
+  return detail::allocate_on_host(op, shape, dtype);
+}
+
+void transfer(void* to, const void* from, std::size_t bytes) { std::memcpy(to, from, bytes); }
+
+void rows(const kernel::RowsTask& task) {
+  const auto run = cpu::kernels().rows[static_cast<std::size_t>(task.function)][index_of(task.dtype)];
+  cpu::parallel_for(task.rows, 8 * task.length, [&](std::int64_t first, std::int64_t last) { run(task, first, last); });
+}
+
+void random(const kernel::RandomTask& task) {
+  // Ranges start at multiples of a fixed size, so that each value has the same neighbours in its vector.
+  constexpr std::int64_t unit = 1024;
+  const auto run = cpu::kernels().random[index_of(task.dtype)];
+  cpu::parallel_for(cpu::divide_up(task.count, unit), 10 * unit, [&](std::int64_t first, std::int64_t last) {
+    run(task, first * unit, std::min(last * unit, task.count));
+  });
+}
+
+void update(const kernel::UpdateTask& task) {
+  const auto run = cpu::kernels().update[task.rule][index_of(task.dtype)];
+  cpu::parallel_for(task.count, 2, [&](std::int64_t first, std::int64_t last) { run(task, first, last); });
+}
+
+}  // namespace
+
+constinit const kernel::Backend kernel::cpu_backend{
+    .allocate = tapegrad::allocate,
+    .upload = transfer,
+    .download = transfer,
+    .synchronize = [] {},
+    .map = cpu::map,
+    .copy = cpu::copy,
+    .reduce = cpu::reduce,
+    .gemm = cpu::gemm,
+    .rows = rows,
+    .random = tapegrad::random,
+    .update = update,
+};
+
+}  // namespace tapegrad

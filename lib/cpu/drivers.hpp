@@ -1,0 +1,13 @@
+// The CPU's families of kernels. Each plans loops and threads, and leaves the arithmetic to the kernel table.
+#pragma once
+
+#include "kernel/backend.hpp"
+
+namespace tapegrad::cpu {
+
+void map(const kernel::Function& function, const kernel::Loop& loop);
+void copy(const kernel::Loop& loop);
+void reduce(const kernel::ReduceTask& task);
+void gemm(const kernel::GemmTask& task);
+
+}  // namespace tapegrad::cpu

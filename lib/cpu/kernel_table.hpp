@@ -1,0 +1,57 @@
+// The single-threaded kernels of one instruction set. simd/ fills a table for each, and the drivers beside this file
+// plan loops and threads over the chosen one.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "kernel/flat.hpp"
+#include "kernel/tasks.hpp"
+#include "kernel/update_rules.hpp"
+
+namespace tapegrad::cpu {
+
+/// Copies and converts `rows` by `columns` elements. Strides count elements.
+struct Tile {
+  void* to;
+  const void* from;
+  std::int64_t rows, columns;
+  std::int64_t to_row_stride, to_column_stride;
+  std::int64_t from_row_stride, from_column_stride;
+};
+
+/// Reduces `length` elements, `length_stride` apart, for each of `count` results. Either the elements of one result or
+/// the first elements of all are consecutive.
+struct Strip {
+  void* output;
+  const void* input;
+  std::int64_t count, count_stride;
+  std::int64_t length, length_stride;
+};
+
+/// The working memory that `KernelTable::gemm` needs.
+inline constexpr std::size_t gemm_scratch_bytes = 320 << 10;
+
+template <class Kernel>
+using ByDType = std::array<Kernel, detail::dtype_count>;
+
+template <class Kernel, auto Count>
+using ByKindAndDType = std::array<ByDType<Kernel>, static_cast<std::size_t>(Count)>;
+
+struct KernelTable {
+  kernel::FlatKernels map;
+  ByDType<ByDType<void (*)(const Tile&)>> copy;  // by the destination's dtype, then the source's
+  ByKindAndDType<void (*)(const Strip&), kernel::Reduction::count> reduce;
+  ByDType<void (*)(const kernel::Product&, void* scratch)> gemm;
+  ByKindAndDType<void (*)(const kernel::RowsTask&, std::int64_t first, std::int64_t last), kernel::RowFunction::count>
+      rows;
+  ByDType<void (*)(const kernel::RandomTask&, std::int64_t first, std::int64_t last)> random;
+  ByKindAndDType<void (*)(const kernel::UpdateTask&, std::int64_t first, std::int64_t last), kernel::UpdateRules::size>
+      update;
+};
+
+/// The table for this processor.
+const KernelTable& kernels();
+
+}  // namespace tapegrad::cpu

@@ -1,0 +1,48 @@
+#include "cpu/parallel.hpp"
+
+#include <omp.h>
+
+#include <algorithm>
+#include <atomic>
+
+#include <tapegrad/core/runtime.hpp>
+
+#include "core/fail.hpp"
+
+namespace tapegrad {
+namespace {
+
+// About 5 microseconds of additions, against nearly 2 for starting and ending a region.
+constexpr double work_per_thread = 1 << 15;
+// OpenMP ends the process if it cannot start a thread.
+constexpr int most_threads = 1024;
+
+std::atomic<int> chosen_threads = 0;
+
+}  // namespace
+
+void set_num_threads(int count) {
+  if (count < 1 || count > most_threads) {
+    detail::fail<ValueError>("set_num_threads", "the count must be from 1 to ", most_threads, ", not ", count, ".");
+  }
+  chosen_threads = count;
+}
+
+int num_threads() {
+  const int chosen = chosen_threads.load(std::memory_order_relaxed);
+  return chosen > 0 ? chosen : omp_get_max_threads();
+}
+
+int cpu::threads_for(std::int64_t items, std::int64_t cost) {
+  const double worthwhile = static_cast<double>(items) * static_cast<double>(cost) / work_per_thread;
+  // Inside a program's own parallel region, the cores are busy already.
+  if (worthwhile < 2 || omp_in_parallel() != 0) return 1;
+  return static_cast<int>(std::min({worthwhile, static_cast<double>(items), static_cast<double>(num_threads())}));
+}
+
+void cpu::run_on_threads(int threads, void (*part)(const void*, int), const void* closure) {
+#pragma omp parallel for num_threads(threads) schedule(static) default(none) shared(threads, part, closure)
+  for (int index = 0; index < threads; ++index) part(closure, index);
+}
+
+}  // namespace tapegrad

@@ -1,0 +1,18 @@
+#include "cpu/simd/install.hpp"
+
+namespace tapegrad::cpu::TAPEGRAD_ISA {
+
+void install(KernelTable& table) {
+  install_arithmetic(table);
+  install_comparison(table);
+  install_math(table);
+  install_activation(table);
+  install_copy(table);
+  install_reduce(table);
+  install_gemm(table);
+  install_rows(table);
+  install_random(table);
+  install_update(table);
+}
+
+}  // namespace tapegrad::cpu::TAPEGRAD_ISA

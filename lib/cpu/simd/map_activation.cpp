@@ -1,0 +1,6 @@
+#include "cpu/simd/map.hpp"
+#include "kernel/functors/activation.hpp"
+
+void tapegrad::cpu::TAPEGRAD_ISA::install_activation(KernelTable& table) {
+  install_functors<kernel::activation::List>(table);
+}

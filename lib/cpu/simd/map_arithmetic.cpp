@@ -1,0 +1,6 @@
+#include "cpu/simd/map.hpp"
+#include "kernel/functors/arithmetic.hpp"
+
+void tapegrad::cpu::TAPEGRAD_ISA::install_arithmetic(KernelTable& table) {
+  install_functors<kernel::arithmetic::List>(table);
+}

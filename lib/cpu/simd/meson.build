@@ -1,0 +1,42 @@
+simd_sources = files(
+  'copy.cpp',
+  'gemm.cpp',
+  'install.cpp',
+  'map_activation.cpp',
+  'map_arithmetic.cpp',
+  'map_comparison.cpp',
+  'map_math.cpp',
+  'random.cpp',
+  'reduce.cpp',
+  'rows.cpp',
+  'update.cpp',
+)
+
+if host_machine.cpu_family() == 'x86_64'
+  # GCC 12 warns about the undefined operands in its own AVX-512 intrinsics.
+  quiet = cxx.get_supported_arguments('-Wno-uninitialized', '-Wno-maybe-uninitialized')
+  instruction_sets = {
+    'sse2': [],
+    'avx2': ['-mavx2', '-mfma'],
+    'avx512': ['-mavx512f', '-mavx512cd', '-mavx512dq', '-mavx512bw', '-mfma'] + quiet,
+  }
+elif host_machine.cpu_family() == 'aarch64'
+  instruction_sets = {'neon': []}
+else
+  error('tapegrad has kernels for x86_64 and aarch64, not for ' + host_machine.cpu_family())
+endif
+
+xsimd = dependency('xsimd', include_type: 'system')
+simd_libraries = []
+foreach name, flags : instruction_sets
+  simd_libraries += static_library(
+    name,
+    simd_sources,
+    # Renaming xsimd keeps the builds from sharing its inline functions. Flattening needs the optimizer.
+    cpp_args: library_arguments + flags + ['-DTAPEGRAD_ISA=' + name, '-Dxsimd=xsimd_' + name, '-DNDEBUG'],
+    override_options: ['optimization=3'],
+    dependencies: [xsimd, sleef],
+    pic: true,
+    kwargs: library_settings,
+  )
+endforeach

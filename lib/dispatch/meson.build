@@ -1,0 +1,9 @@
+sources += files(
+  'observer.cpp',
+  'op.cpp',
+  'operand.cpp',
+  'override.cpp',
+  'recorder.cpp',
+  'registry.cpp',
+  'variable.cpp',
+)

@@ -1,0 +1,64 @@
+// Listeners that see every op and derivative rule that a thread runs, recorded or not.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include <tapegrad/dispatch/op.hpp>
+
+#include "dispatch/recorder.hpp"
+
+namespace tapegrad::detail {
+
+enum class Phase : std::uint8_t { value, gradient, tangent };
+
+/// An op, or a rule of one. Steps nest: a rule runs ops.
+struct Step {
+  std::string_view op;
+  Phase phase;
+  Inputs inputs;       // for a rule, the cotangents or tangents, some of which may be undefined
+  const OpCall* call;  // for a rule, the call that it differentiates
+};
+
+/// Observes this thread from its construction to its destruction, which must be on the same thread. Ops that an
+/// observer runs are not observed or recorded.
+class Observer {
+ public:
+  Observer();
+  Observer(const Observer&) = delete;
+  Observer& operator=(const Observer&) = delete;
+  virtual ~Observer();
+
+  virtual void begin(const Step& step) = 0;
+  /// Called once for each `begin`, with no results if the step threw.
+  virtual void end(const Step& step, std::span<const Tensor> results) noexcept = 0;
+  /// Called after `end` for a step that succeeded. It may throw.
+  virtual void inspect(const Step& /*step*/, std::span<const Tensor> /*results*/) {}
+
+ private:
+  friend class ObservedStep;
+
+  Observer* older_;
+};
+
+inline bool is_observed() { return thread_state.observers > 0; }
+
+/// Reports one step to the observers.
+class ObservedStep {
+ public:
+  explicit ObservedStep(const Step& step);
+  ObservedStep(const ObservedStep&) = delete;
+  ObservedStep& operator=(const ObservedStep&) = delete;
+  ~ObservedStep();
+
+  void finish(std::span<const Tensor> results);
+
+ private:
+  void end(std::span<const Tensor> results) noexcept;
+
+  Step step_;
+  pool::Vector<Observer*> begun_;
+};
+
+}  // namespace tapegrad::detail

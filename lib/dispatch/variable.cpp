@@ -1,0 +1,112 @@
+#include <utility>
+
+#include <tapegrad/dispatch/operand.hpp>
+
+#include "core/checks.hpp"
+#include "dispatch/recorder.hpp"
+#include "dispatch/variable_state.hpp"
+#include "kernel/copy.hpp"
+#include "kernel/functors/arithmetic.hpp"
+#include "kernel/map.hpp"
+
+namespace tapegrad {
+namespace {
+
+using detail::fail;
+
+void pass_on(const OpCall& /*call*/, std::span<Tensor> given, std::span<Tensor> results) {
+  results[0] = std::move(given[0]);
+}
+
+constexpr detail::OpDefinition read_op{.name = "read", .elementwise = true, .backward = pass_on, .forward = pass_on};
+
+Tensor key_like(const Tensor& x) {
+  detail::check_defined("Variable", x);
+  return kernel::repeated("Variable", x.shape(), 0, x.dtype(), x.device());
+}
+
+void record_read(const Variable& variable, const Tensor& snapshot) {
+  for (const auto& recorder : *detail::thread_state.recorders) {
+    if (recorder->listens()) recorder->notice(variable);
+  }
+  const Tensor* key = &detail::state_of(variable).key;
+  detail::record({read_op, nullptr, {&key, 1}, {&snapshot, 1}});
+}
+
+const Tensor& checked_argument(std::string_view op, const Variable& variable, const Operand& operand) {
+  const Tensor& key = detail::state_of(variable).key;
+  const Tensor& given = operand.beside(key, op);
+  detail::check_same_device(op, key, given);
+  if (given.dtype() != key.dtype()) {
+    fail<DTypeError>(op, "dtypes differ: ", detail::describe(variable), " and ", given, ". Convert it with cast.");
+  }
+  return given;
+}
+
+void change_by(std::string_view op, const kernel::Function& function, const Variable& variable, const Operand& change) {
+  const Tensor& given = checked_argument(op, variable, change);
+  if (!detail::broadcasts_to(given.shape(), variable.shape())) {
+    fail<ShapeError>(op, given, " does not broadcast to the shape of ", detail::describe(variable), ".");
+  }
+  detail::VariableState& state = detail::state_of(variable);
+  const std::scoped_lock lock(state.mutex);
+  state.value = kernel::map<2>(op, function, {&state.value, &given}, /*reusable=*/1);
+}
+
+}  // namespace
+
+detail::VariableState::VariableState(const Tensor& initial_value, VariableOptions given)
+    : key(key_like(initial_value)),
+      options{given.trainable && is_floating(key.dtype()), std::move(given.name)},
+      value(kernel::contiguous("Variable", initial_value)) {}
+
+std::string detail::describe(const Variable& variable) {
+  const Tensor& key = state_of(variable).key;
+  if (variable.name().empty()) return message("the variable ", key);
+  return message("the variable \"", variable.name(), "\" (", key, ")");
+}
+
+Variable::Variable(const Tensor& initial_value, VariableOptions options)
+    : state_(std::make_shared<detail::VariableState>(initial_value, std::move(options))) {}
+
+Tensor Variable::value() const {
+  std::unique_lock lock(state_->mutex);
+  Tensor snapshot = detail::alias(state_->value);
+  lock.unlock();
+  if (detail::thread_state.listening > 0) record_read(*this, snapshot);
+  return snapshot;
+}
+
+void Variable::assign(const Operand& value) const {
+  const Tensor& given = checked_argument("assign", *this, value);
+  if (!value.is_number() && given.shape() != shape()) {
+    fail<ShapeError>("assign", "shapes differ: ", detail::describe(*this), " and ", given,
+                     ". A variable keeps its shape; use reshape or broadcast_to.");
+  }
+  Tensor next = value.is_number() ? kernel::filled("assign", shape(), value.number(), dtype(), device())
+                                  : kernel::contiguous("assign", given);
+  const std::scoped_lock lock(state_->mutex);
+  std::swap(state_->value, next);
+}
+
+void Variable::assign_add(const Operand& change) const {
+  change_by("assign_add", kernel::function_of<kernel::Add>, *this, change);
+}
+
+void Variable::assign_sub(const Operand& change) const {
+  change_by("assign_sub", kernel::function_of<kernel::Subtract>, *this, change);
+}
+
+Variable Variable::clone() const {
+  const NoRecording unrecorded;
+  return Variable(value(), state_->options);
+}
+
+DType Variable::dtype() const { return state_->key.dtype(); }
+Device Variable::device() const { return state_->key.device(); }
+const Shape& Variable::shape() const { return state_->key.shape(); }
+std::int64_t Variable::size() const { return state_->key.size(); }
+bool Variable::trainable() const { return state_->options.trainable; }
+const std::string& Variable::name() const { return state_->options.name; }
+
+}  // namespace tapegrad

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <mutex>
+#include <string>
+
+#include <tapegrad/dispatch/variable.hpp>
+
+namespace tapegrad::detail {
+
+class VariableState {
+ public:
+  VariableState(const Tensor& initial_value, VariableOptions given);
+
+  /// The variable's identity, dtype and shape, with no elements of note. Recorders track this, and see each read as an
+  /// op from it to the snapshot.
+  const Tensor key;
+  const VariableOptions options;
+
+  std::mutex mutex;
+  /// Contiguous. Snapshots are views of it, so it has a sole owner exactly when none is left.
+  Tensor value;
+};
+
+struct VariableAccess {
+  static VariableState& state(const Variable& variable) { return *variable.state_; }
+};
+
+inline VariableState& state_of(const Variable& variable) { return VariableAccess::state(variable); }
+
+/// `the variable "w" (float32[3])`, for messages.
+std::string describe(const Variable& variable);
+
+}  // namespace tapegrad::detail

@@ -1,0 +1,80 @@
+#include "kernel/copy.hpp"
+
+#include "core/block.hpp"
+#include "core/checks.hpp"
+#include "core/dtypes.hpp"
+#include "kernel/backend.hpp"
+#include "kernel/loop.hpp"
+
+namespace tapegrad {
+namespace kernel {
+
+using detail::data_of;
+
+void copy_into(const Tensor& output, const Tensor& input) {
+  if (output.size() == 0) return;
+  Loop loop(output);
+  loop.read(input);
+  loop.simplify();
+  backend_of(output.device()).copy(loop);
+}
+
+Tensor copy(std::string_view op, const Tensor& x, DType dtype) {
+  Tensor result = allocate(op, x.shape(), dtype, x.device());
+  copy_into(result, x);
+  return result;
+}
+
+Tensor contiguous(std::string_view op, const Tensor& x, DType dtype) {
+  if (x.dtype() != dtype || !detail::is_contiguous(x)) return copy(op, x, dtype);
+  const auto* recipe = detail::recipe_of(x);
+  return recipe ? (*recipe)->dense() : x;
+}
+
+Tensor on_device(std::string_view op, const Tensor& x, Device device) {
+  Tensor source = contiguous(op, x);
+  if (x.device() == device) return source;
+  if (!x.device().is_cpu() && !device.is_cpu()) return on_device(op, on_device(op, source, Device::cpu()), device);
+  Tensor result = allocate(op, x.shape(), x.dtype(), device);
+  const auto transfer = device.is_cpu() ? backend_of(x.device()).download : backend_of(device).upload;
+  transfer(data_of(result), data_of(source), static_cast<std::size_t>(x.size()) * item_size(x.dtype()));
+  return result;
+}
+
+Tensor filled(std::string_view op, const Shape& shape, const Scalar& value, DType dtype, Device device) {
+  Tensor element = detail::allocate_on_host(op, {}, dtype);
+  detail::store_number(op, value, dtype, data_of(element));
+  if (!device.is_cpu()) element = on_device(op, element, device);
+  if (shape.empty()) return element;
+  Tensor result = allocate(op, shape, dtype, device);
+  copy_into(result, element);
+  return result;
+}
+
+Tensor repeated(std::string_view op, const Shape& shape, const Scalar& value, DType dtype, Device device) {
+  Tensor element = filled(op, {}, value, dtype, device);
+  if (shape.empty()) return element;
+  detail::checked_size(op, shape);
+  return detail::make_view(element, shape, {});
+}
+
+}  // namespace kernel
+
+Tensor Tensor::on_host(DType dtype) const {
+  detail::check_defined("to_vector", *this);
+  return kernel::on_device("to_vector", kernel::contiguous("to_vector", *this, dtype), Device::cpu());
+}
+
+void Tensor::read_item(DType dtype, void* value) const {
+  detail::check_defined("item", *this);
+  if (size() != 1) {
+    detail::fail<ShapeError>("item", "needs exactly one element, not ", *this, ". Use to_vector, or reduce it first.");
+  }
+  const Tensor host = kernel::on_device("item", *this, Device::cpu());
+  detail::with_element_type(host.dtype(), [&]<class From>(From) {
+    detail::with_element_type(
+        dtype, [&]<class To>(To) { *static_cast<To*>(value) = kernel::convert<To>(*detail::data_of<From>(host)); });
+  });
+}
+
+}  // namespace tapegrad

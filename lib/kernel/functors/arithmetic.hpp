@@ -1,0 +1,99 @@
+#pragma once
+
+#include "kernel/functor.hpp"
+
+namespace tapegrad::kernel {
+inline namespace arithmetic {
+
+struct Add : Functor<2, Takes::numbers> {
+  static auto of(auto a, auto b) { return a + b; }
+};
+
+struct Subtract : Functor<2, Takes::numbers> {
+  static auto of(auto a, auto b) { return a - b; }
+};
+
+struct Multiply : Functor<2, Takes::numbers> {
+  static auto of(auto a, auto b) { return a * b; }
+};
+
+struct AbsorbingMultiply : Functor<2, Takes::floats> {
+  template <class V>
+  static V of(V a, V b) {
+    return select(either(a == V(0), b == V(0)), V(0), a * b);
+  }
+};
+
+struct Divide : Functor<2, Takes::floats> {
+  static auto of(auto a, auto b) { return a / b; }
+};
+
+// The ops refuse an integer divisor of 0. One of -1 is kept from the processor, which traps on the least integer.
+struct Remainder : Functor<2, Takes::numbers, Form::scalar> {
+  static constexpr int cost = 20;
+
+  template <class T>
+  static T of(T a, T b) {
+    T rest = 0;
+    if constexpr (std::floating_point<T>) {
+      rest = fmod(a, b);
+      if (rest == 0) return copysign(T(0), b);
+    } else if (b != 0 && (std::unsigned_integral<T> || b != T(-1))) {
+      rest = static_cast<T>(a % b);
+    }
+    return rest != 0 && (rest > 0) != (b > 0) ? static_cast<T>(rest + b) : rest;
+  }
+};
+
+struct FloorDivide : Functor<2, Takes::numbers, Form::scalar> {
+  static constexpr int cost = 20;
+
+  template <std::floating_point T>
+  static T of(T a, T b) {
+    if (b == 0) return a / b;
+    // floor(a / b) would round 1 / 0.1 up to 10 first, and disagree with the remainder.
+    const T rest = fmod(a, b);
+    const T quotient = (a - rest) / b - (rest != 0 && (rest > 0) != (b > 0) ? 1 : 0);
+    if (quotient == 0) return copysign(T(0), a / b);
+    const T below = floor(quotient);
+    return quotient - below > T(0.5) ? below + 1 : below;
+  }
+
+  template <std::integral T>
+  static T of(T a, T b) {
+    if (b == 0) return 0;
+    if (std::signed_integral<T> && b == T(-1)) return static_cast<T>(-a);
+    return static_cast<T>(a / b - (a % b != 0 && (a > 0) != (b > 0) ? 1 : 0));
+  }
+};
+
+struct Maximum : Functor<2, Takes::anything> {
+  static auto of(auto a, auto b) { return select(either(a >= b, is_nan(a)), a, b); }
+};
+
+struct Minimum : Functor<2, Takes::anything> {
+  static auto of(auto a, auto b) { return select(either(a <= b, is_nan(a)), a, b); }
+};
+
+struct Negative : Functor<1, Takes::numbers> {
+  static auto of(auto x) { return -x; }
+};
+
+struct Square : Functor<1, Takes::numbers> {
+  static auto of(auto x) { return x * x; }
+};
+
+/// The chain rule for a partial of `1 / divisor`.
+struct AbsorbingDivide : Functor<2, Takes::floats> {
+  template <class V>
+  static V of(V incoming, V divisor) {
+    return select(either(incoming == V(0), abs(divisor) == V(HUGE_VAL)), V(0), incoming / divisor);
+  }
+};
+
+using List = FunctorList<Family::arithmetic, Add, Subtract, Multiply, AbsorbingMultiply, Divide, Remainder, FloorDivide,
+                         Maximum, Minimum, Negative, Square, AbsorbingDivide>;
+List family_of(List::Member member);
+
+}  // namespace arithmetic
+}  // namespace tapegrad::kernel

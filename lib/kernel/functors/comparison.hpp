@@ -1,0 +1,55 @@
+#pragma once
+
+#include "kernel/functor.hpp"
+
+namespace tapegrad::kernel {
+inline namespace comparison {
+
+using Comparison = Functor<2, Takes::anything, Form::predicate>;
+
+struct Equal : Comparison {
+  static bool of(auto a, auto b) { return a == b; }
+};
+
+struct NotEqual : Comparison {
+  static bool of(auto a, auto b) { return a != b; }
+};
+
+struct Less : Comparison {
+  static bool of(auto a, auto b) { return a < b; }
+};
+
+struct LessEqual : Comparison {
+  static bool of(auto a, auto b) { return a <= b; }
+};
+
+struct Greater : Comparison {
+  static bool of(auto a, auto b) { return a > b; }
+};
+
+struct GreaterEqual : Comparison {
+  static bool of(auto a, auto b) { return a >= b; }
+};
+
+struct LogicalAnd : Functor<2, Takes::booleans> {
+  static auto of(auto a, auto b) { return a & b; }
+};
+
+struct LogicalOr : Functor<2, Takes::booleans> {
+  static auto of(auto a, auto b) { return a | b; }
+};
+
+struct LogicalNot : Functor<1, Takes::booleans> {
+  static auto of(auto x) { return x ^ 1; }
+};
+
+struct Where : Functor<3, Takes::anything, Form::selection> {
+  static auto of(auto condition, auto a, auto b) { return condition != 0 ? a : b; }
+};
+
+using List = FunctorList<Family::comparison, Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual, LogicalAnd,
+                         LogicalOr, LogicalNot, Where>;
+List family_of(List::Member member);
+
+}  // namespace comparison
+}  // namespace tapegrad::kernel

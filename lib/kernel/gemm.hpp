@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string_view>
+
+#include <tapegrad/core/tensor.hpp>
+
+namespace tapegrad::kernel {
+
+/// The products of the matrices of `a[..., m, k]` and `b[..., k, n]`, whose leading axes broadcast, plus `bias[n]` if
+/// that is defined.
+Tensor gemm(std::string_view op, const Tensor& a, const Tensor& b, const Tensor& bias = {});
+
+}  // namespace tapegrad::kernel

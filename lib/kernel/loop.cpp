@@ -1,0 +1,39 @@
+#include "kernel/loop.hpp"
+
+#include <algorithm>
+#include <span>
+
+#include "core/block.hpp"
+
+namespace tapegrad::kernel {
+
+Loop::Loop(const Tensor& output) : shape(output.shape()) {
+  operands[0] = {detail::data_of(output), output.dtype(), detail::strides_of(output)};
+}
+
+void Loop::read(const Tensor& input) {
+  operands[operand_count++] = {detail::data_of(input), input.dtype(),
+                               detail::broadcast_strides(input.shape(), detail::strides_of(input), shape)};
+}
+
+void Loop::simplify() {
+  const std::span used(operands.data(), operand_count);
+  Shape merged;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    const std::int64_t length = shape[axis];
+    if (length == 1) continue;
+    const bool continues = !merged.empty() && std::ranges::all_of(used, [&](const Operand& operand) {
+      return operand.strides[merged.size() - 1] == operand.strides[axis] * length;
+    });
+    if (!continues) merged.push_back(1);
+    merged[-1] *= length;
+    for (Operand& operand : used) operand.strides[merged.size() - 1] = operand.strides[axis];
+  }
+  if (merged.size() < 2) {
+    for (Operand& operand : used) operand.strides = {0, merged.empty() ? 1 : operand.strides[0]};
+    merged = {1, merged.empty() ? 1 : merged[0]};
+  }
+  shape = merged;
+}
+
+}  // namespace tapegrad::kernel

@@ -1,0 +1,43 @@
+// The vocabulary of functors, for single numbers. A back end's vector type offers the same, found by ADL.
+#pragma once
+
+#include <cmath>
+#include <concepts>
+#include <limits>
+
+#include <tapegrad/core/dtype.hpp>
+
+namespace tapegrad::kernel {
+
+using std::abs, std::copysign, std::exp, std::floor, std::fmod, std::log, std::sqrt, std::tanh;
+
+template <detail::Arithmetic T>
+T select(bool condition, T a, T b) {
+  return condition ? a : b;
+}
+
+inline bool either(bool a, bool b) { return a || b; }
+inline bool both(bool a, bool b) { return a && b; }
+
+template <detail::Arithmetic T>
+bool is_nan(T x) {
+  if constexpr (std::floating_point<T>) return std::isnan(x);
+  return false;
+}
+
+/// One element of `cast`.
+template <class To, class From>
+To convert(From x) {
+  if constexpr (std::same_as<To, bool>) {
+    return x != From{};
+  } else if constexpr (std::floating_point<From> && std::integral<To>) {
+    using Limits = std::numeric_limits<To>;
+    if (x >= static_cast<From>(Limits::max())) return Limits::max();
+    if (x <= static_cast<From>(Limits::min())) return Limits::min();
+    return is_nan(x) ? To{} : static_cast<To>(x);
+  } else {
+    return static_cast<To>(x);
+  }
+}
+
+}  // namespace tapegrad::kernel

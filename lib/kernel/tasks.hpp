@@ -1,0 +1,96 @@
+// What the families of kernels are asked to do, in pointers and lengths.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include <tapegrad/core/dtype.hpp>
+
+namespace tapegrad::kernel {
+
+enum class Reduction : std::uint8_t { sum, product, max, min, argmax, argmin, count };
+
+/// Reduces the middle axis of a contiguous `[outer, length, inner]` input. The last two reductions give int64.
+struct ReduceTask {
+  Reduction reduction;
+  DType dtype;
+  const void* input;
+  void* output;
+  std::int64_t outer, length, inner;
+};
+
+/// A strided matrix.
+struct Matrix {
+  const void* data;
+  std::int64_t row_stride, column_stride;
+};
+
+/// `c[m, n] = a[m, k] b[k, n] + bias[n]`, with contiguous rows in `c`.
+struct Product {
+  std::int64_t m, n, k;
+  Matrix a, b;
+  void* c;
+  std::int64_t c_stride;
+  const void* bias = nullptr;
+  bool accumulate = false;  // adds to `c` instead, with no bias
+};
+
+/// Products of one size. Those of a batch start at these offsets from `first`, and their results follow one another.
+struct GemmTask {
+  DType dtype;
+  Product first;
+  std::int64_t batch = 1;
+  const std::int64_t* a_offsets = nullptr;
+  const std::int64_t* b_offsets = nullptr;
+};
+
+enum class RowFunction : std::uint8_t {
+  softmax,        // of x
+  softmax_chain,  // of the incoming derivative and the softmax
+  count,
+};
+
+/// Maps each row of contiguous floating `[rows, length]` inputs to a row of the output.
+struct RowsTask {
+  RowFunction function;
+  DType dtype;
+  std::array<const void*, 2> inputs;
+  void* output;
+  std::int64_t rows, length;
+};
+
+enum class Distribution : std::uint8_t { uniform, normal, integers };
+
+/// Fills `count` contiguous elements from the Philox blocks of `key` that start at `counter`.
+struct RandomTask {
+  Distribution distribution;
+  DType dtype;                   // floating, or int64 for integers
+  double offset = 0, scale = 1;  // a floating value is offset + scale * standard
+  double limit = 1;              // the largest uniform value
+  std::int64_t low = 0;          // an integer is in [low, low + span)
+  std::uint64_t span = 1;
+  void* output = nullptr;
+  std::int64_t count = 0;
+  std::uint64_t key = 0, counter = 0;
+};
+
+/// The elements that one Philox block of 128 bits gives.
+constexpr std::int64_t elements_per_block(DType dtype) { return dtype == float32 ? 4 : 2; }
+
+inline constexpr std::size_t max_update_slots = 3;
+inline constexpr std::size_t max_update_constants = 8;
+
+/// One optimizer step on a contiguous floating variable. Array 0 is the variable and the others are its slots. Each is
+/// read from `sources` and written to `destinations`, which may be the same memory.
+struct UpdateTask {
+  std::size_t rule;  // a place in UpdateRules
+  DType dtype;
+  std::int64_t count;
+  const void* gradient;
+  std::array<const void*, 1 + max_update_slots> sources;
+  std::array<void*, 1 + max_update_slots> destinations;
+  std::array<double, max_update_constants> constants;
+};
+
+}  // namespace tapegrad::kernel

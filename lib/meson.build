@@ -1,0 +1,43 @@
+library_arguments = [
+  '-Wconversion',
+  '-Wshadow',
+  '-fwrapv', # integer tensors wrap on overflow
+  '-ffp-contract=off', # a formula rounds the same way wherever it is inlined
+  '-fno-math-errno',
+  '-fno-semantic-interposition',
+]
+library_settings = {
+  'include_directories': [public_headers, private_headers],
+  'gnu_symbol_visibility': 'inlineshidden',
+}
+
+sleef = dependency('sleef', include_type: 'system')
+library_dependencies = [
+  dependency('openmp'),
+  dependency('threads'),
+  dependency('spdlog', include_type: 'system'),
+  dependency('zlib'),
+  cxx.find_library('dl', required: false),
+  sleef,
+]
+
+sources = []
+foreach layer : ['core', 'kernel', 'cpu', 'dispatch', 'ops', 'autodiff', 'io', 'optim']
+  subdir(layer)
+endforeach
+
+tapegrad_library = library(
+  'tapegrad',
+  sources,
+  cpp_args: library_arguments,
+  dependencies: library_dependencies,
+  link_whole: simd_libraries,
+  link_args: cxx.get_supported_link_arguments('-Wl,-Bsymbolic-functions'),
+  version: meson.project_version(),
+  install: true,
+  kwargs: library_settings,
+)
+install_subdir('../include/tapegrad', install_dir: get_option('includedir'))
+
+tapegrad = declare_dependency(include_directories: public_headers, link_with: tapegrad_library)
+meson.override_dependency('tapegrad', tapegrad)

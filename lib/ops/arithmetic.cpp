@@ -1,0 +1,113 @@
+#include "kernel/functors/arithmetic.hpp"
+#include "ops/elementwise.hpp"
+
+namespace tapegrad {
+namespace {
+
+using detail::elementwise;
+
+struct Add : Elementwise<Add, Keeps::nothing, Keeps::nothing> {
+  static constexpr std::string_view name = "add";
+  using Kernel = kernel::Add;
+  static double partial(auto /*by*/) { return 1; }
+};
+
+struct Subtract : Elementwise<Subtract, Keeps::nothing, Keeps::nothing> {
+  static constexpr std::string_view name = "subtract";
+  using Kernel = kernel::Subtract;
+  static double partial(By<0>) { return 1; }
+  static double partial(By<1>) { return -1; }
+};
+
+struct Multiply : Elementwise<Multiply, Keeps::second, Keeps::first> {
+  static constexpr std::string_view name = "multiply";
+  using Kernel = kernel::Multiply;
+  static const Tensor& partial(auto /*by*/, const Tensor& other) { return other; }
+};
+
+struct AbsorbingMultiply : Elementwise<AbsorbingMultiply, Keeps::second, Keeps::first> {
+  static constexpr std::string_view name = "absorbing_multiply";
+  using Kernel = kernel::AbsorbingMultiply;
+  static const Tensor& partial(auto /*by*/, const Tensor& other) { return other; }
+};
+
+struct Divide : Elementwise<Divide, Keeps::second, Keeps::second | Keeps::output> {
+  static constexpr std::string_view name = "divide";
+  using Kernel = kernel::Divide;
+  static Tensor partial(By<0>, const Tensor& b) { return 1 / b; }
+  static Tensor partial(By<1>, const Tensor& b, const Tensor& y) { return -(y / b); }
+  static Tensor fused(Tensor incoming, By<0>, const Tensor& b) {
+    return kernel::map<kernel::AbsorbingDivide>(name, std::move(incoming), b);
+  }
+};
+
+struct FloorDivide : Elementwise<FloorDivide, Keeps::nothing, Keeps::nothing> {
+  static constexpr std::string_view name = "floor_divide";
+  using Kernel = kernel::FloorDivide;
+  static double partial(auto /*by*/) { return 0; }
+};
+
+struct Remainder : Elementwise<Remainder, Keeps::nothing, Keeps::inputs> {
+  static constexpr std::string_view name = "remainder";
+  using Kernel = kernel::Remainder;
+  static double partial(By<0>) { return 1; }
+  static Tensor partial(By<1>, const Tensor& a, const Tensor& b) { return -floor_divide(a, b); }
+};
+
+struct Maximum : Elementwise<Maximum, Keeps::inputs, Keeps::inputs> {
+  static constexpr std::string_view name = "maximum";
+  using Kernel = kernel::Maximum;
+  static Tensor partial(By<0>, const Tensor& a, const Tensor& b) { return a >= b; }
+  static Tensor partial(By<1>, const Tensor& a, const Tensor& b) { return !(a >= b); }
+};
+
+struct Minimum : Elementwise<Minimum, Keeps::inputs, Keeps::inputs> {
+  static constexpr std::string_view name = "minimum";
+  using Kernel = kernel::Minimum;
+  static Tensor partial(By<0>, const Tensor& a, const Tensor& b) { return a <= b; }
+  static Tensor partial(By<1>, const Tensor& a, const Tensor& b) { return !(a <= b); }
+};
+
+struct Negative : Elementwise<Negative, Keeps::nothing> {
+  static constexpr std::string_view name = "negative";
+  using Kernel = kernel::Negative;
+  static double partial() { return -1; }
+};
+
+struct Square : Elementwise<Square, Keeps::first> {
+  static constexpr std::string_view name = "square";
+  using Kernel = kernel::Square;
+  static Tensor partial(const Tensor& x) { return x + x; }
+};
+
+template <class Op>
+Tensor divide_exactly(const Operand& a, const Operand& b) {
+  const auto [dividend, divisor] = detail::as_tensors(Op::name, a, b);
+  if (is_integer(divisor.dtype()) && dividend.size() > 0 && divisor.size() > 0 &&
+      max(divisor == 0).template item<bool>()) {
+    detail::fail<ValueError>(Op::name, "integer division by zero: the divisor ", divisor,
+                             " has a 0. Replace it with where, or cast to a floating dtype.");
+  }
+  return elementwise<Op>(dividend, divisor);
+}
+
+}  // namespace
+
+Tensor add(const Operand& a, const Operand& b) { return elementwise<Add>(a, b); }
+Tensor subtract(const Operand& a, const Operand& b) { return elementwise<Subtract>(a, b); }
+Tensor multiply(const Operand& a, const Operand& b) { return elementwise<Multiply>(a, b); }
+Tensor absorbing_multiply(const Operand& a, const Operand& b) { return elementwise<AbsorbingMultiply>(a, b); }
+Tensor divide(const Operand& a, const Operand& b) { return elementwise<Divide>(a, b); }
+Tensor floor_divide(const Operand& a, const Operand& b) { return divide_exactly<FloorDivide>(a, b); }
+Tensor remainder(const Operand& a, const Operand& b) { return divide_exactly<Remainder>(a, b); }
+Tensor maximum(const Operand& a, const Operand& b) { return elementwise<Maximum>(a, b); }
+Tensor minimum(const Operand& a, const Operand& b) { return elementwise<Minimum>(a, b); }
+Tensor negative(Tensor x) { return elementwise<Negative>(std::move(x)); }
+Tensor square(Tensor x) { return elementwise<Square>(std::move(x)); }
+
+detail::OpList detail::arithmetic_ops() {
+  return list_ops<Add, Subtract, Multiply, AbsorbingMultiply, Divide, FloorDivide, Remainder, Maximum, Minimum,
+                  Negative, Square>();
+}
+
+}  // namespace tapegrad

@@ -1,0 +1,80 @@
+#include "kernel/functors/comparison.hpp"
+#include "ops/elementwise.hpp"
+
+namespace tapegrad {
+namespace {
+
+using detail::elementwise;
+
+struct Equal : Discrete<Equal> {
+  static constexpr std::string_view name = "equal";
+  using Kernel = kernel::Equal;
+};
+
+struct NotEqual : Discrete<NotEqual> {
+  static constexpr std::string_view name = "not_equal";
+  using Kernel = kernel::NotEqual;
+};
+
+struct Less : Discrete<Less> {
+  static constexpr std::string_view name = "less";
+  using Kernel = kernel::Less;
+};
+
+struct LessEqual : Discrete<LessEqual> {
+  static constexpr std::string_view name = "less_equal";
+  using Kernel = kernel::LessEqual;
+};
+
+struct Greater : Discrete<Greater> {
+  static constexpr std::string_view name = "greater";
+  using Kernel = kernel::Greater;
+};
+
+struct GreaterEqual : Discrete<GreaterEqual> {
+  static constexpr std::string_view name = "greater_equal";
+  using Kernel = kernel::GreaterEqual;
+};
+
+struct LogicalAnd : Discrete<LogicalAnd> {
+  static constexpr std::string_view name = "logical_and";
+  using Kernel = kernel::LogicalAnd;
+};
+
+struct LogicalOr : Discrete<LogicalOr> {
+  static constexpr std::string_view name = "logical_or";
+  using Kernel = kernel::LogicalOr;
+};
+
+struct LogicalNot : Discrete<LogicalNot> {
+  static constexpr std::string_view name = "logical_not";
+  using Kernel = kernel::LogicalNot;
+};
+
+struct Where : Elementwise<Where, Keeps::nothing, Keeps::first, Keeps::first> {
+  static constexpr std::string_view name = "where";
+  using Kernel = kernel::Where;
+  static const Tensor& partial(By<1>, const Tensor& condition) { return condition; }
+  static Tensor partial(By<2>, const Tensor& condition) { return !condition; }
+};
+
+}  // namespace
+
+Tensor equal(const Operand& a, const Operand& b) { return elementwise<Equal>(a, b); }
+Tensor not_equal(const Operand& a, const Operand& b) { return elementwise<NotEqual>(a, b); }
+Tensor less(const Operand& a, const Operand& b) { return elementwise<Less>(a, b); }
+Tensor less_equal(const Operand& a, const Operand& b) { return elementwise<LessEqual>(a, b); }
+Tensor greater(const Operand& a, const Operand& b) { return elementwise<Greater>(a, b); }
+Tensor greater_equal(const Operand& a, const Operand& b) { return elementwise<GreaterEqual>(a, b); }
+Tensor logical_and(const Operand& a, const Operand& b) { return elementwise<LogicalAnd>(a, b); }
+Tensor logical_or(const Operand& a, const Operand& b) { return elementwise<LogicalOr>(a, b); }
+Tensor logical_not(Tensor x) { return elementwise<LogicalNot>(std::move(x)); }
+Tensor where(const Tensor& condition, const Operand& a, const Operand& b) {
+  return elementwise<Where>(condition, a, b);
+}
+
+detail::OpList detail::comparison_ops() {
+  return list_ops<Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual, LogicalAnd, LogicalOr, LogicalNot, Where>();
+}
+
+}  // namespace tapegrad

@@ -1,0 +1,34 @@
+#include "kernel/copy.hpp"
+#include "ops/op.hpp"
+
+namespace tapegrad {
+namespace {
+
+struct Cast : Linear<Cast> {
+  static constexpr std::string_view name = "cast";
+  DType dtype;
+
+  Tensor compute(const Tensor& x) const { return x.dtype() == dtype ? x : kernel::copy(name, x, dtype); }
+  static Tensor gradient(const OpCall& call, const Tensor& dy) { return cast(dy, call.input_dtype()); }
+};
+
+struct StopGradient : Discrete<StopGradient> {
+  static constexpr std::string_view name = "stop_gradient";
+  static Tensor compute(const Tensor& x) { return x; }
+};
+
+struct Identity : Elementwise<Identity, Keeps::nothing> {
+  static constexpr std::string_view name = "identity";
+  static Tensor compute(const Tensor& x) { return x; }
+  static double partial() { return 1; }
+};
+
+}  // namespace
+
+Tensor cast(const Tensor& x, DType dtype) { return run_op(Cast{{}, dtype}, x); }
+Tensor stop_gradient(const Tensor& x) { return run_op(StopGradient{}, x); }
+Tensor identity(const Tensor& x) { return run_op(Identity{}, x); }
+
+detail::OpList detail::conversion_ops() { return list_ops<Cast, StopGradient, Identity>(); }
+
+}  // namespace tapegrad

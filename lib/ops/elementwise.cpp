@@ -1,0 +1,107 @@
+#include "ops/elementwise.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "dispatch/observer.hpp"
+#include "dispatch/recorder.hpp"
+#include "kernel/copy.hpp"
+
+namespace tapegrad::detail {
+namespace {
+
+template <std::size_t Arity>
+using InputArray = std::array<const Tensor*, Arity>;
+
+// An observer gets to see the inputs after the op, so none is overwritten.
+template <std::size_t Arity>
+[[gnu::noinline]] Tensor run_observed(const OpDefinition& op, const kernel::Function& function,
+                                      const InputArray<Arity>& inputs) {
+  ObservedStep step({op.name, Phase::value, inputs, nullptr});
+  Tensor output = kernel::map<Arity>(op.name, function, inputs);
+  step.finish({&output, 1});
+  record({op, nullptr, inputs, {&output, 1}});
+  return output;
+}
+
+template <std::size_t Arity>
+[[gnu::noinline]] Tensor run_reusing(const OpDefinition& op, const kernel::Function& function, InputArray<Arity> inputs,
+                                     const std::array<Tensor*, Arity>& expiring, unsigned reusable) {
+  reusable &= ~kept_inputs(op, inputs);
+  Tensor output = kernel::map_planned(op.name, function, inputs, reusable);
+  // What may have been overwritten leaves the caller's hands before anything else can throw.
+  std::array<Tensor, Arity> taken;
+  for (std::size_t i = 0; i < Arity; ++i) {
+    if ((reusable >> i & 1U) == 0 || inputs[i] != expiring[i]) continue;
+    taken[i] = std::move(*expiring[i]);
+    std::ranges::replace(inputs, static_cast<const Tensor*>(expiring[i]), &taken[i]);
+  }
+  record({op, nullptr, inputs, {&output, 1}});
+  return output;
+}
+
+template <std::size_t Arity>
+Tensor run(const OpDefinition& op, const kernel::Function& function, const InputArray<Arity>& inputs,
+           const std::array<Tensor*, Arity>& expiring) {
+  if (is_observed()) return run_observed(op, function, inputs);
+  unsigned reusable = 0;
+  for (std::size_t i = 0; i < Arity; ++i) {
+    const Block* block = expiring[i] ? TensorAccess::block(*expiring[i]) : nullptr;
+    if (block && block->storage != Storage::embedded) reusable |= 1U << i;
+  }
+  if (reusable != 0) return run_reusing(op, function, inputs, expiring, reusable);
+  Tensor output = kernel::map<Arity>(op.name, function, inputs);
+  if (thread_state.listening > 0) record({op, nullptr, inputs, {&output, 1}});
+  return output;
+}
+
+// The tensor whose dtype the numbers among `operands` take. Floating numbers by themselves are float32, as factories
+// make them, and other numbers take the widest of their own types.
+const Tensor& partner_of(std::string_view op, std::initializer_list<const Operand*> operands, Device device,
+                         Tensor& stand_in) {
+  DType dtype = boolean;
+  for (const Operand* operand : operands) {
+    if (!operand->is_number()) return operand->tensor();
+    const DType own = is_floating(operand->number().dtype()) ? float32 : operand->number().dtype();
+    if (own == float32 || dtype == boolean || (dtype != float32 && item_size(own) > item_size(dtype))) dtype = own;
+  }
+  stand_in = kernel::filled(op, {}, false, dtype, device);
+  return stand_in;
+}
+
+}  // namespace
+
+Tensor run_elementwise(const OpDefinition& op, const kernel::Function& function, Tensor&& x) {
+  return run<1>(op, function, {&x}, {&x});
+}
+
+Tensor run_elementwise(const OpDefinition& op, const kernel::Function& function, const Operand& a, const Operand& b) {
+  if (a.is_number() && b.is_number()) {
+    const auto [first, second] = as_tensors(op.name, a, b);
+    return run_elementwise(op, function, first, second);
+  }
+  const Tensor& partner = a.is_number() ? b.tensor() : a.tensor();
+  return run<2>(op, function, {&a.beside(partner, op.name), &b.beside(partner, op.name)}, {a.expiring(), b.expiring()});
+}
+
+Tensor run_elementwise(const OpDefinition& op, const kernel::Function& function, const Operand& a, const Operand& b,
+                       const Operand& c) {
+  if (!a.is_number()) check_defined(op.name, a.tensor());
+  const Device device = a.is_number() ? default_device() : a.tensor().device();
+  Tensor stand_in;
+  const Tensor& partner = function.form == kernel::Form::selection
+                              ? partner_of(op.name, {&b, &c}, device, stand_in)
+                              : partner_of(op.name, {&a, &b, &c}, device, stand_in);
+  return run<3>(op, function, {&a.beside(partner, op.name), &b.beside(partner, op.name), &c.beside(partner, op.name)},
+                {a.expiring(), b.expiring(), c.expiring()});
+}
+
+std::pair<Tensor, Tensor> as_tensors(std::string_view op, const Operand& a, const Operand& b) {
+  Tensor stand_in;
+  const Tensor& partner = partner_of(op, {&a, &b}, default_device(), stand_in);
+  std::pair<Tensor, Tensor> tensors{a.beside(partner, op), b.beside(partner, op)};
+  check_same_dtype(op, tensors.first, tensors.second);
+  return tensors;
+}
+
+}  // namespace tapegrad::detail

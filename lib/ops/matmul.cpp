@@ -1,0 +1,107 @@
+#include <tapegrad/ops/matmul.hpp>
+
+#include "kernel/gemm.hpp"
+#include "ops/op.hpp"
+
+namespace tapegrad {
+namespace {
+
+using detail::fail;
+using detail::with_shape;
+
+// All the rows of a batch of matrices, as one matrix.
+Tensor stacked_rows(const Tensor& x) {
+  return with_shape(x, {detail::size_between(x.shape(), 0, x.rank() - 1), x.shape()[-1]});
+}
+
+// The gradient of a matrix that multiplies a whole batch is one product, with no sum over the batch after it.
+Tensor shared_matrix_gradient(const Tensor& x, const Tensor& dy) {
+  return matmul(matrix_transpose(stacked_rows(x)), stacked_rows(dy));
+}
+
+struct Matmul : Bilinear<Matmul> {
+  static constexpr std::string_view name = "matmul";
+  static constexpr bool broadcasts = true;
+
+  static Tensor compute(const Tensor& a, const Tensor& b) { return kernel::gemm(name, a, b); }
+
+  static Tensor gradient(const OpCall& call, const Tensor& dy, std::size_t input) {
+    if (input == 0) return matmul(dy, matrix_transpose(call.input(1)));
+    if (call.input_shape(1).size() == 2) return shared_matrix_gradient(call.input(0), dy);
+    return matmul(matrix_transpose(call.input(0)), dy);
+  }
+};
+
+struct Affine : General<Affine> {
+  static constexpr std::string_view name = "linear";
+
+  // As in a product, each operand is needed only for the other's derivative.
+  static constexpr detail::OpDefinition define() {
+    detail::OpDefinition op = General::define();
+    op.keeps = {Keeps::second, Keeps::first, Keeps::nothing};
+    return op;
+  }
+
+  static Tensor compute(const Tensor& x, const Tensor& weights, const Tensor& bias) {
+    return kernel::gemm(name, x, weights, bias);
+  }
+
+  static Tensor gradient(const OpCall& call, const Tensor& dy, std::size_t input) {
+    return input < 2 ? Matmul::gradient(call, dy, input) : detail::sum_to_shape(dy, call.input_shape(2));
+  }
+
+  static Tensor tangent(const OpCall& call, std::span<Tensor> tangents) {
+    Tensor total = tangents[2];
+    if (call.wants(0)) detail::accumulate(total, matmul(tangents[0], call.input(1)));
+    if (call.wants(1)) detail::accumulate(total, matmul(call.input(0), tangents[1]));
+    return total.shape() == call.output_shape() ? total : broadcast_to(total, call.output_shape());
+  }
+};
+
+void check_inner_dimensions(std::string_view op, const Tensor& a, const Tensor& b) {
+  if (a.shape()[-1] == b.shape()[b.rank() == 1 ? 0 : -2]) return;
+  fail<ShapeError>(op, "inner dimensions differ: ", a, " and ", b, ".",
+                   a.shape()[-1] == b.shape()[-1] ? " Transpose the second operand?"
+                                                  : " The first needs a column for each row of the second.");
+}
+
+}  // namespace
+
+Tensor matmul(const Tensor& a, const Tensor& b) {
+  detail::check_same_dtype("matmul", a, b);
+  if (a.dtype() == boolean) fail<DTypeError>("matmul", "is not defined for ", a, ". Use cast(x, int32).");
+  if (a.rank() == 0 || b.rank() == 0) {
+    fail<ShapeError>("matmul", "needs operands of rank 1 or more, not ", a, " and ", b, ". Scale with * instead.");
+  }
+  check_inner_dimensions("matmul", a, b);
+  if (b.rank() == 1) {
+    const Tensor column = matmul(a, reshape(b, {b.size(), 1}));
+    return reshape(column, detail::without_axis(column.shape(), column.rank() - 1));
+  }
+  if (a.rank() == 1) {
+    const Tensor row = matmul(reshape(a, {1, a.size()}), b);
+    return reshape(row, detail::without_axis(row.shape(), row.rank() - 2));
+  }
+  if (a.rank() > 2 && b.rank() > 2 &&
+      !detail::broadcast({a.shape().begin(), a.shape().end() - 2}, {b.shape().begin(), b.shape().end() - 2})) {
+    fail<ShapeError>("matmul", "batch dimensions do not broadcast: ", a, " and ", b, ".");
+  }
+  return run_op(Matmul{}, a, b);
+}
+
+Tensor linear(const Tensor& x, const Tensor& weights, const Tensor& bias) {
+  detail::check_same_dtype("linear", x, weights);
+  detail::check_same_dtype("linear", x, bias);
+  detail::check_floating("linear", x);
+  if (x.rank() == 0 || weights.rank() != 2 || bias.rank() != 1 || bias.size() != weights.shape()[1]) {
+    fail<ShapeError>("linear", "needs x[..., inputs], weights[inputs, outputs] and bias[outputs], not ", x, ", ",
+                     weights, " and ", bias, ".");
+  }
+  check_inner_dimensions("linear", x, weights);
+  if (x.rank() == 1) return reshape(run_op(Affine{}, reshape(x, {1, x.size()}), weights, bias), bias.shape());
+  return run_op(Affine{}, x, weights, bias);
+}
+
+detail::OpList detail::matmul_ops() { return list_ops<Matmul, Affine>(); }
+
+}  // namespace tapegrad

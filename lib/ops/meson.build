@@ -1,0 +1,18 @@
+sources += files(
+  'activation.cpp',
+  'arithmetic.cpp',
+  'comparison.cpp',
+  'conversion.cpp',
+  'elementwise.cpp',
+  'factories.cpp',
+  'families.cpp',
+  'joining.cpp',
+  'math.cpp',
+  'matmul.cpp',
+  'op_kinds.cpp',
+  'random.cpp',
+  'reduction.cpp',
+  'slice.cpp',
+  'softmax.cpp',
+  'view.cpp',
+)

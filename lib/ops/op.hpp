@@ -1,0 +1,24 @@
+// What every file of ops needs: the kinds of op, the checks, and the ops that most derivatives are written in.
+#pragma once
+
+#include <tapegrad/ops/arithmetic.hpp>
+#include <tapegrad/ops/comparison.hpp>
+#include <tapegrad/ops/conversion.hpp>
+#include <tapegrad/ops/factories.hpp>
+#include <tapegrad/ops/op_kinds.hpp>
+#include <tapegrad/ops/reduction.hpp>
+#include <tapegrad/ops/view.hpp>
+
+#include "core/block.hpp"
+#include "core/checks.hpp"
+#include "ops/families.hpp"
+
+namespace tapegrad::detail {
+
+/// Sums `x` over the axes along which `shape` was broadcast to give its own.
+Tensor sum_to_shape(const Tensor& x, const Shape& shape);
+
+/// `reshape`, but `x` itself, and nothing recorded, if it has that shape already.
+inline Tensor with_shape(Tensor x, const Shape& shape) { return x.shape() == shape ? std::move(x) : reshape(x, shape); }
+
+}  // namespace tapegrad::detail

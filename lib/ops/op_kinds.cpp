@@ -1,0 +1,46 @@
+#include "kernel/copy.hpp"
+#include "ops/op.hpp"
+
+namespace tapegrad::detail {
+
+Tensor chain(Tensor incoming, const Tensor& partial) {
+  if (partial.dtype() == boolean) return where(partial, std::move(incoming), 0);
+  return absorbing_multiply(std::move(incoming), partial);
+}
+
+Tensor chain(Tensor incoming, Tensor&& partial) {
+  if (partial.dtype() == boolean) return where(partial, std::move(incoming), 0);
+  return absorbing_multiply(std::move(incoming), std::move(partial));
+}
+
+Tensor scale(Tensor incoming, double factor) {
+  return factor == -1 ? negative(std::move(incoming)) : absorbing_multiply(std::move(incoming), factor);
+}
+
+void accumulate(Tensor& total, Tensor part) {
+  total = total.defined() ? add(std::move(total), std::move(part)) : std::move(part);
+}
+
+void complete_tangents(const OpCall& call, std::span<Tensor> tangents) {
+  for (std::size_t i = 0; i < tangents.size(); ++i) {
+    if (tangents[i].defined()) continue;
+    const Trace& input = *OpCallAccess::inputs(call)[i].trace;
+    tangents[i] = is_floating(input.dtype) ? kernel::repeated(call.name(), *input.shape, 0, input.dtype, input.device)
+                                           : call.input(i);
+  }
+}
+
+Tensor sum_to_shape(const Tensor& x, const Shape& shape) {
+  if (x.shape() == shape) return x;
+  const int lead = x.rank() - rank_of(shape);
+  Axes axes;
+  bool only_leading = true;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (axis >= lead && x.shape()[axis] == shape[axis - lead]) continue;
+    axes.push_back(axis);
+    only_leading &= axis < lead;
+  }
+  return with_shape(sum(x, axes, KeepDims(!only_leading)), shape);
+}
+
+}  // namespace tapegrad::detail

@@ -1,0 +1,94 @@
+#include <cmath>
+#include <limits>
+
+#include "kernel/backend.hpp"
+#include "kernel/copy.hpp"
+#include "kernel/tasks.hpp"
+#include "ops/generator_state.hpp"
+#include "ops/op.hpp"
+
+namespace tapegrad::random {
+namespace {
+
+using detail::fail;
+using kernel::Distribution;
+
+// The stream moves only once nothing can fail.
+Tensor draw(std::string_view op, kernel::RandomTask task, const Shape& shape,
+            const std::optional<Generator>& generator) {
+  Tensor result = kernel::allocate(op, shape, task.dtype, default_device());
+  if (result.size() == 0) return result;
+  const auto blocks = static_cast<std::uint64_t>((result.size() - 1) / kernel::elements_per_block(task.dtype) + 1);
+  const auto [key, counter] =
+      detail::GeneratorAccess::state(generator ? *generator : default_generator()).advance(blocks);
+  task.output = detail::data_of(result);
+  task.count = result.size();
+  task.key = key;
+  task.counter = counter;
+  kernel::backend_of(result.device()).random(task);
+  return result;
+}
+
+void check_floating_dtype(std::string_view op, DType dtype) {
+  if (!is_floating(dtype)) fail<DTypeError>(op, "needs a floating dtype, not ", dtype, ". Use randint for integers.");
+}
+
+// Rounding could otherwise carry a value up to `high` itself.
+template <class T>
+double largest_below(double high, double low) {
+  return std::nextafter(static_cast<T>(high), static_cast<T>(low));
+}
+
+}  // namespace
+
+Generator::Generator(std::uint64_t seed) : state_(std::make_shared<detail::GeneratorState>()) { this->seed(seed); }
+
+void Generator::seed(std::uint64_t value) const { state_->move_to({value, 0}); }
+
+Generator Generator::clone() const {
+  Generator other;
+  other.state_->move_to(state_->advance(0));
+  return other;
+}
+
+Generator default_generator() {
+  static const auto* const generator = new Generator;  // never destroyed, so that it serves past main
+  return *generator;
+}
+
+void seed(std::uint64_t value) { default_generator().seed(value); }
+
+Tensor uniform(const Shape& shape, const UniformOptions& options) {
+  const auto& [low, high, dtype, generator] = options;
+  check_floating_dtype("uniform", dtype);
+  const double widest = dtype == float32 ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
+  if (!(low <= high && high - low <= widest && -widest <= low && high <= widest)) {
+    fail<ValueError>("uniform", "needs low <= high, a finite distance apart in ", dtype, ", not ", low, " and ", high,
+                     ".");
+  }
+  const double limit = dtype == float32 ? largest_below<float>(high, low) : largest_below<double>(high, low);
+  return draw("uniform", {Distribution::uniform, dtype, low, high - low, limit}, shape, generator);
+}
+
+Tensor normal(const Shape& shape, const NormalOptions& options) {
+  const auto& [mean, stddev, dtype, generator] = options;
+  check_floating_dtype("normal", dtype);
+  if (!(std::isfinite(mean) && std::isfinite(stddev) && stddev >= 0)) {
+    fail<ValueError>("normal", "needs a finite mean and a finite stddev of 0 or more, not ", mean, " and ", stddev,
+                     ".");
+  }
+  return draw("normal", {Distribution::normal, dtype, mean, stddev}, shape, generator);
+}
+
+Tensor randint(std::int64_t low, std::int64_t high, const Shape& shape, const RandintOptions& options) {
+  if (!is_integer(options.dtype)) {
+    fail<DTypeError>("randint", "needs an integer dtype, not ", options.dtype, ". Use uniform, or cast the result.");
+  }
+  if (low >= high) fail<ValueError>("randint", "needs low < high, not ", low, " and ", high, ".");
+  for (const std::int64_t end : {low, high - 1}) kernel::filled("randint", {}, end, options.dtype, Device::cpu());
+  const std::uint64_t span = static_cast<std::uint64_t>(high) - static_cast<std::uint64_t>(low);
+  const kernel::RandomTask task{.distribution = Distribution::integers, .dtype = int64, .low = low, .span = span};
+  return kernel::contiguous("randint", draw("randint", task, shape, options.generator), options.dtype);
+}
+
+}  // namespace tapegrad::random

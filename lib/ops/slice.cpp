@@ -1,0 +1,143 @@
+#include <algorithm>
+
+#include "kernel/sparse.hpp"
+#include "ops/op.hpp"
+#include "ops/slice_axis.hpp"
+
+namespace tapegrad {
+namespace {
+
+using detail::fail;
+using detail::Strides;
+using Kind = Index::Kind;
+
+// Where a slice lies in a whole, whatever the strides of that.
+struct Window {
+  Shape shape;
+  Strides start{};                             // along each axis of the whole
+  Strides step{};                              // for each axis of the slice; 0 for a new one
+  std::array<std::uint8_t, max_rank> along{};  // the axis of the whole that each axis of the slice follows
+
+  void add_axis(std::int64_t length, std::size_t whole_axis, std::int64_t axis_step) {
+    if (shape.size() == max_rank) fail<ShapeError>("slice", "the rank is at most ", max_rank, ". Add fewer new axes.");
+    step[shape.size()] = length > 1 ? axis_step : 0;
+    along[shape.size()] = static_cast<std::uint8_t>(whole_axis);
+    shape.push_back(length);
+  }
+
+  std::int64_t offset(const Strides& whole) const {
+    std::int64_t total = 0;
+    for (std::size_t axis = 0; axis < max_rank; ++axis) total += start[axis] * whole[axis];
+    return total;
+  }
+
+  Strides strides(const Strides& whole) const {
+    Strides result{};
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) result[axis] = step[axis] * whole[along[axis]];
+    return result;
+  }
+};
+
+void add_range(Window& window, std::size_t axis, std::int64_t length, const Index& range) {
+  if (range.step == 0) fail<ValueError>("slice", "the step of the range for axis ", axis, " is 0.");
+  // A longer step takes the same single element, and this one can be negated.
+  const std::int64_t step = std::max(range.step, -length - 1);
+  const std::int64_t lowest = step > 0 ? 0 : -1;
+  const std::int64_t highest = lowest + length;
+  const auto clamped = [&](std::int64_t bound) {
+    return std::clamp(bound < 0 ? bound + length : bound, lowest, highest);
+  };
+  const std::int64_t start = range.start ? clamped(*range.start) : step > 0 ? lowest : highest;
+  const std::int64_t stop = range.stop ? clamped(*range.stop) : step > 0 ? highest : lowest;
+  const std::int64_t distance = step > 0 ? stop - start : start - stop;
+  window.start[axis] = start;
+  window.add_axis(distance > 0 ? (distance - 1) / std::abs(step) + 1 : 0, axis, step);
+}
+
+Window locate(const Shape& whole, DType dtype, std::span<const Index> indices) {
+  const auto count = [&](Kind kind) {
+    return static_cast<std::size_t>(std::ranges::count(indices, kind, &Index::kind));
+  };
+  const std::size_t named = count(Kind::position) + count(Kind::range);
+  if (named > whole.size()) fail<IndexError>("slice", named, " indices are too many for ", dtype, whole, ".");
+  if (count(Kind::ellipsis) > 1) fail<IndexError>("slice", "there can be only one ellipsis.");
+
+  Window window;
+  std::size_t axis = 0;
+  const auto take_whole = [&](std::size_t until) {
+    for (; axis < until; ++axis) window.add_axis(whole[axis], axis, 1);
+  };
+  for (const Index& index : indices) {
+    if (index.kind == Kind::ellipsis) {
+      take_whole(axis + whole.size() - named);
+    } else if (index.kind == Kind::newaxis) {
+      window.add_axis(1, 0, 0);
+    } else if (index.kind == Kind::range) {
+      add_range(window, axis, whole[axis], index);
+      ++axis;
+    } else {
+      const std::int64_t position = index.start.value_or(0);
+      if (position < -whole[axis] || position >= whole[axis]) {
+        fail<IndexError>("slice", "index ", position, " is out of range for axis ", axis, " of ", dtype, whole, ".");
+      }
+      window.start[axis] = position < 0 ? position + whole[axis] : position;
+      ++axis;
+    }
+  }
+  take_whole(whole.size());
+  return window;
+}
+
+struct Slice : Linear<Slice> {
+  static constexpr std::string_view name = "slice";
+  Window window;
+
+  Tensor compute(const Tensor& x) const {
+    const Strides whole = detail::strides_of(x);
+    return detail::make_view(x, window.shape, window.strides(whole), window.offset(whole));
+  }
+  Tensor gradient(const OpCall& call, const Tensor& dy) const;
+};
+
+struct Unslice : Linear<Unslice> {
+  static constexpr std::string_view name = "unslice";
+  Window window;
+  Shape shape;
+
+  Tensor compute(const Tensor& values) const {
+    const Strides whole = detail::row_major_strides(shape);
+    return kernel::sparse_region(values, shape, window.strides(whole), window.offset(whole));
+  }
+  Tensor gradient(const OpCall& /*call*/, const Tensor& dy) const { return run_op(Slice{{}, window}, dy); }
+};
+
+Tensor Slice::gradient(const OpCall& call, const Tensor& dy) const {
+  return run_op(Unslice{{}, window, call.input_shape()}, dy);
+}
+
+}  // namespace
+
+Tensor slice(const Tensor& x, std::span<const Index> indices) {
+  detail::check_defined("slice", x);
+  return run_op(Slice{{}, locate(x.shape(), x.dtype(), indices)}, x);
+}
+
+Tensor detail::slice_axis(const Tensor& x, int axis, const Index& index) {
+  std::array<Index, max_rank> indices{all(), all(), all(), all(), all(), all(), all(), all()};
+  const auto place = static_cast<std::size_t>(axis);
+  indices[place] = index;
+  return slice(x, std::span<const Index>(indices.data(), place + 1));
+}
+
+Tensor detail::unslice(const Tensor& values, const Shape& shape, std::span<const Index> indices) {
+  check_defined("unslice", values);
+  checked_size("unslice", shape);
+  const Window window = locate(shape, values.dtype(), indices);
+  if (window.shape != values.shape())
+    fail<ShapeError>("unslice", values, " does not fill a slice of ", window.shape, ".");
+  return run_op(Unslice{{}, window, shape}, values);
+}
+
+detail::OpList detail::slice_ops() { return list_ops<Slice, Unslice>(); }
+
+}  // namespace tapegrad

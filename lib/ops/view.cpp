@@ -1,0 +1,141 @@
+#include <algorithm>
+#include <optional>
+
+#include "kernel/copy.hpp"
+#include "ops/op.hpp"
+
+namespace tapegrad {
+namespace {
+
+using detail::fail;
+using detail::Strides;
+
+// The strides that give a strided tensor another shape, if each new axis lies within a run of old ones that are
+// evenly spaced.
+std::optional<Strides> strides_as(const Tensor& x, const Shape& shape) {
+  const Strides old_strides = detail::strides_of(x);
+  Strides strides{};
+  std::size_t old_axis = x.shape().size();
+  std::int64_t stride = 1;
+  std::int64_t unused = 1;  // how much of the current run no new axis has taken
+  for (std::size_t axis = shape.size(); axis-- > 0;) {
+    while (unused % shape[axis] != 0) {
+      const std::int64_t length = x.shape()[--old_axis];
+      if (length == 1) continue;
+      if (unused == 1) stride = old_strides[old_axis];
+      if (old_strides[old_axis] != stride * unused) return std::nullopt;
+      unused *= length;
+    }
+    strides[axis] = stride;
+    stride *= shape[axis];
+    unused /= shape[axis];
+  }
+  return strides;
+}
+
+struct Reshape : Linear<Reshape> {
+  static constexpr std::string_view name = "reshape";
+  Shape shape;
+
+  Tensor compute(const Tensor& x) const {
+    if (x.shape() == shape) return x;
+    if (detail::is_contiguous(x)) return detail::make_contiguous_view(x, shape);
+    if (const auto strides = strides_as(x, shape)) return detail::make_view(x, shape, *strides);
+    return detail::make_contiguous_view(kernel::contiguous(name, x), shape);
+  }
+  static Tensor gradient(const OpCall& call, const Tensor& dy) { return reshape(dy, call.input_shape()); }
+};
+
+struct Transpose : Linear<Transpose> {
+  static constexpr std::string_view name = "transpose";
+  std::array<std::uint8_t, max_rank> order{0, 1, 2, 3, 4, 5, 6, 7};
+
+  Tensor compute(const Tensor& x) const {
+    const Strides old_strides = detail::strides_of(x);
+    Shape shape;
+    Strides strides{};
+    for (std::size_t axis = 0; axis < x.shape().size(); ++axis) {
+      shape.push_back(x.shape()[order[axis]]);
+      strides[axis] = old_strides[order[axis]];
+    }
+    return detail::make_view(x, shape, strides);
+  }
+
+  Tensor gradient(const OpCall& /*call*/, const Tensor& dy) const {
+    Transpose inverse;
+    for (std::uint8_t axis = 0; axis < max_rank; ++axis) inverse.order[order[axis]] = axis;
+    return run_op(inverse, dy);
+  }
+};
+
+struct BroadcastTo : Linear<BroadcastTo> {
+  static constexpr std::string_view name = "broadcast_to";
+  static constexpr bool broadcasts = true;
+  Shape shape;
+
+  Tensor compute(const Tensor& x) const {
+    return detail::make_view(x, shape, detail::broadcast_strides(x.shape(), detail::strides_of(x), shape));
+  }
+  static Tensor gradient(const OpCall& /*call*/, Tensor dy) { return dy; }
+};
+
+Shape inferred(const Tensor& x, const Shape& given) {
+  const auto open = std::ranges::count(given, -1);
+  if (open > 1) fail<ShapeError>("reshape", "at most one length can be -1, but the shape is ", given, ".");
+  if (std::ranges::any_of(given, [](std::int64_t length) { return length < -1; }))
+    detail::checked_size("reshape", given);
+  Shape shape = given;
+  if (open == 1) {
+    std::int64_t& length = shape[std::ranges::find(given, -1) - given.begin()];
+    length = 1;
+    const std::int64_t rest = detail::checked_size("reshape", shape);
+    if (rest == 0) fail<ShapeError>("reshape", "the -1 in ", given, " cannot be inferred beside a length of 0.");
+    length = x.size() / rest;
+  }
+  if (detail::checked_size("reshape", shape) != x.size()) {
+    fail<ShapeError>("reshape", x, " has ", x.size(), " elements, which do not fill the shape ", given, ".");
+  }
+  return shape;
+}
+
+}  // namespace
+
+Tensor reshape(const Tensor& x, const Shape& shape) {
+  detail::check_defined("reshape", x);
+  return run_op(Reshape{{}, inferred(x, shape)}, x);
+}
+
+Tensor transpose(const Tensor& x, const Axes& order) {
+  detail::checked_axes("transpose", x, order);
+  const std::size_t rank = x.shape().size();
+  if (!order.is_all() && order.size() != rank) {
+    fail<IndexError>("transpose", "the order ", order, " must name each of the ", rank, " axes of ", x, " once.");
+  }
+  Transpose op;
+  for (std::size_t axis = 0; axis < rank; ++axis) {
+    const Axis source = order.is_all() ? Axis(rank - 1 - axis) : Axis(order.begin()[axis]);
+    op.order[axis] = static_cast<std::uint8_t>(detail::checked_axis("transpose", x, source));
+  }
+  return run_op(op, x);
+}
+
+Tensor matrix_transpose(const Tensor& x) {
+  detail::check_rank_at_least("matrix_transpose", x, 2);
+  Transpose op;
+  std::swap(op.order[x.shape().size() - 2], op.order[x.shape().size() - 1]);
+  return run_op(op, x);
+}
+
+Tensor broadcast_to(const Tensor& x, const Shape& shape) {
+  detail::check_defined("broadcast_to", x);
+  detail::checked_size("broadcast_to", shape);
+  if (!detail::broadcasts_to(x.shape(), shape)) {
+    fail<ShapeError>("broadcast_to", x, " does not broadcast to ", shape,
+                     ". Counting from the last axis, each of its lengths must be the same or 1.");
+  }
+  return run_op(BroadcastTo{{}, shape}, x);
+}
+
+detail::OpList detail::view_ops() { return list_ops<Reshape, Transpose, BroadcastTo>(); }
+
+}  // namespace tapegrad

@@ -1,0 +1,4 @@
+sources += files(
+  'optimizer.cpp',
+  'sgd.cpp',
+)
