@@ -1,0 +1,31 @@
+rows = files('row.cpp')
+foreach family : [
+  'activation',
+  'arithmetic',
+  'comparison',
+  'conversion',
+  'joining',
+  'math',
+  'matmul',
+  'reduction',
+  'slice',
+  'softmax',
+  'view',
+]
+  rows += files('rows' / family + '.cpp')
+endforeach
+
+row_settings = {'dependencies': tapegrad_internals, 'override_options': ['optimization=0']}
+row_library = static_library(
+  'rows',
+  rows,
+  'expected.cpp',
+  cpp_args: '-DTAPEGRAD_EXPECTED_FOLDER="@0@"'.format(meson.current_source_dir() / 'expected'),
+  kwargs: row_settings,
+)
+executable('list_samples', 'list_samples.cpp', link_whole: row_library, kwargs: row_settings)
+
+op_table = executable('test_table', 'table_test.cpp', link_whole: row_library, kwargs: test_settings)
+foreach isa : instruction_sets.keys()
+  test('table.' + isa, op_table, env: {'TAPEGRAD_ISA': isa}, timeout: 1200)
+endforeach

@@ -1,0 +1,42 @@
+#include "ops/row.hpp"
+
+namespace tapegrad::testing {
+namespace {
+
+Rows rows() {
+  return {
+      {"reshape",
+       [](In x) { return reshape(x[0], {2, -1, 3}); },
+       "a.reshape(2, -1, 3)",
+       shapes({{6}, {3, 4}, {2, 3, 4}, {4, 1, 9}, {0}}) + std::vector<Sample>{{integers({6, 2}, 0, 9)}},
+       {{[] { return reshape(ones({2, 3}), {4}); }, "6 elements"},
+        {[] { return reshape(ones({2, 3}), {-1, 4}); }, "[-1, 4]"},
+        {[] { return reshape(ones({2, 3}), {-1, -1}); }, "at most one"},
+        {[] { return reshape(ones({2, 3}), {-2, -3}); }, "negative"},
+        {[] { return reshape(ones({0}), {0, -1}); }, "cannot be inferred"},
+        {[] { return reshape(ones({2}), {1LL << 40, 1LL << 40}); }, "overflows"}}},
+      {"transpose", [](In x) { return transpose(x[0]); }, "a.permute(list(range(a.dim()))[::-1])", unary_samples()},
+      {"transpose in a given order",
+       [](In x) { return transpose(x[0], {1, -1, 0}); },
+       "a.permute(1, 2, 0)",
+       shapes({{2, 3, 4}, {2, 0, 1}}),
+       {{[] { return transpose(ones({2, 3}), {0}); }, "each of the 2 axes"},
+        {[] { return transpose(ones({2, 3}), {0, 0}); }, "twice"}}},
+      {"matrix_transpose",
+       [](In x) { return matrix_transpose(x[0]); },
+       "a.mT",
+       shapes({{2, 3}, {2, 3, 4}}),
+       {{[] { return matrix_transpose(ones({2})); }, "rank 2"}}},
+      {"broadcast_to",
+       [](In x) { return broadcast_to(x[0], {2, 3, 4}); },
+       "a.expand(2, 3, 4)",
+       shapes({{}, {4}, {3, 1}, {2, 1, 4}, {2, 3, 4}}),
+       {{[] { return broadcast_to(ones({2}), {3}); }, "float32[2] does not broadcast to [3]"},
+        {[] { return broadcast_to(ones({1}), {-1}); }, "negative"}}},
+  };
+}
+
+const Family family("view", rows);
+
+}  // namespace
+}  // namespace tapegrad::testing

@@ -1,0 +1,276 @@
+// Every check that a row of the op table gets. TAPEGRAD_ROWS=text keeps the rows whose "family/name" contains the text.
+#include <cstdlib>
+#include <set>
+
+#include "catch.hpp"
+#include "dispatch/observer.hpp"
+#include "ops/expected.hpp"
+#include "ops/row.hpp"
+
+namespace tapegrad::testing {
+namespace {
+
+using Tensors = std::vector<Tensor>;
+using Function = std::function<Tensor(In)>;
+
+struct Case {
+  const std::string& family;
+  const Row& row;
+  std::string key;
+  Tensors inputs;
+};
+
+void for_each_row(const std::function<void(const std::string& family, const Row&)>& check) {
+  const char* wanted = std::getenv("TAPEGRAD_ROWS");
+  for (const Family* family : families()) {
+    for (const Row& row : family->rows()) {
+      if (wanted && (family->name + "/" + row.name).find(wanted) == std::string::npos) continue;
+      INFO("row \"" << row.name << '"');
+      check(family->name, row);
+    }
+  }
+}
+
+void for_each_sample(const std::function<void(const Case&)>& check) {
+  for_each_row([&](const std::string& family, const Row& row) {
+    for (std::size_t sample = 0; sample < row.samples.size(); ++sample) {
+      INFO("sample " << sample);
+      CHECK_NOTHROW(check({family, row, row.name + "|" + std::to_string(sample), inputs_of(row, sample)}));
+    }
+  });
+}
+
+bool floating(const Tensor& x) { return is_floating(x.dtype()); }
+
+std::vector<std::size_t> floating_places(In inputs) {
+  std::vector<std::size_t> places;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (floating(inputs[i])) places.push_back(i);
+  }
+  return places;
+}
+
+bool differentiable(const Case& c) { return !floating_places(c.inputs).empty() && floating(c.row.call(c.inputs)); }
+
+Tensor random_like(const Tensor& x, std::uint64_t seed) { return cast(draw({x.shape()}, seed), x.dtype()); }
+Tensor dot(const Tensor& a, const Tensor& b) { return sum(cast(a, float64) * cast(b, float64)); }
+
+// The gradients by the inputs at `places`; the other entries are undefined.
+Tensors reverse_mode(const Function& f, In inputs, const Tensor& cotangent, const std::vector<std::size_t>& places) {
+  Tensors sources;
+  for (const std::size_t place : places) sources.push_back(inputs[place]);
+  GradientTape tape;
+  tape.watch(sources);
+  const Tensor y = f(inputs);
+  const Tensors found =
+      tape.gradient(y, sources, {.output_gradients = cast(cotangent, y.dtype()), .unconnected = Unconnected::zero});
+  Tensors gradients(inputs.size());
+  for (std::size_t i = 0; i < places.size(); ++i) gradients[places[i]] = found[i];
+  return gradients;
+}
+
+Tensors reverse_mode(const Function& f, In inputs, const Tensor& cotangent) {
+  return reverse_mode(f, inputs, cotangent, floating_places(inputs));
+}
+
+// A central difference of fourth order along one input.
+Tensor differences(const Function& f, In inputs, std::size_t place, const Tensor& direction) {
+  constexpr double step = 1e-6;
+  const auto at = [&](double distance) {
+    Tensors moved = inputs;
+    moved[place] = inputs[place] + direction * distance;
+    return f(moved);
+  };
+  return (8 * (at(step) - at(-step)) - (at(2 * step) - at(-2 * step))) / (12 * step);
+}
+
+// Checks each mode against differences, and then does the same for the derivative itself, down to `order` 1.
+void check_derivatives(const Function& f, In inputs, std::uint64_t order) {
+  const Tensor cotangent = random_like(f(inputs), order);
+  const Tensors gradients = reverse_mode(f, inputs, cotangent);
+  for (const std::size_t place : floating_places(inputs)) {
+    INFO("by input " << place << ", with " << order - 1 << " more orders to check");
+    const Tensor direction = random_like(inputs[place], 100 * order + place);
+    const Tensor slope = differences(f, inputs, place, direction);
+    CHECK(difference(dot(gradients[place], direction), dot(slope, cotangent), 1e-6) == "");
+  }
+  if (order == 1) return;
+
+  // The cotangent is an input too, so that rules are checked as functions of it.
+  Tensors extended = inputs;
+  extended.push_back(cotangent);
+  check_derivatives(
+      [&](In x) {
+        Tensors found = reverse_mode(f, {x.begin(), x.end() - 1}, x.back());
+        std::erase_if(found, [](const Tensor& gradient) { return !gradient.defined(); });
+        return flat(found);
+      },
+      extended, order - 1);
+}
+
+// The same values with the axes in reverse order in memory, with gaps, and backwards.
+Tensors other_layouts(const Tensor& x) {
+  const Tensor reversed_axes = transpose(x);
+  const Tensor twice = flat({reversed_axes, reversed_axes});
+  const Tensor column_major = transpose(reshape(slice(twice, range(x.size(), {})), reversed_axes.shape()));
+  const Tensor column = reshape(x, {x.size(), 1});
+  const Tensor gapped = reshape(slice(concatenate({zeros_like(column), column}, 1), all(), 1), x.shape());
+  const Tensor backwards = slice(flat({slice(column, range({}, {}, -1))}), range({}, {}, -1));
+  return {column_major, gapped, reshape(backwards, x.shape())};
+}
+
+void check_same_results(const Case& c, In inputs, In reference) {
+  const Tensor y = c.row.call(reference);
+  CHECK(difference(c.row.call(inputs), y, 1e-12) == "");
+  if (!differentiable(c)) return;
+  const Tensor cotangent = cotangent_of(c.row, y.shape());
+  const Tensors expected = reverse_mode(c.row.call, reference, cotangent);
+  const Tensors actual = reverse_mode(c.row.call, inputs, other_layouts(cotangent)[0]);
+  for (const std::size_t i : floating_places(inputs)) CHECK(difference(actual[i], expected[i], 1e-11) == "");
+}
+
+struct OpsSeen : detail::Observer {
+  void begin(const detail::Step& step) override { names.emplace(step.op); }
+  void end(const detail::Step& /*step*/, std::span<const Tensor> /*results*/) noexcept override {}
+
+  std::set<std::string> names;
+};
+
+TEST_CASE("values and gradients are PyTorch's, in both precisions") {
+  for_each_sample([](const Case& c) {
+    for (const DType precision : {float64, float32}) {
+      if (precision == float32 && floating_places(c.inputs).empty()) continue;
+      INFO("in " << precision);
+      Tensors inputs = c.inputs;
+      for (Tensor& x : inputs) x = floating(x) ? cast(x, precision) : x;
+      const Tensor y = c.row.call(inputs);
+      const double tolerance = precision == float64 && y.dtype() != float32 ? 1e-10 : 2e-5;
+      CHECK(difference_from_stored(c.family, c.key + "|value", y, precision, tolerance) == "");
+      if (!differentiable(c)) continue;
+      const Tensors gradients = reverse_mode(c.row.call, inputs, cotangent_of(c.row, y.shape()));
+      for (const std::size_t i : floating_places(inputs)) {
+        INFO("the gradient by input " << i);
+        CHECK(difference_from_stored(c.family, c.key + "|" + std::to_string(i), gradients[i], precision, tolerance) ==
+              "");
+      }
+    }
+  });
+}
+
+TEST_CASE("derivatives to the third order match differences") {
+  for_each_sample([](const Case& c) {
+    if (c.row.matches_differences && differentiable(c)) check_derivatives(c.row.call, c.inputs, 3);
+  });
+}
+
+TEST_CASE("a gradient is the same whichever other inputs are tracked, and whether or not its rule is fused") {
+  for_each_sample([](const Case& c) {
+    if (!differentiable(c)) return;
+    const Tensor cotangent = cotangent_of(c.row, c.row.call(c.inputs).shape());
+    const Tensors expected = reverse_mode(c.row.call, c.inputs, cotangent);
+    const std::vector<std::size_t> places = floating_places(c.inputs);
+    for (unsigned subset = 1; subset < 1U << places.size(); ++subset) {
+      std::vector<std::size_t> tracked;
+      for (std::size_t i = 0; i < places.size(); ++i) {
+        if ((subset >> i & 1U) != 0) tracked.push_back(places[i]);
+      }
+      const Tensors fused = reverse_mode(c.row.call, c.inputs, cotangent, tracked);
+      const GradientTape listener;
+      const Tensors composite = reverse_mode(c.row.call, c.inputs, cotangent, tracked);
+      for (const std::size_t i : tracked) {
+        CHECK(difference(fused[i], expected[i], 1e-12) == "");
+        CHECK(difference(composite[i], expected[i], 1e-11) == "");
+      }
+    }
+  });
+}
+
+TEST_CASE("one tensor passed twice gets the sum of both gradients") {
+  for_each_sample([](const Case& c) {
+    if (c.inputs.size() < 2 || !floating(c.inputs[0]) || !floating(c.inputs[1]) || !differentiable(c)) return;
+    if (c.inputs[0].shape() != c.inputs[1].shape()) return;
+    // The second argument's domain is the narrower, where they differ.
+    Tensors twice = c.inputs;
+    twice[0] = twice[1];
+    Tensors apart = twice;
+    apart[0] = identity(twice[1]);
+    const Tensor cotangent = cotangent_of(c.row, c.row.call(twice).shape());
+    const Tensors each = reverse_mode(c.row.call, apart, cotangent);
+    CHECK(difference(reverse_mode(c.row.call, twice, cotangent)[0], each[0] + each[1], 1e-11) == "");
+  });
+}
+
+TEST_CASE("strided and broadcast inputs give what contiguous ones give") {
+  for_each_sample([](const Case& c) {
+    for (std::size_t layout = 0; layout < 3; ++layout) {
+      INFO("layout " << layout);
+      Tensors strided;
+      for (const Tensor& x : c.inputs) strided.push_back(other_layouts(x)[(layout + strided.size()) % 3]);
+      check_same_results(c, strided, c.inputs);
+    }
+    for (const std::size_t place : floating_places(c.inputs)) {
+      const Tensor& x = c.inputs[place];
+      if (x.rank() == 0 || x.size() == 0 || !c.row.takes_repeated_rows) continue;
+      INFO("with input " << place << " broadcast along its first axis");
+      Tensors broadcast = c.inputs;
+      broadcast[place] = broadcast_to(slice(x, 0), x.shape());
+      Tensors written_out = c.inputs;
+      written_out[place] = broadcast[place] * 1;
+      check_same_results(c, broadcast, written_out);
+    }
+  });
+}
+
+TEST_CASE("a result has an identity of its own, and leaves its inputs as they were") {
+  for_each_sample([](const Case& c) {
+    Tensors before;
+    for (const Tensor& x : c.inputs) before.push_back(tensor(x.to_vector<double>(), x.shape(), x.dtype()));
+    const Tensor y = c.row.call(c.inputs);
+    if (differentiable(c)) {
+      reverse_mode(c.row.call, c.inputs, cotangent_of(c.row, y.shape()));
+      GradientTape tape({.persistent = true});
+      tape.watch(y);
+      for (const std::size_t i : floating_places(c.inputs)) {
+        CHECK(!tape.gradient(c.inputs[i], y, {.unconnected = Unconnected::none}).defined());
+      }
+    }
+    for (std::size_t i = 0; i < before.size(); ++i) CHECK(difference(c.inputs[i], before[i], 0) == "");
+  });
+}
+
+TEST_CASE("bad inputs are refused in the op's name") {
+  for_each_row([](const std::string& /*family*/, const Row& row) {
+    const std::string op = row.name.substr(0, row.name.find(' '));
+    for (const Refusal& refusal : row.refusals) check_error(refusal.call, {op + ": ", refusal.message});
+    const Tensors inputs = inputs_of(row, 0);
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      Tensors broken = inputs;
+      broken[i] = {};
+      check_error<ValueError>([&] { return row.call(broken); }, {"undefined"});
+    }
+  });
+}
+
+TEST_CASE("every registered op has a row that runs it, and every op that a row runs is registered") {
+  const std::vector<std::string> registered = registered_ops();
+  std::set<std::string> without_row(registered.begin(), registered.end());
+  for_each_sample([&](const Case& c) {
+    OpsSeen seen;
+    const Tensor y = c.row.call(c.inputs);
+    if (differentiable(c)) {
+      const GradientTape listener;
+      const Tensor cotangent = cotangent_of(c.row, y.shape());
+      reverse_mode(c.row.call, c.inputs, cotangent);
+    }
+    for (const std::string& op : seen.names) {
+      INFO(op);
+      CHECK(std::binary_search(registered.begin(), registered.end(), op));
+      const bool named = op == c.row.name.substr(0, c.row.name.find(' '));
+      if (named || std::ranges::count(c.row.covers, op) > 0) without_row.erase(op);
+    }
+  });
+  if (!std::getenv("TAPEGRAD_ROWS")) CHECK(without_row == std::set<std::string>{});
+}
+
+}  // namespace
+}  // namespace tapegrad::testing
