@@ -96,10 +96,13 @@ auto as_xtensor(const Tensor& x) {
     if (shape[axis] == 1 || x.size() == 0) continue;  // xtensor broadcasts only along a stride of 0
     strides[axis] = array.strides[axis];
     const std::ptrdiff_t reach = strides[axis] * (x.shape()[axis] - 1);
-    (reach < 0 ? below : above) += reach < 0 ? -reach : reach;
+    below += std::max<std::ptrdiff_t>(-reach, 0);
+    above += std::max<std::ptrdiff_t>(reach, 0);
   }
   const std::vector<std::size_t> extent{x.size() == 0 ? 0 : static_cast<std::size_t>(below + 1 + above)};
-  auto memory = xt::adapt_smart_ptr(static_cast<const T*>(array.first) - below, extent, std::move(array.owner));
+  std::shared_ptr<const T> lowest(std::make_shared<Tensor>(std::move(array.owner)),
+                                  static_cast<const T*>(array.first) - below);
+  auto memory = xt::adapt_smart_ptr(std::move(lowest), extent);
   return xt::strided_view(std::move(memory), std::move(shape), std::move(strides), static_cast<std::size_t>(below),
                           array.row_major ? xt::layout_type::row_major : xt::layout_type::dynamic);
 }

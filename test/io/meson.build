@@ -1,0 +1,1 @@
+tests += {'io': files('idx.cpp', 'print.cpp'), 'xtensor': files('xtensor.cpp')}
