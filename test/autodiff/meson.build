@@ -1,0 +1,6 @@
+tests += {'autodiff': files('errors.cpp', 'gradient_tape.cpp', 'long_runs.cpp', 'nesting.cpp', 'threads.cpp')}
+
+# It puts its own malloc in front of glibc's, as the sanitizers do.
+if get_option('b_sanitize') == 'none' and cxx.has_function('__libc_malloc')
+  tests += {'allocations': files('allocations.cpp')}
+endif

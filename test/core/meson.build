@@ -1,0 +1,1 @@
+tests += {'core': files('factories.cpp', 'tensor.cpp')}

@@ -1,0 +1,6 @@
+kernel_tests += {
+  'cpu_elementwise': files('elementwise.cpp', 'samples.cpp'),
+  'cpu_gemm': files('gemm.cpp', 'samples.cpp'),
+  'cpu_random': files('random.cpp', 'samples.cpp'),
+  'cpu_reductions': files('reductions.cpp', 'samples.cpp'),
+}

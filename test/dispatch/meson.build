@@ -1,0 +1,1 @@
+tests += {'dispatch': files('custom_ops.cpp', 'variable.cpp')}

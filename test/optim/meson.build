@@ -1,0 +1,1 @@
+kernel_tests += {'optim': files('sgd.cpp')}
