@@ -50,6 +50,11 @@ constinit const kernel::Backend kernel::cpu_backend{
     .rows = rows,
     .random = tapegrad::random,
     .update = update,
+    .gather = cpu::gather,
+    .scatter = cpu::scatter,
+    .scan = cpu::scan,
+    .convolution = cpu::convolution,
+    .pooling = cpu::pooling,
 };
 
 }  // namespace tapegrad

@@ -9,5 +9,10 @@ void map(const kernel::Function& function, const kernel::Loop& loop);
 void copy(const kernel::Loop& loop);
 void reduce(const kernel::ReduceTask& task);
 void gemm(const kernel::GemmTask& task);
+void gather(const kernel::GatherTask& task);
+void scatter(const kernel::ScatterTask& task);
+void scan(const kernel::ScanTask& task);
+void convolution(const kernel::ConvolutionTask& task);
+void pooling(const kernel::PoolingTask& task);
 
 }  // namespace tapegrad::cpu

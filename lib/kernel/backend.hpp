@@ -16,6 +16,11 @@ struct GemmTask;
 struct RowsTask;
 struct RandomTask;
 struct UpdateTask;
+struct GatherTask;
+struct ScatterTask;
+struct ScanTask;
+struct ConvolutionTask;
+struct PoolingTask;
 
 /// Ops check their arguments and allocate their results, so a kernel gets a valid task with work in it. It may return
 /// before that work is done, as long as later kernels and `download` see it done.
@@ -35,6 +40,11 @@ struct Backend {
   void (*rows)(const RowsTask& task);
   void (*random)(const RandomTask& task);
   void (*update)(const UpdateTask& task);
+  void (*gather)(const GatherTask& task);
+  void (*scatter)(const ScatterTask& task);
+  void (*scan)(const ScanTask& task);
+  void (*convolution)(const ConvolutionTask& task);
+  void (*pooling)(const PoolingTask& task);
 };
 
 /// The CPU's back end, which lib/cpu defines. The CUDA library exports the same as `tapegrad_cuda_backend`.

@@ -7,14 +7,37 @@ namespace tapegrad::detail {
 
 OpList activation_ops();
 OpList arithmetic_ops();
+OpList attention_ops();
+OpList bitwise_ops();
 OpList comparison_ops();
 OpList conversion_ops();
+OpList convolution_ops();
+OpList cumulative_ops();
+OpList dropout_ops();
+OpList einsum_ops();
+OpList fft_ops();
+OpList indexing_ops();
 OpList joining_ops();
+OpList linalg_ops();
+OpList losses_ops();
 OpList math_ops();
 OpList matmul_ops();
+OpList norm_ops();
+OpList normalization_ops();
+OpList padding_ops();
+OpList pooling_ops();
+OpList rearranging_ops();
 OpList reduction_ops();
+OpList resize_ops();
+OpList rounding_ops();
+OpList searching_ops();
+OpList segment_ops();
 OpList slice_ops();
 OpList softmax_ops();
+OpList sorting_ops();
+OpList special_ops();
+OpList statistics_ops();
+OpList trigonometry_ops();
 OpList view_ops();
 
 }  // namespace tapegrad::detail

@@ -1,0 +1,3 @@
+#include "cpu/drivers.hpp"
+
+void tapegrad::cpu::convolution(const kernel::ConvolutionTask& /*task*/) {}

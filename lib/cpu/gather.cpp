@@ -1,0 +1,3 @@
+#include "cpu/drivers.hpp"
+
+void tapegrad::cpu::gather(const kernel::GatherTask& /*task*/) {}

@@ -1,0 +1,9 @@
+#include <tapegrad/ops/linalg.hpp>
+
+#include "ops/op.hpp"
+
+namespace tapegrad {
+
+detail::OpList detail::linalg_ops() { return {}; }
+
+}  // namespace tapegrad

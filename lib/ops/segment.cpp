@@ -1,0 +1,9 @@
+#include <tapegrad/ops/segment.hpp>
+
+#include "ops/op.hpp"
+
+namespace tapegrad {
+
+detail::OpList detail::segment_ops() { return {}; }
+
+}  // namespace tapegrad

@@ -1,0 +1,9 @@
+#include <tapegrad/ops/sorting.hpp>
+
+#include "ops/op.hpp"
+
+namespace tapegrad {
+
+detail::OpList detail::sorting_ops() { return {}; }
+
+}  // namespace tapegrad
