@@ -1,6 +1,9 @@
 #include "kernel/sparse.hpp"
 
+#include <algorithm>
 #include <mutex>
+#include <span>
+#include <variant>
 
 #include "core/block.hpp"
 #include "kernel/copy.hpp"
@@ -9,24 +12,46 @@
 namespace tapegrad::kernel {
 namespace {
 
-struct Piece {
+namespace pool = detail::pool;
+
+struct Region {
   Tensor values;
   detail::Strides strides;
   std::int64_t offset;
-
-  void add_to(const Tensor& total) const {
-    add_into(detail::make_view(total, values.shape(), strides, offset), values);
-  }
 };
 
-// The sum of some pieces, which may overlap.
+// A piece is placed in the row-major order of the elements, so it holds for any shape of their number.
+using Piece = std::variant<Region, Scattered>;
+
+void add_piece(const Tensor& total, const Region& region) {
+  add_into(detail::make_view(total, region.values.shape(), region.strides, region.offset), region.values);
+}
+
+void add_piece(const Tensor& total, const Scattered& scattered) {
+  scatter_into(total, scattered.positions, scattered.values, scattered.picking, Combine::add);
+}
+
+// The number of rows in the table of which `piece` holds whole rows, or else 0.
+std::int64_t table_rows(const Piece& piece) {
+  const auto* scattered = std::get_if<Scattered>(&piece);
+  return scattered && scattered->picking.outer == 1 && !scattered->picking.per_element ? scattered->picking.length : 0;
+}
+
+std::span<std::int64_t> elements(const Tensor& positions) {
+  return {detail::data_of<std::int64_t>(positions), static_cast<std::size_t>(positions.size())};
+}
+
+// The sum of one or more pieces, which may overlap.
 class Sparse final : public detail::Deferred {
  public:
   Sparse(const Shape& shape, DType dtype, Device device) : shape_(shape), dtype_(dtype), device_(device) {}
 
-  void append(const Piece& piece) {
-    pieces_.push_back(piece);
-    stored_ += piece.values.size() + 1;
+  void append(Piece piece) {
+    const std::int64_t rows = table_rows(piece);
+    const std::int64_t size = std::visit([](const auto& kind) { return kind.values.size(); }, piece);
+    pieces_.push_back(std::move(piece));
+    rows_ = pieces_.size() == 1 || rows_ == rows ? rows : 0;
+    stored_ += size + 1;
   }
 
   void append(const Sparse& other) {
@@ -34,7 +59,7 @@ class Sparse final : public detail::Deferred {
   }
 
   void add_to(const Tensor& total) const {
-    for (const Piece& piece : pieces_) piece.add_to(total);
+    for (const Piece& piece : pieces_) std::visit([&](const auto& kind) { add_piece(total, kind); }, piece);
   }
 
   Tensor write_out() const {
@@ -49,22 +74,54 @@ class Sparse final : public detail::Deferred {
     return dense_;
   }
 
+  /// One piece with the same sum, if `rows()` is not 0. Values are added in the order that `write_out` has.
+  Scattered merged_rows() const {
+    pool::Vector<Tensor> places;
+    pool::Vector<std::int64_t> distinct;
+    for (const Piece& piece : pieces_) {
+      places.push_back(copy("add", on_device("add", std::get<Scattered>(piece).positions, Device::cpu()), int64));
+      const std::span rows = elements(places.back());
+      distinct.insert(distinct.end(), rows.begin(), rows.end());
+    }
+    std::ranges::sort(distinct);
+    distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());
+
+    const std::int64_t count = std::ssize(distinct);
+    const std::int64_t inner = detail::size_of(shape_) / rows_;
+    const Tensor sums = filled("add", {count, inner}, 0, dtype_, device_);
+    for (std::size_t i = 0; i < pieces_.size(); ++i) {
+      for (std::int64_t& row : elements(places[i])) row = std::ranges::lower_bound(distinct, row) - distinct.begin();
+      scatter_into(sums, on_device("add", places[i], device_), std::get<Scattered>(pieces_[i]).values,
+                   {1, count, places[i].size(), inner}, Combine::add);
+    }
+    const Tensor positions = detail::allocate_on_host("add", {count}, int64);
+    std::ranges::copy(distinct, elements(positions).begin());
+    return {sums, on_device("add", positions, device_), {1, rows_, count, inner}};
+  }
+
   /// Forgets the dense tensor, for a sole owner that is about to append.
   void reopen() { dense_ = {}; }
+  std::size_t piece_count() const { return pieces_.size(); }
   std::int64_t stored() const { return stored_; }
+  /// What `table_rows` gives for every piece, or else 0.
+  std::int64_t rows() const { return rows_; }
 
  private:
   Shape shape_;
   DType dtype_;
   Device device_;
-  detail::pool::Vector<Piece> pieces_;
+  pool::Vector<Piece> pieces_;
   std::int64_t stored_ = 0;
+  std::int64_t rows_ = 0;
   mutable std::mutex mutex_;
   mutable Tensor dense_;
 };
 
-std::shared_ptr<Sparse> make_sparse(const Shape& shape, const Tensor& like) {
-  return std::allocate_shared<Sparse>(detail::pool::Allocator<Sparse>(), shape, like.dtype(), like.device());
+// The sum of `parts`, each a piece or a `Sparse`, with the dtype and device of `like`.
+Tensor make_sparse(const Shape& shape, const Tensor& like, const auto&... parts) {
+  auto sparse = std::allocate_shared<Sparse>(pool::Allocator<Sparse>(), shape, like.dtype(), like.device());
+  (sparse->append(parts), ...);
+  return detail::defer(std::move(sparse), shape, like.dtype(), like.device());
 }
 
 Sparse* sparse_of(const Tensor& x) {
@@ -72,24 +129,26 @@ Sparse* sparse_of(const Tensor& x) {
   return recipe ? static_cast<Sparse*>(recipe->get()) : nullptr;
 }
 
-Tensor add_both_sparse(const Tensor& a, const Tensor& b, bool reuse_a) {
+Tensor append_sparse(const Tensor& a, const Sparse& second, bool reuse) {
   Sparse& first = *sparse_of(a);
-  const Sparse& second = *sparse_of(b);
-  // Past the size of the dense tensor, pieces only cost memory.
-  if (first.stored() + second.stored() > a.size()) {
+  // Past the size of the dense tensor, pieces only cost memory. Rows are merged instead, and later, so that half of
+  // what each merge reads is new.
+  const std::int64_t stored = first.stored() + second.stored();
+  if (first.rows() != 0 && first.rows() == second.rows()) {
+    if (stored / 2 > a.size()) {
+      return make_sparse(a.shape(), a, sparse_of(make_sparse(a.shape(), a, first, second))->merged_rows());
+    }
+  } else if (stored > a.size()) {
     Tensor total = first.write_out();
     second.add_to(total);
     return total;
   }
-  if (reuse_a && &first != &second && detail::is_only_handle(a) && detail::recipe_of(a)->use_count() == 1) {
+  if (reuse && &first != &second && detail::is_only_handle(a) && detail::recipe_of(a)->use_count() == 1) {
     first.reopen();
     first.append(second);
     return detail::alias(a);
   }
-  auto sum = make_sparse(a.shape(), a);
-  sum->append(first);
-  sum->append(second);
-  return detail::defer(std::move(sum), a.shape(), a.dtype(), a.device());
+  return make_sparse(a.shape(), a, first, second);
 }
 
 Tensor add_to_dense(const Tensor& dense, const Sparse& sparse, bool reuse) {
@@ -101,17 +160,33 @@ Tensor add_to_dense(const Tensor& dense, const Sparse& sparse, bool reuse) {
 }  // namespace
 
 Tensor sparse_region(const Tensor& values, const Shape& shape, const detail::Strides& strides, std::int64_t offset) {
-  auto sparse = make_sparse(shape, values);
   // Writing out a sparse piece now keeps recipes from nesting.
-  sparse->append({sparse_of(values) ? sparse_of(values)->dense() : values, strides, offset});
-  return detail::defer(std::move(sparse), shape, values.dtype(), values.device());
+  return make_sparse(shape, values, Region{sparse_of(values) ? sparse_of(values)->dense() : values, strides, offset});
 }
 
+Tensor sparse_scatter(const Scattered& scattered, const Shape& shape) {
+  return make_sparse(shape, scattered.values, scattered);
+}
+
+Tensor reshape_sparse(const Tensor& x, const Shape& shape) { return make_sparse(shape, x, *sparse_of(x)); }
+
 Tensor add_sparse(const Tensor& a, const Tensor& b, unsigned reusable) {
-  if ((!sparse_of(a) && !sparse_of(b)) || a.shape() != b.shape()) return {};
-  if (!sparse_of(a)) return add_to_dense(a, *sparse_of(b), (reusable & 1U) != 0);
-  if (!sparse_of(b)) return add_to_dense(b, *sparse_of(a), (reusable & 2U) != 0);
-  return add_both_sparse(a, b, (reusable & 1U) != 0);
+  const Sparse* first = sparse_of(a);
+  const Sparse* second = sparse_of(b);
+  const bool reuse_a = (reusable & 1U) != 0;
+  const bool reuse_b = (reusable & 2U) != 0;
+  if ((!first && !second) || a.shape() != b.shape()) return {};
+  if (!first) return add_to_dense(a, *second, reuse_a);
+  if (!second) return add_to_dense(b, *first, reuse_b);
+  // The longer list grows, whichever side it is on.
+  return first->piece_count() >= second->piece_count() ? append_sparse(a, *second, reuse_a)
+                                                       : append_sparse(b, *first, reuse_b);
+}
+
+std::optional<Scattered> distinct_rows(const Tensor& x) {
+  const Sparse* sparse = sparse_of(x);
+  if (!sparse || sparse->rows() == 0) return std::nullopt;
+  return sparse->merged_rows();
 }
 
 }  // namespace tapegrad::kernel

@@ -1,21 +1,39 @@
-// Tensors that are zero but for some regions, as the gradients of slices are.
+// Tensors that are zero but for some regions or rows, as the gradients of slices and lookups are.
 //
-// They are deferred: adding one to another tensor costs only its regions, which keeps the gradient of a loop over
-// slices linear. Any other op sees the dense tensor.
+// They are deferred: adding one to another tensor costs only its pieces, which keeps the gradient of a loop over
+// slices linear, and an optimizer can update only the rows. Any other op sees the dense tensor.
 #pragma once
 
 #include <cstdint>
-
-#include "core/shapes.hpp"
+#include <optional>
 
 #include <tapegrad/core/tensor.hpp>
 
+#include "core/shapes.hpp"
+#include "kernel/gather.hpp"
+
 namespace tapegrad::kernel {
+
+/// Values, and the positions at which they are added to zeros. Both are contiguous.
+struct Scattered {
+  Tensor values;
+  Tensor positions;
+  Picking picking;
+};
 
 /// Zeros of `shape`, with `values` at `offset` and `strides` in their row-major layout.
 Tensor sparse_region(const Tensor& values, const Shape& shape, const detail::Strides& strides, std::int64_t offset);
 
+/// Zeros of `shape`, with `scattered` added.
+Tensor sparse_scatter(const Scattered& scattered, const Shape& shape);
+
+/// A sparse `x` in another shape.
+Tensor reshape_sparse(const Tensor& x, const Shape& shape);
+
 /// `a + b` if one is sparse and both have one shape, or else undefined. `reusable` is as for `map`.
 Tensor add_sparse(const Tensor& a, const Tensor& b, unsigned reusable);
+
+/// The rows of `x`, each named once and with the bits that the dense tensor has, if `x` is sparse and holds only rows.
+std::optional<Scattered> distinct_rows(const Tensor& x);
 
 }  // namespace tapegrad::kernel

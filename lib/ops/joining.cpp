@@ -1,7 +1,10 @@
 #include <tapegrad/ops/joining.hpp>
 
+#include <algorithm>
+
 #include "kernel/backend.hpp"
 #include "kernel/copy.hpp"
+#include "ops/new_axes.hpp"
 #include "ops/op.hpp"
 #include "ops/slice_axis.hpp"
 
@@ -41,6 +44,88 @@ struct Concatenate : Linear<Concatenate> {
   }
 };
 
+// The strides of what is left of a tensor at one index along `axis`.
+detail::Strides without_axis(detail::Strides strides, int axis) {
+  std::shift_left(strides.begin() + axis, strides.end(), 1);
+  return strides;
+}
+
+// Gives zeros to the parts that have no cotangent.
+std::span<const Tensor> completed(const OpCall& call, std::span<Tensor> cotangents) {
+  const Tensor known = *std::ranges::find_if(cotangents, &Tensor::defined);
+  for (std::size_t part = 0; part < cotangents.size(); ++part) {
+    if (cotangents[part].defined()) continue;
+    cotangents[part] = kernel::repeated(call.name(), call.output_shape(part), 0, known.dtype(), known.device());
+  }
+  return cotangents;
+}
+
+struct Split : Linear<Split> {
+  static constexpr std::string_view name = "split";
+  int axis;
+  detail::pool::Vector<std::int64_t> sizes;
+
+  std::vector<Tensor> compute(const Tensor& x) const {
+    const detail::Strides strides = detail::strides_of(x);
+    std::vector<Tensor> parts;
+    parts.reserve(sizes.size());
+    std::int64_t offset = 0;
+    for (const std::int64_t size : sizes) {
+      parts.push_back(detail::make_view(x, detail::with_length(x.shape(), axis, size), strides, offset));
+      offset += size * strides[static_cast<std::size_t>(axis)];
+    }
+    return parts;
+  }
+
+  void gradients(const OpCall& call, std::span<Tensor> cotangents, std::span<Tensor> gradients) const {
+    gradients[0] = run_op(Concatenate{{}, axis}, completed(call, cotangents));
+  }
+};
+
+struct Stack : Linear<Stack> {
+  static constexpr std::string_view name = "stack";
+  int axis;
+
+  Tensor compute(std::span<const Tensor> parts) const {
+    Tensor joined = kernel::allocate(name, detail::with_axis(parts[0].shape(), axis, std::ssize(parts)), parts[0]);
+    const detail::Strides strides = detail::strides_of(joined);
+    std::int64_t offset = 0;
+    for (const Tensor& part : parts) {
+      kernel::copy_into(detail::make_view(joined, part.shape(), without_axis(strides, axis), offset), part);
+      offset += strides[static_cast<std::size_t>(axis)];
+    }
+    return joined;
+  }
+
+  void gradients(const OpCall& call, std::span<Tensor> cotangents, std::span<Tensor> gradients) const {
+    std::vector<Tensor> parts = unstack(cotangents[0], axis);
+    for (std::size_t part = 0; part < parts.size(); ++part) {
+      if (call.wants(part)) gradients[part] = std::move(parts[part]);
+    }
+  }
+};
+
+struct Unstack : Linear<Unstack> {
+  static constexpr std::string_view name = "unstack";
+  int axis;
+
+  std::vector<Tensor> compute(const Tensor& x) const {
+    const detail::Strides strides = detail::strides_of(x);
+    const Shape shape = detail::without_axis(x.shape(), axis);
+    std::vector<Tensor> parts(static_cast<std::size_t>(x.shape()[axis]));
+    std::int64_t offset = 0;
+    for (Tensor& part : parts) {
+      part = detail::make_view(x, shape, without_axis(strides, axis), offset);
+      offset += strides[static_cast<std::size_t>(axis)];
+    }
+    return parts;
+  }
+
+  void gradients(const OpCall& call, std::span<Tensor> cotangents, std::span<Tensor> gradients) const {
+    gradients[0] = run_op(Stack{{}, axis}, completed(call, cotangents));
+  }
+};
+
 }  // namespace
 
 Tensor concatenate(const std::vector<Tensor>& parts, Axis axis) {
@@ -57,6 +142,60 @@ Tensor concatenate(const std::vector<Tensor>& parts, Axis axis) {
   return run_op(Concatenate{{}, along}, parts);
 }
 
-detail::OpList detail::joining_ops() { return list_ops<Concatenate>(); }
+Tensor stack(const std::vector<Tensor>& parts, Axis axis) {
+  if (parts.empty()) fail<ValueError>("stack", "the list of tensors is empty.");
+  const auto along = static_cast<int>(*detail::checked_new_axes("stack", parts[0], axis).list().begin());
+  for (const Tensor& part : parts) {
+    detail::check_same_dtype("stack", parts[0], part);
+    if (part.shape() != parts[0].shape()) {
+      fail<ShapeError>("stack", "shapes differ: part 0 is ", parts[0], " and part ", &part - parts.data(), " is ", part,
+                       ". Use broadcast_arrays or concatenate.");
+    }
+  }
+  return run_op(Stack{{}, along}, parts);
+}
+
+std::vector<Tensor> unstack(const Tensor& x, Axis axis) {
+  const int along = detail::checked_axis("unstack", x, axis);
+  if (x.shape()[along] == 0) return {};
+  return run_op(Unstack{{}, along}, x);
+}
+
+std::vector<Tensor> split(const Tensor& x, std::int64_t count, Axis axis) {
+  Split op{{}, detail::checked_axis("split", x, axis), {}};
+  if (count < 1) fail<ValueError>("split", "the count of parts must be positive, not ", count, ".");
+  const std::int64_t length = x.shape()[op.axis];
+  if (length % count != 0) {
+    fail<ShapeError>("split", "axis ", op.axis, " of ", x, " does not divide into ", count,
+                     " equal parts. Give a list of sizes.");
+  }
+  op.sizes.assign(static_cast<std::size_t>(count), length / count);
+  return run_op(op, x);
+}
+
+std::vector<Tensor> split(const Tensor& x, const std::vector<std::int64_t>& sizes, Axis axis) {
+  Split op{{}, detail::checked_axis("split", x, axis), {sizes.begin(), sizes.end()}};
+  if (sizes.empty()) fail<ValueError>("split", "the list of sizes is empty.");
+  std::int64_t* open = nullptr;
+  std::int64_t total = 0;
+  for (std::int64_t& size : op.sizes) {
+    if (size == -1 && !open) {
+      open = &size;
+    } else if (size < 0) {
+      fail<ValueError>("split", "the size ", size, " is negative, and only one may be -1.");
+    } else if (__builtin_add_overflow(total, size, &total)) {
+      fail<ShapeError>("split", "the sum of the sizes overflows a 64-bit count.");
+    }
+  }
+  const std::int64_t rest = x.shape()[op.axis] - total;
+  if (open ? rest < 0 : rest != 0) {
+    fail<ShapeError>("split", "the sizes add up to ", total, ", which is not the length of axis ", op.axis, " of ", x,
+                     ".");
+  }
+  if (open) *open = rest;
+  return run_op(op, x);
+}
+
+detail::OpList detail::joining_ops() { return list_ops<Concatenate, Split, Stack, Unstack>(); }
 
 }  // namespace tapegrad

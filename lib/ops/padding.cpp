@@ -1,9 +1,96 @@
 #include <tapegrad/ops/padding.hpp>
 
+#include <algorithm>
+
+#include <tapegrad/ops/slice.hpp>
+
+#include "ops/lookup.hpp"
 #include "ops/op.hpp"
 
 namespace tapegrad {
+namespace {
 
-detail::OpList detail::padding_ops() { return {}; }
+using detail::fail;
+
+struct Pad : General<Pad, Keeps::nothing> {
+  static constexpr std::string_view name = "pad";
+  Shape shape;
+  detail::Strides before;
+  Scalar value;
+
+  Tensor compute(const Tensor& x) const {
+    Tensor padded = kernel::filled(name, shape, value, x.dtype(), x.device());
+    const detail::Strides strides = detail::row_major_strides(shape);
+    std::int64_t offset = 0;
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) offset += before[axis] * strides[axis];
+    kernel::copy_into(detail::make_view(padded, x.shape(), strides, offset), x);
+    return padded;
+  }
+
+  Tensor gradient(const OpCall& call, const Tensor& dy) const {
+    detail::pool::Vector<Index> inside;
+    inside.reserve(shape.size());
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      inside.push_back(range(before[axis], before[axis] + call.input_shape()[axis]));
+    }
+    return slice(dy, std::span<const Index>(inside));
+  }
+
+  Tensor tangent(const OpCall& /*call*/, std::span<Tensor> tangents) const {
+    return run_op(Pad{{}, shape, before, 0}, tangents[0]);
+  }
+};
+
+// The element that shows at `place`, which may lie beyond either end of an axis.
+std::int64_t source_of(std::int64_t place, std::int64_t length, PadMode mode) {
+  if (mode == PadMode::edge || length == 1) return std::clamp<std::int64_t>(place, 0, length - 1);
+  const std::int64_t repeated_edge = mode == PadMode::symmetric ? 1 : 0;
+  const std::int64_t period = 2 * (length - 1 + repeated_edge);
+  const std::int64_t phase = (place % period + period) % period;
+  return phase < length ? phase : period - repeated_edge - phase;
+}
+
+}  // namespace
+
+Tensor pad(const Tensor& x, const std::vector<PadWidth>& widths, const PadOptions& options) {
+  detail::check_defined("pad", x);
+  if (widths.size() != x.shape().size()) {
+    fail<ShapeError>("pad", "needs a pair of widths for each axis of ", x, ", but got ", widths.size(),
+                     ". Give {0, 0} to an axis that stays.");
+  }
+  Pad op{{}, x.shape(), {}, options.value};
+  for (std::size_t axis = 0; axis < widths.size(); ++axis) {
+    const auto [before, after] = widths[axis];
+    if (before < 0 || after < 0) {
+      fail<ValueError>("pad", "the widths ", before, " and ", after, " of axis ", axis,
+                       " must not be negative. Use slice to crop.");
+    }
+    std::int64_t& length = op.shape[axis];
+    if (__builtin_add_overflow(length, before, &length) || __builtin_add_overflow(length, after, &length)) {
+      fail<ShapeError>("pad", "the padded length of axis ", axis, " overflows a 64-bit count.");
+    }
+    if (options.mode != PadMode::constant && x.shape()[axis] == 0 && length > 0) {
+      fail<ShapeError>("pad", "axis ", axis, " of ", x, " is empty, so only a constant can pad it.");
+    }
+    op.before[axis] = before;
+  }
+  detail::checked_size("pad", op.shape);
+  if (op.shape == x.shape()) return identity(x);
+  if (options.mode == PadMode::constant) return run_op(op, x);
+
+  // The last axis moves single elements, so it goes first, while there are fewest.
+  Tensor padded = x;
+  for (int axis = x.rank() - 1; axis >= 0; --axis) {
+    if (op.shape[axis] == x.shape()[axis]) continue;
+    const auto mirror = [&](std::span<std::int64_t> positions) {
+      std::int64_t place = -op.before[static_cast<std::size_t>(axis)];
+      for (std::int64_t& position : positions) position = source_of(place++, x.shape()[axis], options.mode);
+    };
+    padded = detail::gather(padded, detail::make_positions("pad", {op.shape[axis]}, x.device(), mirror), {axis});
+  }
+  return padded;
+}
+
+detail::OpList detail::padding_ops() { return list_ops<Pad>(); }
 
 }  // namespace tapegrad

@@ -1,8 +1,188 @@
 #include <tapegrad/ops/rearranging.hpp>
 
+#include <algorithm>
+
+#include <tapegrad/ops/joining.hpp>
+#include <tapegrad/ops/padding.hpp>
+
+#include "ops/lookup.hpp"
 #include "ops/op.hpp"
+#include "ops/slice_axis.hpp"
 
 namespace tapegrad {
+namespace {
+
+using detail::fail;
+using detail::size_between;
+
+Tensor flattened(std::string_view op, const Tensor& x) {
+  detail::check_defined(op, x);
+  return detail::with_shape(x, {x.size()});
+}
+
+Tensor rolled(const Tensor& x, std::int64_t shift, int axis) {
+  const std::int64_t length = x.shape()[axis];
+  if (length == 0 || shift % length == 0) return x;
+  const std::vector<Tensor> parts = split(x, {-1, (shift % length + length) % length}, axis);
+  return concatenate({parts[1], parts[0]}, axis);
+}
+
+// `x` with `axis` made `count` times as long, by repeating each block of the axes from `first_in_block` on.
+Tensor stretched(std::string_view op, const Tensor& x, int axis, int first_in_block, std::int64_t count) {
+  if (count < 0) fail<ValueError>(op, "the count ", count, " is negative.");
+  Shape shape = x.shape();
+  if (__builtin_mul_overflow(shape[axis], count, &shape[axis])) {
+    fail<ShapeError>(op, count, " times the length of axis ", axis, " of ", x, " overflows a 64-bit count.");
+  }
+  detail::checked_size(op, shape);
+  const std::int64_t blocks = size_between(x.shape(), 0, first_in_block);
+  const std::int64_t block = size_between(x.shape(), first_in_block, x.rank());
+  return reshape(broadcast_to(reshape(x, {blocks, 1, block}), {blocks, count, block}), shape);
+}
+
+// At each place in a matrix, the offset of the diagonal through it: a view of one short vector.
+Tensor offsets(std::string_view op, std::int64_t rows, std::int64_t columns, Device device) {
+  const Tensor line = detail::make_positions(op, {rows + columns}, device, [&](std::span<std::int64_t> all) {
+    std::int64_t next = -rows;
+    for (std::int64_t& offset : all) offset = next++;
+  });
+  return detail::make_view(line, {rows, columns}, {-1, 1}, rows);
+}
+
+Tensor offsets_in(std::string_view op, const Tensor& matrices) {
+  detail::check_rank_at_least(op, matrices, 2);
+  return offsets(op, matrices.shape()[-2], matrices.shape()[-1], matrices.device());
+}
+
+}  // namespace
+
+Tensor flip(const Tensor& x, const Axes& axes) {
+  const detail::AxisSet flipped = detail::checked_axes("flip", x, axes);
+  detail::pool::Vector<Index> indices(x.shape().size(), all());
+  for (const std::int64_t axis : flipped.list()) indices[static_cast<std::size_t>(axis)].step = -1;
+  return slice(x, std::span<const Index>(indices));
+}
+
+Tensor roll(const Tensor& x, const std::vector<std::int64_t>& shifts, const Axes& axes) {
+  const detail::AxisSet named = detail::checked_axes("roll", x, axes);
+  const Axes list = axes.is_all() ? named.list() : axes;
+  if (shifts.size() != list.size()) {
+    fail<ValueError>("roll", "there are ", shifts.size(), " shifts for axes ", list, ". Give one for each.");
+  }
+  Tensor result = identity(x);
+  for (std::size_t i = 0; i < shifts.size(); ++i) {
+    result = rolled(result, shifts[i], detail::checked_axis("roll", x, list.begin()[i]));
+  }
+  return result;
+}
+
+Tensor roll(const Tensor& x, std::int64_t shift, const Axes& axes) {
+  return roll(x, std::vector(detail::checked_axes("roll", x, axes).list().size(), shift), axes);
+}
+
+Tensor roll(const Tensor& x, std::int64_t shift) {
+  const Tensor moved = rolled(flattened("roll", x), shift, 0);
+  return reshape(moved, x.shape());
+}
+
+Tensor tile(const Tensor& x, const Shape& counts) {
+  detail::check_defined("tile", x);
+  Shape shape = x.shape();
+  while (shape.size() < counts.size()) shape = detail::with_axis(shape, 0, 1);
+  Tensor result = reshape(x, shape);
+  for (int back = 1; back <= detail::rank_of(counts); ++back) {
+    const int axis = result.rank() - back;
+    if (counts[-back] != 1) result = stretched("tile", result, axis, axis, counts[-back]);
+  }
+  return result;
+}
+
+Tensor repeat(const Tensor& x, std::int64_t count, Axis axis) {
+  const int along = detail::checked_axis("repeat", x, axis);
+  return stretched("repeat", x, along, along + 1, count);
+}
+
+Tensor repeat(const Tensor& x, const Tensor& counts, Axis axis) {
+  const int along = detail::checked_axis("repeat", x, axis);
+  detail::check_integer("repeat", "the counts", counts);
+  if (!detail::broadcasts_to(counts.shape(), {x.shape()[along]})) {
+    fail<ShapeError>("repeat", "the counts ", counts, " must be a vector as long as axis ", along, " of ", x,
+                     ", or a single count.");
+  }
+  if (counts.size() == 1) return repeat(x, counts.item<std::int64_t>(), axis);
+  const Tensor host = detail::integers_on_host("repeat", counts);
+  std::int64_t total = 0;
+  for (const std::int64_t count : detail::integers_of(host)) {
+    if (count < 0) fail<ValueError>("repeat", "the count ", count, " in ", counts, " is negative.");
+    if (__builtin_add_overflow(total, count, &total)) {
+      fail<ShapeError>("repeat", "the sum of the counts overflows a 64-bit count.");
+    }
+  }
+  const auto spell_out = [&](std::span<std::int64_t> positions) {
+    auto next = positions.begin();
+    std::int64_t position = 0;
+    for (const std::int64_t count : detail::integers_of(host)) next = std::fill_n(next, count, position++);
+  };
+  return detail::gather(x, detail::make_positions("repeat", {total}, x.device(), spell_out), {along});
+}
+
+Tensor repeat(const Tensor& x, std::int64_t count) { return repeat(flattened("repeat", x), count, 0); }
+Tensor repeat(const Tensor& x, const Tensor& counts) { return repeat(flattened("repeat", x), counts, 0); }
+
+Tensor tril(const Tensor& x, std::int64_t offset) { return where(offsets_in("tril", x) <= offset, x, 0); }
+Tensor triu(const Tensor& x, std::int64_t offset) { return where(offsets_in("triu", x) >= offset, x, 0); }
+
+Tensor diagonal(const Tensor& x, std::int64_t offset) {
+  detail::check_rank_at_least("diagonal", x, 2);
+  const std::int64_t rows = x.shape()[-2];
+  const std::int64_t columns = x.shape()[-1];
+  const std::int64_t row = -std::clamp<std::int64_t>(offset, -rows, 0);
+  const std::int64_t column = std::clamp<std::int64_t>(offset, 0, columns);
+  const std::int64_t start = row * columns + column;
+  const std::int64_t stop = start + std::min(rows - row, columns - column) * (columns + 1);
+  Shape lines = detail::without_axis(x.shape(), x.rank() - 1);
+  lines[-1] = rows * columns;
+  return slice(reshape(x, lines), ellipsis(), range(start, stop, columns + 1));
+}
+
+Tensor diag(const Tensor& x, std::int64_t offset) {
+  detail::check_rank_at_least("diag", x, 1);
+  detail::check_room_for_axis("diag", x);
+  std::int64_t size = x.shape()[-1];
+  if (offset < 0 ? __builtin_sub_overflow(size, offset, &size) : __builtin_add_overflow(size, offset, &size)) {
+    fail<ShapeError>("diag", "the offset ", offset, " makes a length that overflows a 64-bit count.");
+  }
+  detail::checked_size("diag", detail::with_axis(detail::with_length(x.shape(), x.rank() - 1, size), x.rank(), size));
+  // Each element is put in its column, and then picked from a matrix that has them in every row.
+  std::vector<PadWidth> widths(x.shape().size());
+  (offset > 0 ? widths.back().before : widths.back().after) = size - x.shape()[-1];
+  const Tensor rows = expand_dims(offset == 0 ? x : pad(x, widths), -2);
+  return where(offsets("diag", size, size, x.device()) == offset, rows, 0);
+}
+
+std::vector<Tensor> meshgrid(const std::vector<Tensor>& vectors, const MeshgridOptions& options) {
+  if (std::ssize(vectors) > max_rank) {
+    fail<ShapeError>("meshgrid", "the rank is at most ", max_rank, ", so ", vectors.size(), " vectors are too many.");
+  }
+  Shape grid;
+  for (const Tensor& vector : vectors) {
+    detail::check_defined("meshgrid", vector);
+    if (vector.rank() != 1) fail<ShapeError>("meshgrid", "needs tensors of rank 1, not ", vector, ". Use reshape.");
+    grid.push_back(vector.size());
+  }
+  const bool exchanged = options.indexing == GridIndexing::xy && vectors.size() >= 2;
+  if (exchanged) std::swap(grid[0], grid[1]);
+  detail::checked_size("meshgrid", grid);
+  std::vector<Tensor> results;
+  results.reserve(vectors.size());
+  for (std::size_t i = 0; i < vectors.size(); ++i) {
+    Shape line{vectors[i].size()};
+    const std::size_t axis = exchanged && i < 2 ? 1 - i : i;
+    while (line.size() < grid.size() - axis) line.push_back(1);
+    results.push_back(broadcast_to(reshape(vectors[i], line), grid));
+  }
+  return results;
+}
 
 detail::OpList detail::rearranging_ops() { return {}; }
 

@@ -2,6 +2,8 @@
 #include <optional>
 
 #include "kernel/copy.hpp"
+#include "kernel/sparse.hpp"
+#include "ops/new_axes.hpp"
 #include "ops/op.hpp"
 
 namespace tapegrad {
@@ -39,6 +41,7 @@ struct Reshape : Linear<Reshape> {
 
   Tensor compute(const Tensor& x) const {
     if (x.shape() == shape) return x;
+    if (detail::recipe_of(x)) return kernel::reshape_sparse(x, shape);
     if (detail::is_contiguous(x)) return detail::make_contiguous_view(x, shape);
     if (const auto strides = strides_as(x, shape)) return detail::make_view(x, shape, *strides);
     return detail::make_contiguous_view(kernel::contiguous(name, x), shape);
@@ -126,6 +129,58 @@ Tensor matrix_transpose(const Tensor& x) {
   return run_op(op, x);
 }
 
+Tensor swapaxes(const Tensor& x, Axis first, Axis second) {
+  const auto place = [&](Axis axis) { return static_cast<std::size_t>(detail::checked_axis("swapaxes", x, axis)); };
+  Transpose op;
+  std::swap(op.order[place(first)], op.order[place(second)]);
+  return run_op(op, x);
+}
+
+Tensor moveaxis(const Tensor& x, const Axes& from, const Axes& to) {
+  const detail::AxisSet moved = detail::checked_axes("moveaxis", x, from);
+  const detail::AxisSet filled = detail::checked_axes("moveaxis", x, to);
+  const Axes sources = from.is_all() ? moved.list() : from;
+  const Axes places = to.is_all() ? filled.list() : to;
+  if (sources.size() != places.size()) {
+    fail<IndexError>("moveaxis", "axes ", sources, " need as many places to go, not ", places, ".");
+  }
+  Transpose op;
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    op.order[static_cast<std::size_t>(detail::checked_axis("moveaxis", x, places.begin()[i]))] =
+        static_cast<std::uint8_t>(detail::checked_axis("moveaxis", x, sources.begin()[i]));
+  }
+  std::uint8_t next = 0;
+  for (std::uint8_t place = 0; place < x.rank(); ++place) {
+    if (filled.contains(place)) continue;
+    while (moved.contains(next)) ++next;
+    op.order[place] = next++;
+  }
+  return run_op(op, x);
+}
+
+Tensor expand_dims(const Tensor& x, const Axes& axes) {
+  const detail::AxisSet added = detail::checked_new_axes("expand_dims", x, axes);
+  Shape shape;
+  const std::int64_t* length = x.shape().begin();
+  while (shape.size() < x.shape().size() + axes.size()) {
+    shape.push_back(added.contains(detail::rank_of(shape)) ? 1 : *length++);
+  }
+  return run_op(Reshape{{}, shape}, x);
+}
+
+Tensor squeeze(const Tensor& x, const Axes& axes) {
+  const detail::AxisSet named = detail::checked_axes("squeeze", x, axes);
+  Shape shape;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (named.contains(axis) && x.shape()[axis] == 1) continue;
+    if (named.contains(axis) && !axes.is_all()) {
+      fail<ShapeError>("squeeze", "axis ", axis, " of ", x, " does not have length 1. Use slice to pick from it.");
+    }
+    shape.push_back(x.shape()[axis]);
+  }
+  return run_op(Reshape{{}, shape}, x);
+}
+
 Tensor broadcast_to(const Tensor& x, const Shape& shape) {
   detail::check_defined("broadcast_to", x);
   detail::checked_size("broadcast_to", shape);
@@ -134,6 +189,24 @@ Tensor broadcast_to(const Tensor& x, const Shape& shape) {
                      ". Counting from the last axis, each of its lengths must be the same or 1.");
   }
   return run_op(BroadcastTo{{}, shape}, x);
+}
+
+std::vector<Tensor> broadcast_arrays(const std::vector<Tensor>& arrays) {
+  Shape shape;
+  for (const Tensor& x : arrays) {
+    detail::check_defined("broadcast_arrays", x);
+    const auto common = detail::broadcast(shape, x.shape());
+    if (!common) {
+      fail<ShapeError>("broadcast_arrays", x, " does not broadcast with ", shape,
+                       ", the shape of those before it. Counting from the last axis, lengths must be equal or 1.");
+    }
+    shape = *common;
+  }
+  detail::checked_size("broadcast_arrays", shape);
+  std::vector<Tensor> results;
+  results.reserve(arrays.size());
+  for (const Tensor& x : arrays) results.push_back(run_op(BroadcastTo{{}, shape}, x));
+  return results;
 }
 
 detail::OpList detail::view_ops() { return list_ops<Reshape, Transpose, BroadcastTo>(); }

@@ -1,0 +1,120 @@
+#include "ops/lookup.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "kernel/sparse.hpp"
+#include "ops/op.hpp"
+
+namespace tapegrad::detail {
+namespace {
+
+struct Gather : Linear<Gather> {
+  static constexpr std::string_view name = "gather";
+  Lookup lookup;
+
+  Tensor compute(const Tensor& table, const Tensor& positions) const {
+    return kernel::gather(name, table, positions, lookup.picking(table.shape(), positions.shape()),
+                          lookup.picked_shape(table.shape(), positions.shape()));
+  }
+  Tensor gradient(const OpCall& call, const Tensor& dy) const {
+    return ungather(dy, call.input(1), call.input_shape(), lookup);
+  }
+};
+
+struct Ungather : Linear<Ungather> {
+  static constexpr std::string_view name = "ungather";
+  Lookup lookup;
+  Shape shape;
+
+  Tensor compute(const Tensor& values, const Tensor& positions) const {
+    return kernel::sparse_scatter(
+        {kernel::contiguous(name, values), positions, lookup.picking(shape, positions.shape())}, shape);
+  }
+  Tensor gradient(const OpCall& call, const Tensor& dy) const { return gather(dy, call.input(1), lookup); }
+};
+
+struct Overwrite : Linear<Overwrite> {
+  static constexpr std::string_view name = "overwrite";
+  Lookup lookup;
+
+  Tensor compute(const Tensor& table, const Tensor& positions, const Tensor& values) const {
+    Tensor result = kernel::copy(name, table, table.dtype());
+    kernel::scatter_into(result, positions, kernel::contiguous(name, values),
+                         lookup.picking(table.shape(), positions.shape()), kernel::Combine::replace);
+    return result;
+  }
+
+  Tensor gradient(const OpCall& call, const Tensor& dy, std::size_t input) const {
+    const Tensor& positions = call.input(1);
+    if (input == 2) return where(survivors(dy.shape(), positions), gather(dy, positions, lookup), 0);
+    return overwrite(dy, positions, kernel::repeated(name, call.input_shape(2), 0, dy.dtype(), dy.device()), lookup);
+  }
+
+  // Which values no later one overwrites: those that find their own number when each has written it.
+  Tensor survivors(Shape table, const Tensor& positions) const {
+    for (int axis = 0; axis < rank_of(table); ++axis) {
+      if (!lookup.per_element && axis != lookup.axis) table[axis] = 1;
+    }
+    const Tensor numbers =
+        make_positions(name, lookup.picked_shape(table, positions.shape()), positions.device(),
+                       [](std::span<std::int64_t> all) { std::iota(all.begin(), all.end(), std::int64_t{0}); });
+    const Tensor blank = kernel::repeated(name, table, 0, int64, positions.device());
+    return gather(overwrite(blank, positions, numbers, lookup), positions, lookup) == numbers;
+  }
+};
+
+}  // namespace
+
+Shape Lookup::picked_shape(const Shape& table, const Shape& positions) const {
+  if (per_element) return positions;
+  Shape shape(table.begin(), table.begin() + axis);
+  for (const std::int64_t length : positions) shape.push_back(length);
+  for (int later = axis + 1; later < rank_of(table); ++later) shape.push_back(table[later]);
+  return shape;
+}
+
+kernel::Picking Lookup::picking(const Shape& table, const Shape& positions) const {
+  return {size_between(table, 0, axis), table[axis], per_element ? positions[axis] : size_of(positions),
+          size_between(table, axis + 1, rank_of(table)), per_element};
+}
+
+std::int64_t checked_position(std::string_view op, std::int64_t index, DType dtype, const Shape& table, int axis) {
+  const std::int64_t length = table[axis];
+  if (index < -length || index >= length) {
+    fail<IndexError>(op, "index ", index, " is out of range for axis ", axis, " of ", dtype, table,
+                     length == 0 ? ", which is empty." : message(", which takes ", -length, " to ", length - 1, "."));
+  }
+  return index < 0 ? index + length : index;
+}
+
+Tensor checked_positions(std::string_view op, const Tensor& indices, const Tensor& table, int axis) {
+  check_integer(op, "the indices", indices);
+  check_same_device(op, table, indices);
+  const Tensor host = integers_on_host(op, indices);
+  const std::int64_t length = table.shape()[axis];
+  if (std::ranges::all_of(integers_of(host), [=](std::int64_t index) { return index >= 0 && index < length; })) {
+    return kernel::on_device(op, host, table.device());
+  }
+  return make_positions(op, indices.shape(), table.device(), [&](std::span<std::int64_t> positions) {
+    std::ranges::transform(integers_of(host), positions.begin(), [&](std::int64_t index) {
+      return checked_position(op, index, table.dtype(), table.shape(), axis);
+    });
+  });
+}
+
+Tensor gather(const Tensor& table, const Tensor& positions, Lookup lookup) {
+  return run_op(Gather{{}, lookup}, table, positions);
+}
+
+Tensor ungather(const Tensor& values, const Tensor& positions, const Shape& shape, Lookup lookup) {
+  return run_op(Ungather{{}, lookup, shape}, values, positions);
+}
+
+Tensor overwrite(const Tensor& table, const Tensor& positions, const Tensor& values, Lookup lookup) {
+  return run_op(Overwrite{{}, lookup}, table, positions, values);
+}
+
+OpList indexing_ops() { return list_ops<Gather, Ungather, Overwrite>(); }
+
+}  // namespace tapegrad::detail
