@@ -9,7 +9,7 @@
 
 namespace tapegrad::kernel {
 
-/// Reduces `x` over `axes` in its own dtype. Only a sum or a product may be over no elements, and an argmax or argmin
+/// Reduces `x` over `axes` in its own dtype. Over no elements a product is 1 and anything else 0. An argmax or argmin
 /// needs axes that are neighbours.
 Tensor reduce(std::string_view op, Reduction reduction, const Tensor& x, detail::AxisSet axes, bool keep_axes);
 

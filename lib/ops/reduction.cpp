@@ -1,29 +1,19 @@
+#include <algorithm>
+
 #include "kernel/copy.hpp"
 #include "kernel/reduce.hpp"
-#include "ops/op.hpp"
+#include "ops/product_of_others.hpp"
+#include "ops/reduced_axes.hpp"
 
 namespace tapegrad {
 namespace {
 
-using detail::AxisSet;
+using detail::checked_reduction;
+using detail::ReducedAxes;
 using kernel::Reduction;
 
-struct ReducedAxes {
-  AxisSet axes;
-  bool keep;
-
-  /// A result, or its derivative, in a shape that broadcasts against the input.
-  Tensor aligned(Tensor reduced, const Shape& input) const {
-    return reduced.rank() == 0 ? reduced : detail::with_shape(std::move(reduced), detail::reduced(input, axes, true));
-  }
-};
-
-ReducedAxes checked(std::string_view op, const Tensor& x, const Axes& axes, KeepDims keep) {
-  return {detail::checked_axes(op, x, axes), static_cast<bool>(keep)};
-}
-
 ReducedAxes checked_not_empty(std::string_view op, const Tensor& x, const Axes& axes, KeepDims keep) {
-  const ReducedAxes over = checked(op, x, axes, keep);
+  const ReducedAxes over = checked_reduction(op, x, axes, keep);
   if (detail::reduced_count(x.shape(), over.axes) == 0) {
     detail::fail<ShapeError>(op, "axes ", over.axes.list(), " of ", x, " are empty, so there is no element to pick.");
   }
@@ -43,24 +33,52 @@ struct Sum : Linear<Sum> {
   }
 };
 
+struct Prod : detail::Reducing<Prod, Keeps::first> {
+  static constexpr std::string_view name = "prod";
+
+  Tensor compute(const Tensor& x) const {
+    const Tensor factors = is_floating(x.dtype()) ? x : kernel::contiguous(name, x, int64);
+    return kernel::reduce(name, Reduction::product, factors, over.axes, over.keep);
+  }
+
+  // The reduced axes go to the front and become one.
+  Tensor partials(const OpCall& call) const {
+    const Tensor& x = call.input();
+    if (x.size() == 0) return zeros_like(x);
+    Axes order = over.axes.list();
+    for (int axis = 0; axis < x.rank(); ++axis) {
+      if (!over.axes.contains(axis)) order.push_back(axis);
+    }
+    Axes back;
+    for (int axis = 0; axis < x.rank(); ++axis) back.push_back(std::ranges::find(order, axis) - order.begin());
+    const Tensor moved = transpose(x, order);
+    const Tensor columns = reshape(moved, {detail::reduced_count(x.shape(), over.axes), -1});
+    return transpose(reshape(detail::product_of_others(columns, 0), moved.shape()), back);
+  }
+};
+
 template <Reduction Kind>
-struct Extreme : General<Extreme<Kind>> {
+struct Extreme : detail::Reducing<Extreme<Kind>, Keeps::all> {
   static constexpr std::string_view name = Kind == Reduction::max ? "max" : "min";
+
+  Tensor compute(const Tensor& x) const { return kernel::reduce(name, Kind, x, this->over.axes, this->over.keep); }
+
+  // An equal part for each tie, or for each NaN.
+  Tensor partials(const OpCall& call) const {
+    const Tensor& x = call.input();
+    const Tensor chosen = cast(x == this->over.aligned(call.output(), x.shape()) || not_equal(x, x), x.dtype());
+    return chosen / sum(chosen, this->over.axes.list(), keepdims);
+  }
+};
+
+// Of no booleans, the product is true and the largest is false.
+template <Reduction Kind>
+struct Quantifier : Discrete<Quantifier<Kind>> {
+  static constexpr std::string_view name = Kind == Reduction::product ? "all" : "any";
   ReducedAxes over;
 
-  Tensor compute(const Tensor& x) const { return kernel::reduce(name, Kind, x, over.axes, over.keep); }
-
-  // What each element has of the result: an equal part for each tie, or for each NaN.
-  Tensor shares(const OpCall& call) const {
-    const Tensor& x = call.input();
-    const Tensor chosen = cast(x == over.aligned(call.output(), x.shape()) || not_equal(x, x), x.dtype());
-    return chosen / sum(chosen, over.axes.list(), keepdims);
-  }
-  Tensor gradient(const OpCall& call, Tensor dy) const {
-    return absorbing_multiply(over.aligned(std::move(dy), call.input_shape()), shares(call));
-  }
-  Tensor tangent(const OpCall& call, std::span<Tensor> tangents) const {
-    return run_op(Sum{{}, over}, absorbing_multiply(tangents[0], shares(call)));
+  Tensor compute(const Tensor& x) const {
+    return kernel::reduce(name, Kind, kernel::contiguous(name, x, boolean), over.axes, over.keep);
   }
 };
 
@@ -72,6 +90,8 @@ struct Locate : Discrete<Locate<Kind>> {
   Tensor compute(const Tensor& x) const { return kernel::reduce(name, Kind, x, over.axes, over.keep); }
 };
 
+using All = Quantifier<Reduction::product>;
+using Any = Quantifier<Reduction::max>;
 using Max = Extreme<Reduction::max>;
 using Min = Extreme<Reduction::min>;
 using ArgMax = Locate<Reduction::argmax>;
@@ -79,22 +99,41 @@ using ArgMin = Locate<Reduction::argmin>;
 
 template <class Op>
 Tensor pick(const Tensor& x, const Axes& axes, KeepDims keep) {
-  return run_op(Op{{}, checked_not_empty(Op::name, x, axes, keep)}, x);
+  Op op{};
+  op.over = checked_not_empty(Op::name, x, axes, keep);
+  return run_op(op, x);
 }
 
 }  // namespace
 
 Tensor sum(const Tensor& x, const Axes& axes, KeepDims keep) {
-  return run_op(Sum{{}, checked("sum", x, axes, keep)}, x);
+  return run_op(Sum{{}, checked_reduction("sum", x, axes, keep)}, x);
 }
 
 Tensor mean(const Tensor& x, const Axes& axes, KeepDims keep) {
-  const ReducedAxes over = checked("mean", x, axes, keep);
+  const ReducedAxes over = checked_reduction("mean", x, axes, keep);
   if (!is_floating(x.dtype())) {
     detail::fail<DTypeError>("mean", "needs a floating tensor, not ", x,
                              ". Use cast(x, float32), or floor_divide its sum.");
   }
   return run_op(Sum{{}, over}, x) / detail::reduced_count(x.shape(), over.axes);
+}
+
+Tensor prod(const Tensor& x, const Axes& axes, KeepDims keep) {
+  return run_op(Prod{{{}, checked_reduction(Prod::name, x, axes, keep)}}, x);
+}
+
+Tensor all(const Tensor& x, const Axes& axes, KeepDims keep) {
+  return run_op(All{{}, checked_reduction(All::name, x, axes, keep)}, x);
+}
+
+Tensor any(const Tensor& x, const Axes& axes, KeepDims keep) {
+  return run_op(Any{{}, checked_reduction(Any::name, x, axes, keep)}, x);
+}
+
+Tensor count_nonzero(const Tensor& x, const Axes& axes, KeepDims keep) {
+  const ReducedAxes over = checked_reduction("count_nonzero", x, axes, keep);
+  return run_op(Sum{{}, over}, cast(x, boolean));
 }
 
 Tensor max(const Tensor& x, const Axes& axes, KeepDims keep) { return pick<Max>(x, axes, keep); }
@@ -104,6 +143,6 @@ Tensor argmax(const Tensor& x, KeepDims keep) { return pick<ArgMax>(x, Axes::all
 Tensor argmin(const Tensor& x, Axis axis, KeepDims keep) { return pick<ArgMin>(x, axis, keep); }
 Tensor argmin(const Tensor& x, KeepDims keep) { return pick<ArgMin>(x, Axes::all(), keep); }
 
-detail::OpList detail::reduction_ops() { return list_ops<Sum, Max, Min, ArgMax, ArgMin>(); }
+detail::OpList detail::reduction_ops() { return list_ops<Sum, Prod, All, Any, Max, Min, ArgMax, ArgMin>(); }
 
 }  // namespace tapegrad

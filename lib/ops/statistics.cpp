@@ -1,9 +1,80 @@
+#include <cmath>
+#include <limits>
+
+#include <tapegrad/ops/math.hpp>
 #include <tapegrad/ops/statistics.hpp>
 
-#include "ops/op.hpp"
+#include "kernel/copy.hpp"
+#include "ops/reduced_axes.hpp"
 
 namespace tapegrad {
+namespace {
 
-detail::OpList detail::statistics_ops() { return {}; }
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+struct LogSumExp : detail::Reducing<LogSumExp, Keeps::first> {
+  static constexpr std::string_view name = "logsumexp";
+
+  Tensor compute(const Tensor& x) const {
+    const Shape shape = detail::reduced(x.shape(), over.axes, over.keep);
+    if (x.size() == 0) return kernel::filled(name, shape, -infinity, x.dtype(), x.device());
+    const Axes axes = over.axes.list();
+    const Tensor peak = max(x, axes, keepdims);
+    const Tensor shift = where(peak > -infinity && peak < infinity, peak, 0);
+    return detail::with_shape(log(sum(exp(x - shift), axes, keepdims)) + shift, shape);
+  }
+
+  // The softmax. It is not exp(x - y), which loses as many digits as y has before the point.
+  Tensor partials(const OpCall& call) const {
+    const Tensor& x = call.input();
+    if (x.size() == 0) return zeros_like(x);
+    const Axes axes = over.axes.list();
+    const Tensor peak = max(stop_gradient(x), axes, keepdims);
+    const Tensor weights = exp(where(x == infinity, 0, x - where(peak == -infinity, 0, peak)));
+    const Tensor total = sum(weights, axes, keepdims);
+    return weights / where(total == 0, 1, total);
+  }
+};
+
+// `x` less its mean. A rounded mean would leave equal values a little off zero, and lose a small spread about a large
+// value, so it is taken of what is left after a close constant, which for equal values is that value.
+Tensor deviations(const Tensor& x, detail::AxisSet over) {
+  if (x.size() == 0) return x;
+  const Axes axes = over.list();
+  const Tensor values = stop_gradient(x);
+  const Tensor first = detail::make_view(values, detail::reduced(x.shape(), over, true), detail::strides_of(values));
+  Tensor rest = x - (first + mean(values - first, axes, keepdims));
+  const Tensor offset = mean(rest, axes, keepdims);
+  return std::move(rest) - offset;
+}
+
+struct Spread {
+  Tensor deviations;
+  double divisor;
+};
+
+Spread checked_spread(std::string_view op, const Tensor& x, const Axes& axes, VarianceOptions options) {
+  detail::check_floating(op, x);
+  const detail::AxisSet over = detail::checked_axes(op, x, axes);
+  if (!(options.correction >= 0)) {
+    detail::fail<ValueError>(op, "the correction must be 0 or more, not ", options.correction, ".");
+  }
+  const double divisor = static_cast<double>(detail::reduced_count(x.shape(), over)) - options.correction;
+  return {deviations(x, over), divisor > 0 ? divisor : std::numeric_limits<double>::quiet_NaN()};
+}
+
+}  // namespace
+
+Tensor var(const Tensor& x, const Axes& axes, KeepDims keep, VarianceOptions options) {
+  Spread spread = checked_spread("var", x, axes, options);
+  return sum(square(std::move(spread.deviations)), axes, keep) / spread.divisor;
+}
+
+Tensor logsumexp(const Tensor& x, const Axes& axes, KeepDims keep) {
+  detail::check_floating(LogSumExp::name, x);
+  return run_op(LogSumExp{{{}, detail::checked_reduction(LogSumExp::name, x, axes, keep)}}, x);
+}
+
+detail::OpList detail::statistics_ops() { return list_ops<LogSumExp>(); }
 
 }  // namespace tapegrad

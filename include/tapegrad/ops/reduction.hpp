@@ -14,6 +14,22 @@ inline Tensor sum(const Tensor& x, KeepDims keep) { return sum(x, Axes::all(), k
 TAPEGRAD_API Tensor mean(const Tensor& x, const Axes& axes = Axes::all(), KeepDims keep = KeepDims(false));
 inline Tensor mean(const Tensor& x, KeepDims keep) { return mean(x, Axes::all(), keep); }
 
+/// The product. That of integers or booleans is int64, and that of no elements is 1.
+TAPEGRAD_API Tensor prod(const Tensor& x, const Axes& axes = Axes::all(), KeepDims keep = KeepDims(false));
+inline Tensor prod(const Tensor& x, KeepDims keep) { return prod(x, Axes::all(), keep); }
+
+/// Whether no element is zero or false. It holds of no elements.
+TAPEGRAD_API Tensor all(const Tensor& x, const Axes& axes = Axes::all(), KeepDims keep = KeepDims(false));
+inline Tensor all(const Tensor& x, KeepDims keep) { return all(x, Axes::all(), keep); }
+
+/// Whether some element is neither zero nor false.
+TAPEGRAD_API Tensor any(const Tensor& x, const Axes& axes = Axes::all(), KeepDims keep = KeepDims(false));
+inline Tensor any(const Tensor& x, KeepDims keep) { return any(x, Axes::all(), keep); }
+
+/// How many elements are neither zero nor false, as int64.
+TAPEGRAD_API Tensor count_nonzero(const Tensor& x, const Axes& axes = Axes::all(), KeepDims keep = KeepDims(false));
+inline Tensor count_nonzero(const Tensor& x, KeepDims keep) { return count_nonzero(x, Axes::all(), keep); }
+
 /// The largest element, or NaN if there is one. Ties share the gradient equally. An empty axis is an error.
 TAPEGRAD_API Tensor max(const Tensor& x, const Axes& axes = Axes::all(), KeepDims keep = KeepDims(false));
 inline Tensor max(const Tensor& x, KeepDims keep) { return max(x, Axes::all(), keep); }

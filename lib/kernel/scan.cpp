@@ -1,0 +1,22 @@
+#include "kernel/scan.hpp"
+
+#include "core/block.hpp"
+#include "kernel/backend.hpp"
+#include "kernel/copy.hpp"
+
+namespace tapegrad::kernel {
+
+Tensor scan(std::string_view op, Scan kind, Sweep sweep, const Tensor& x, const Tensor& factors) {
+  const Shape& shape = x.shape();
+  Tensor output = allocate(op, shape, x);
+  if (output.size() == 0) return output;
+  const Tensor first = contiguous(op, x);
+  const Tensor second = factors.defined() ? contiguous(op, factors) : first;
+  backend_of(x.device())
+      .scan({kind, x.dtype(), sweep.exclusive, sweep.reverse, detail::data_of(first), detail::data_of(second),
+             detail::data_of(output), detail::size_between(shape, 0, sweep.axis), shape[sweep.axis],
+             detail::size_between(shape, sweep.axis + 1, x.rank())});
+  return output;
+}
+
+}  // namespace tapegrad::kernel

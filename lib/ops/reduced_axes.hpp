@@ -1,0 +1,40 @@
+#pragma once
+
+#include <utility>
+
+#include "ops/op.hpp"
+
+namespace tapegrad::detail {
+
+/// The checked arguments of a reduction.
+struct ReducedAxes {
+  AxisSet axes;
+  bool keep;
+
+  /// A result, or its derivative, in a shape that broadcasts against the input.
+  Tensor aligned(Tensor result, const Shape& input) const {
+    return result.rank() == 0 ? result : with_shape(std::move(result), reduced(input, axes, true));
+  }
+};
+
+inline ReducedAxes checked_reduction(std::string_view op, const Tensor& x, const Axes& axes, KeepDims keep) {
+  return {checked_axes(op, x, axes), static_cast<bool>(keep)};
+}
+
+/// The base of a reduction with `Tensor partials(const OpCall&)`: at each element, the slope of its own result.
+template <class Op, Keeps Kept>
+struct Reducing : General<Op, Kept> {
+  ReducedAxes over;
+
+  Tensor gradient(const OpCall& call, Tensor dy) const {
+    return absorbing_multiply(over.aligned(std::move(dy), call.input_shape()), self().partials(call));
+  }
+  Tensor tangent(const OpCall& call, std::span<Tensor> tangents) const {
+    return sum(absorbing_multiply(tangents[0], self().partials(call)), over.axes.list(), KeepDims(over.keep));
+  }
+
+ private:
+  const Op& self() const { return static_cast<const Op&>(*this); }
+};
+
+}  // namespace tapegrad::detail
