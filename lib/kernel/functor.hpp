@@ -67,8 +67,18 @@ struct Function {
   Form form;
 };
 
-enum class Family : std::uint8_t { arithmetic, comparison, math, activation, count };
-inline constexpr std::size_t family_capacity = 48;
+enum class Family : std::uint8_t {
+  arithmetic,
+  comparison,
+  math,
+  trigonometry,
+  special,
+  rounding,
+  bitwise,
+  activation,
+  count
+};
+inline constexpr std::size_t family_capacity = 24;
 inline constexpr std::size_t function_count = family_capacity * static_cast<std::size_t>(Family::count);
 
 template <Family Id, class... Members>

@@ -9,7 +9,12 @@
 
 namespace tapegrad::kernel {
 
-using std::abs, std::copysign, std::exp, std::floor, std::fmod, std::log, std::sqrt, std::tanh;
+using std::abs, std::copysign, std::fmod, std::nextafter, std::signbit;
+using std::acos, std::asin, std::atan, std::atan2, std::cos, std::hypot, std::sin, std::tan;
+using std::acosh, std::asinh, std::atanh, std::cosh, std::sinh, std::tanh;
+using std::ceil, std::floor, std::rint, std::trunc;
+using std::erf, std::erfc;
+using std::exp, std::expm1, std::log, std::log10, std::log1p, std::log2, std::pow, std::sqrt;
 
 template <detail::Arithmetic T>
 T select(bool condition, T a, T b) {

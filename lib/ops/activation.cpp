@@ -27,11 +27,21 @@ struct Relu : Elementwise<Relu, Keeps::output> {
   }
 };
 
+struct Softplus : Elementwise<Softplus, Keeps::first> {
+  static constexpr std::string_view name = "softplus";
+  using Kernel = kernel::Softplus;
+  static Tensor partial(const Tensor& x) { return sigmoid(x); }
+  static Tensor fused(Tensor incoming, const Tensor& x) {
+    return kernel::map<kernel::SoftplusChain>(name, std::move(incoming), x);
+  }
+};
+
 }  // namespace
 
 Tensor sigmoid(Tensor x) { return elementwise<Sigmoid>(std::move(x)); }
 Tensor relu(Tensor x) { return elementwise<Relu>(std::move(x)); }
+Tensor softplus(Tensor x) { return elementwise<Softplus>(std::move(x)); }
 
-detail::OpList detail::activation_ops() { return list_ops<Sigmoid, Relu>(); }
+detail::OpList detail::activation_ops() { return list_ops<Sigmoid, Relu, Softplus>(); }
 
 }  // namespace tapegrad

@@ -80,6 +80,51 @@ struct Square : Elementwise<Square, Keeps::first> {
   static Tensor partial(const Tensor& x) { return x + x; }
 };
 
+struct DivideNoNan : Elementwise<DivideNoNan, Keeps::second, Keeps::second | Keeps::output> {
+  static constexpr std::string_view name = "divide_no_nan";
+  using Kernel = kernel::DivideNoNan;
+  static Tensor partial(By<0>, const Tensor& b) { return divide_no_nan(1, b); }
+  static Tensor partial(By<1>, const Tensor& b, const Tensor& y) { return -divide_no_nan(y, b); }
+};
+
+struct Clip : Elementwise<Clip, Keeps::inputs, Keeps::inputs, Keeps::inputs> {
+  static constexpr std::string_view name = "clip";
+  using Kernel = kernel::Clip;
+  static Tensor partial(By<0>, const Tensor& x, const Tensor& low, const Tensor& high) { return x >= low && x <= high; }
+  static Tensor partial(By<1>, const Tensor& x, const Tensor& low, const Tensor& high) {
+    return x < low && low <= high;
+  }
+  static Tensor partial(By<2>, const Tensor& x, const Tensor& low, const Tensor& high) {
+    return x > high || low > high;
+  }
+};
+
+struct Abs : Elementwise<Abs, Keeps::first> {
+  static constexpr std::string_view name = "abs";
+  using Kernel = kernel::Abs;
+  static Tensor partial(const Tensor& x) { return sign(x); }
+};
+
+struct Sign : Elementwise<Sign, Keeps::nothing> {
+  static constexpr std::string_view name = "sign";
+  using Kernel = kernel::Sign;
+  static double partial() { return 0; }
+};
+
+struct Copysign : Elementwise<Copysign, Keeps::inputs, Keeps::nothing> {
+  static constexpr std::string_view name = "copysign";
+  using Kernel = kernel::Copysign;
+  static Tensor partial(By<0>, const Tensor& a, const Tensor& b) { return sign(a) * copysign(1, b); }
+  static double partial(By<1>) { return 0; }
+};
+
+struct Nextafter : Elementwise<Nextafter, Keeps::nothing, Keeps::nothing> {
+  static constexpr std::string_view name = "nextafter";
+  using Kernel = kernel::Nextafter;
+  static double partial(By<0>) { return 1; }
+  static double partial(By<1>) { return 0; }
+};
+
 template <class Op>
 Tensor divide_exactly(const Operand& a, const Operand& b) {
   const auto [dividend, divisor] = detail::as_tensors(Op::name, a, b);
@@ -104,10 +149,34 @@ Tensor maximum(const Operand& a, const Operand& b) { return elementwise<Maximum>
 Tensor minimum(const Operand& a, const Operand& b) { return elementwise<Minimum>(a, b); }
 Tensor negative(Tensor x) { return elementwise<Negative>(std::move(x)); }
 Tensor square(Tensor x) { return elementwise<Square>(std::move(x)); }
+Tensor divide_no_nan(const Operand& a, const Operand& b) { return elementwise<DivideNoNan>(a, b); }
+Tensor abs(Tensor x) { return elementwise<Abs>(std::move(x)); }
+Tensor sign(Tensor x) { return elementwise<Sign>(std::move(x)); }
+Tensor copysign(const Operand& a, const Operand& b) { return elementwise<Copysign>(a, b); }
+Tensor nextafter(const Operand& a, const Operand& b) { return elementwise<Nextafter>(a, b); }
+
+Tensor clip(const Operand& x, const Operand& low, const Operand& high) {
+  if (low.is_number() && high.is_number() && low.number().real() > high.number().real()) {
+    detail::fail<ValueError>(Clip::name, "the lower bound ", low.number(), " is above the upper bound ", high.number(),
+                             ". Exchange them?");
+  }
+  return elementwise<Clip>(x, low, high);
+}
+
+Tensor positive(const Tensor& x) {
+  detail::check_defined("positive", x);
+  if (x.dtype() == boolean) detail::fail<DTypeError>("positive", "needs numbers, not ", x, ". Use cast(x, int32).");
+  return identity(x);
+}
+
+Tensor reciprocal(Tensor x) {
+  detail::check_floating("reciprocal", x);
+  return 1 / std::move(x);
+}
 
 detail::OpList detail::arithmetic_ops() {
   return list_ops<Add, Subtract, Multiply, AbsorbingMultiply, Divide, FloorDivide, Remainder, Maximum, Minimum,
-                  Negative, Square>();
+                  Negative, Square, DivideNoNan, Clip, Abs, Sign, Copysign, Nextafter>();
 }
 
 }  // namespace tapegrad

@@ -58,6 +58,31 @@ struct Where : Elementwise<Where, Keeps::nothing, Keeps::first, Keeps::first> {
   static Tensor partial(By<2>, const Tensor& condition) { return !condition; }
 };
 
+struct LogicalXor : Discrete<LogicalXor> {
+  static constexpr std::string_view name = "logical_xor";
+  using Kernel = kernel::LogicalXor;
+};
+
+struct IsNan : Discrete<IsNan> {
+  static constexpr std::string_view name = "isnan";
+  using Kernel = kernel::IsNan;
+};
+
+struct IsInf : Discrete<IsInf> {
+  static constexpr std::string_view name = "isinf";
+  using Kernel = kernel::IsInf;
+};
+
+struct IsFinite : Discrete<IsFinite> {
+  static constexpr std::string_view name = "isfinite";
+  using Kernel = kernel::IsFinite;
+};
+
+struct Signbit : Discrete<Signbit> {
+  static constexpr std::string_view name = "signbit";
+  using Kernel = kernel::Signbit;
+};
+
 }  // namespace
 
 Tensor equal(const Operand& a, const Operand& b) { return elementwise<Equal>(a, b); }
@@ -72,9 +97,15 @@ Tensor logical_not(Tensor x) { return elementwise<LogicalNot>(std::move(x)); }
 Tensor where(const Tensor& condition, const Operand& a, const Operand& b) {
   return elementwise<Where>(condition, a, b);
 }
+Tensor logical_xor(const Operand& a, const Operand& b) { return elementwise<LogicalXor>(a, b); }
+Tensor isnan(Tensor x) { return elementwise<IsNan>(std::move(x)); }
+Tensor isinf(Tensor x) { return elementwise<IsInf>(std::move(x)); }
+Tensor isfinite(Tensor x) { return elementwise<IsFinite>(std::move(x)); }
+Tensor signbit(Tensor x) { return elementwise<Signbit>(std::move(x)); }
 
 detail::OpList detail::comparison_ops() {
-  return list_ops<Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual, LogicalAnd, LogicalOr, LogicalNot, Where>();
+  return list_ops<Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual, LogicalAnd, LogicalOr, LogicalNot, Where,
+                  LogicalXor, IsNan, IsInf, IsFinite, Signbit>();
 }
 
 }  // namespace tapegrad

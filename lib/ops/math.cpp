@@ -1,5 +1,8 @@
 #include "kernel/functors/math.hpp"
 
+#include <numbers>
+
+#include <tapegrad/ops/activation.hpp>
 #include <tapegrad/ops/math.hpp>
 
 #include "ops/elementwise.hpp"
@@ -39,13 +42,88 @@ struct Tanh : Elementwise<Tanh, Keeps::output> {
   }
 };
 
+struct Expm1 : Elementwise<Expm1, Keeps::first> {
+  static constexpr std::string_view name = "expm1";
+  using Kernel = kernel::Expm1;
+  static Tensor partial(const Tensor& x) { return exp(x); }
+};
+
+struct Log1p : Elementwise<Log1p, Keeps::first> {
+  static constexpr std::string_view name = "log1p";
+  using Kernel = kernel::Log1p;
+  static Tensor partial(const Tensor& x) { return 1 / (1 + x); }
+};
+
+struct Log2 : Elementwise<Log2, Keeps::first> {
+  static constexpr std::string_view name = "log2";
+  using Kernel = kernel::Log2;
+  static Tensor partial(const Tensor& x) { return std::numbers::log2e / x; }
+};
+
+struct Log10 : Elementwise<Log10, Keeps::first> {
+  static constexpr std::string_view name = "log10";
+  using Kernel = kernel::Log10;
+  static Tensor partial(const Tensor& x) { return std::numbers::log10e / x; }
+};
+
+struct LogAddExp : Elementwise<LogAddExp, Keeps::inputs, Keeps::inputs> {
+  static constexpr std::string_view name = "logaddexp";
+  using Kernel = kernel::LogAddExp;
+  static Tensor partial(By<0>, const Tensor& a, const Tensor& b) { return share(a, b); }
+  static Tensor partial(By<1>, const Tensor& a, const Tensor& b) { return share(b, a); }
+
+  // Two positive infinities have half each, and two negative ones nothing.
+  static Tensor share(const Tensor& own, const Tensor& other) {
+    return sigmoid(where(isinf(own) && own == other, minimum(own, 0), own - other));
+  }
+};
+
+struct Pow : Elementwise<Pow, Keeps::inputs, Keeps::first | Keeps::output> {
+  static constexpr std::string_view name = "pow";
+  using Kernel = kernel::Pow;
+  static Tensor partial(By<0>, const Tensor& base, const Tensor& exponent) {
+    return absorbing_multiply(exponent, pow(base, exponent - 1));
+  }
+  static Tensor partial(By<1>, const Tensor& base, const Tensor& y) {
+    return absorbing_multiply(y, log(where(base <= 0, 1, base)));
+  }
+};
+
+struct Rsqrt : Elementwise<Rsqrt, Keeps::output> {
+  static constexpr std::string_view name = "rsqrt";
+  using Kernel = kernel::Rsqrt;
+  static Tensor partial(const Tensor& y) { return -0.5 * y * square(y); }
+};
+
 }  // namespace
 
 Tensor exp(Tensor x) { return elementwise<Exp>(std::move(x)); }
 Tensor log(Tensor x) { return elementwise<Log>(std::move(x)); }
 Tensor sqrt(Tensor x) { return elementwise<Sqrt>(std::move(x)); }
 Tensor tanh(Tensor x) { return elementwise<Tanh>(std::move(x)); }
+Tensor expm1(Tensor x) { return elementwise<Expm1>(std::move(x)); }
+Tensor log1p(Tensor x) { return elementwise<Log1p>(std::move(x)); }
+Tensor log2(Tensor x) { return elementwise<Log2>(std::move(x)); }
+Tensor log10(Tensor x) { return elementwise<Log10>(std::move(x)); }
+Tensor rsqrt(Tensor x) { return elementwise<Rsqrt>(std::move(x)); }
+Tensor logaddexp(const Operand& a, const Operand& b) { return elementwise<LogAddExp>(a, b); }
 
-detail::OpList detail::math_ops() { return list_ops<Exp, Log, Sqrt, Tanh>(); }
+Tensor pow(const Operand& base, const Operand& exponent) {
+  const Operand& typed = base.is_number() ? exponent : base;
+  if (!typed.is_number() && typed.tensor().defined() && is_floating(typed.tensor().dtype()))
+    return elementwise<Pow>(base, exponent);
+  const auto [bases, exponents] = detail::as_tensors(Pow::name, base, exponent);
+  if (is_integer(exponents.dtype()) && bases.size() > 0 && exponents.size() > 0) {
+    if (const auto least = min(exponents).item<std::int64_t>(); least < 0) {
+      detail::fail<ValueError>(Pow::name, "integers have no negative powers, and the exponent ", exponents, " has a ",
+                               least, ". Use cast(x, float32).");
+    }
+  }
+  return elementwise<Pow>(bases, exponents);
+}
+
+detail::OpList detail::math_ops() {
+  return list_ops<Exp, Log, Sqrt, Tanh, Expm1, Log1p, Log2, Log10, LogAddExp, Pow, Rsqrt>();
+}
 
 }  // namespace tapegrad

@@ -18,7 +18,20 @@ TAPEGRAD_API Tensor greater_equal(const Operand& a, const Operand& b);
 /// Each takes booleans only.
 TAPEGRAD_API Tensor logical_and(const Operand& a, const Operand& b);
 TAPEGRAD_API Tensor logical_or(const Operand& a, const Operand& b);
+TAPEGRAD_API Tensor logical_xor(const Operand& a, const Operand& b);
 TAPEGRAD_API Tensor logical_not(Tensor x);
+
+/// Whether each element is NaN.
+TAPEGRAD_API Tensor isnan(Tensor x);
+
+/// Whether each element is an infinity of either sign.
+TAPEGRAD_API Tensor isinf(Tensor x);
+
+/// Whether each element is neither infinite nor NaN.
+TAPEGRAD_API Tensor isfinite(Tensor x);
+
+/// Whether the sign bit of each floating element is set, as it is for -0.
+TAPEGRAD_API Tensor signbit(Tensor x);
 
 /// `a` where the boolean `condition` holds, and `b` elsewhere. Two floating numbers give float32. What is not chosen
 /// never reaches a derivative, even if it is infinite or NaN.

@@ -6,6 +6,9 @@ void install(KernelTable& table) {
   install_arithmetic(table);
   install_comparison(table);
   install_math(table);
+  install_trigonometry(table);
+  install_rounding(table);
+  install_bitwise(table);
   install_activation(table);
   install_copy(table);
   install_reduce(table);

@@ -32,6 +32,7 @@ struct Mask {
 
   friend Mask either(Mask a, Mask b) { return {a.lanes | b.lanes}; }
   friend Mask both(Mask a, Mask b) { return {a.lanes & b.lanes}; }
+  friend Mask operator!(Mask mask) { return {~mask.lanes}; }
   friend bool any(Mask mask) { return xsimd::any(mask.lanes); }
 };
 
@@ -116,6 +117,7 @@ struct Vector {
 
   friend Vector select(Mask<T> mask, Vector a, Vector b) { return xsimd::select(mask.lanes, a.lanes, b.lanes); }
   friend Vector abs(Vector x) { return xsimd::abs(x.lanes); }
+  friend Vector copysign(Vector magnitude, Vector sign) { return abs(magnitude).lanes | (sign.lanes & Batch(T(-0.0))); }
   friend Vector sqrt(Vector x) { return xsimd::sqrt(x.lanes); }
   /// `a * b + c`, rounded once where the instruction set can.
   friend Vector multiply_add(Vector a, Vector b, Vector c) { return xsimd::fma(a.lanes, b.lanes, c.lanes); }

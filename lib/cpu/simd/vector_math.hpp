@@ -2,6 +2,7 @@
 #pragma once
 
 #include <limits>
+#include <numbers>
 
 #include "cpu/simd/vector.hpp"
 
@@ -40,9 +41,25 @@ TAPEGRAD_SLEEF(exp, u10)
 TAPEGRAD_SLEEF(log, u10)
 TAPEGRAD_SLEEF(sin, u10)
 TAPEGRAD_SLEEF(cos, u10)
+TAPEGRAD_SLEEF(tan, u10)
+TAPEGRAD_SLEEF(asin, u10)
+TAPEGRAD_SLEEF(acos, u10)
+TAPEGRAD_SLEEF(atan, u10)
+TAPEGRAD_SLEEF(atan2, u10)
+TAPEGRAD_SLEEF(sinh, u10)
+TAPEGRAD_SLEEF(cosh, u10)
+TAPEGRAD_SLEEF(asinh, u10)
+TAPEGRAD_SLEEF(acosh, u10)
+TAPEGRAD_SLEEF(atanh, u10)
+TAPEGRAD_SLEEF(expm1, u10)
+TAPEGRAD_SLEEF(log2, u10)
+TAPEGRAD_SLEEF(log10, u10)
+TAPEGRAD_SLEEF(pow, u10)
+TAPEGRAD_SLEEF(hypot, u05)
 }  // namespace sleef
 
-using sleef::cos, sleef::sin;
+using sleef::acos, sleef::asin, sleef::atan, sleef::atan2, sleef::cos, sleef::hypot, sleef::sin, sleef::tan;
+using sleef::atanh, sleef::expm1, sleef::log10, sleef::log2;
 
 // Each lane takes its own route below, so that no result depends on its neighbours.
 
@@ -66,8 +83,83 @@ Vector<T> log(Vector<T> x) {
 }
 
 template <class T>
+Vector<T> log1p(Vector<T> x) {
+  // The quotient makes up for the rounding of the sum.
+  const Vector<T> sum = 1 + x;
+  const Vector<T> lost = select(sum == 0, Vector<T>(0), (x - (sum - 1)) / sum);
+  return select(either(sum == 1, x == HUGE_VAL), x, log(sum) + lost);
+}
+
+template <class T>
+Vector<T> pow(Vector<T> base, Vector<T> exponent) {
+  // The commonest exponents are products, which cost a fiftieth as much.
+  const Mask<T> simple = either(either(exponent == 0, exponent == 1), either(exponent == 2, exponent == 3));
+  const auto factor = [&](int place) { return select(exponent >= place, base, Vector<T>(1)); };
+  const Vector<T> product = factor(1) * factor(2) * factor(3);
+  return any(!simple) ? select(simple, product, sleef::pow(base, exponent)) : product;
+}
+
+/// Replaces `near` by `exp(|x|) / 2` with the sign of `sign` for large `x`, where SLEEF overflows early.
+template <class T>
+Vector<T> with_exponential_tails(Vector<T> x, Vector<T> near, Vector<T> sign) {
+  const Mask<T> far = abs(x) > (sizeof(T) == 4 ? 88 : 709);
+  if (!any(far)) return near;
+  const Vector<T> root = sleef::exp(abs(x) * 0.5);
+  return select(far, copysign(root * 0.5 * root, sign), near);
+}
+
+template <class T>
+Vector<T> sinh(Vector<T> x) {
+  return with_exponential_tails(x, sleef::sinh(x), x);
+}
+
+template <class T>
+Vector<T> cosh(Vector<T> x) {
+  return with_exponential_tails(x, sleef::cosh(x), Vector<T>(1));
+}
+
+// SLEEF's inverse functions overflow with the square of their argument, long after they have become log(2x).
+
+template <class T>
+Vector<T> asinh(Vector<T> x) {
+  const Mask<T> far = abs(x) > 1e9;
+  return any(far) ? select(far, copysign(log(abs(x)) + std::numbers::ln2, x), sleef::asinh(x)) : sleef::asinh(x);
+}
+
+template <class T>
+Vector<T> acosh(Vector<T> x) {
+  const Mask<T> far = abs(x) > 1e9;
+  return any(far) ? select(far, log(x) + std::numbers::ln2, sleef::acosh(x)) : sleef::acosh(x);
+}
+
+template <class T>
 Vector<T> tanh(Vector<T> x) {
   return xsimd::tanh(x.lanes);
+}
+
+// xsimd's rounding loses the sign of zero, and differs between instruction sets.
+
+template <class T>
+Vector<T> rint(Vector<T> x) {
+  // Numbers from here up have no fraction, so adding it rounds.
+  constexpr T whole = 1 / std::numeric_limits<T>::epsilon();
+  return select(abs(x) < whole, copysign(abs(x) + whole - whole, x), x);
+}
+
+template <class T>
+Vector<T> floor(Vector<T> x) {
+  const Vector<T> nearest = rint(x);
+  return select(nearest > x, nearest - 1, nearest);
+}
+
+template <class T>
+Vector<T> ceil(Vector<T> x) {
+  return -floor(-x);
+}
+
+template <class T>
+Vector<T> trunc(Vector<T> x) {
+  return copysign(floor(abs(x)), x);
 }
 
 }  // namespace tapegrad::cpu::TAPEGRAD_ISA

@@ -35,7 +35,18 @@ struct ReluChain : Functor<2, Takes::floats> {
   }
 };
 
-using List = FunctorList<Family::activation, Sigmoid, SigmoidChain, Relu, ReluChain>;
+struct Softplus : Transcendental<1> {
+  template <class V>
+  static V of(V x) {
+    return Relu::of(x) + log1p(exp(-abs(x)));
+  }
+};
+
+struct SoftplusChain : Transcendental<2> {
+  static auto of(auto incoming, auto x) { return AbsorbingMultiply::of(incoming, Sigmoid::of(x)); }
+};
+
+using List = FunctorList<Family::activation, Sigmoid, SigmoidChain, Relu, ReluChain, Softplus, SoftplusChain>;
 List family_of(List::Member member);
 
 }  // namespace activation

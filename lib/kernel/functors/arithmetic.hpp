@@ -91,8 +91,42 @@ struct AbsorbingDivide : Functor<2, Takes::floats> {
   }
 };
 
-using List = FunctorList<Family::arithmetic, Add, Subtract, Multiply, AbsorbingMultiply, Divide, Remainder, FloorDivide,
-                         Maximum, Minimum, Negative, Square, AbsorbingDivide>;
+struct DivideNoNan : Functor<2, Takes::floats> {
+  template <class V>
+  static V of(V a, V b) {
+    return select(b == V(0), V(0), a / b);
+  }
+};
+
+struct Clip : Functor<3, Takes::numbers> {
+  static auto of(auto x, auto low, auto high) { return Minimum::of(Maximum::of(x, low), high); }
+};
+
+struct Abs : Functor<1, Takes::numbers> {
+  static auto of(std::integral auto x) { return x > 0 ? x : -x; }
+  static auto of(std::unsigned_integral auto x) { return x; }
+  static auto of(auto x) { return abs(x); }
+};
+
+struct Sign : Functor<1, Takes::numbers> {
+  template <class V>
+  static V of(V x) {
+    return select(x > V(0), V(1), select(x < V(0), V(-1), select(is_nan(x), x, V(0))));
+  }
+};
+
+struct Copysign : Functor<2, Takes::floats> {
+  static auto of(auto a, auto b) { return copysign(a, b); }
+};
+
+struct Nextafter : Functor<2, Takes::floats, Form::scalar> {
+  static constexpr int cost = 20;
+  static auto of(auto a, auto b) { return nextafter(a, b); }
+};
+
+using List =
+    FunctorList<Family::arithmetic, Add, Subtract, Multiply, AbsorbingMultiply, Divide, Remainder, FloorDivide, Maximum,
+                Minimum, Negative, Square, AbsorbingDivide, DivideNoNan, Clip, Abs, Sign, Copysign, Nextafter>;
 List family_of(List::Member member);
 
 }  // namespace arithmetic

@@ -47,8 +47,36 @@ struct Where : Functor<3, Takes::anything, Form::selection> {
   static auto of(auto condition, auto a, auto b) { return condition != 0 ? a : b; }
 };
 
+struct LogicalXor : Functor<2, Takes::booleans> {
+  static auto of(auto a, auto b) { return a ^ b; }
+};
+
+struct IsNan : Functor<1, Takes::anything, Form::predicate> {
+  static bool of(auto x) { return is_nan(x); }
+};
+
+struct IsInf : Functor<1, Takes::anything, Form::predicate> {
+  static bool of(std::integral auto /*x*/) { return false; }
+  template <std::floating_point T>
+  static bool of(T x) {
+    return abs(x) == T(HUGE_VAL);
+  }
+};
+
+struct IsFinite : Functor<1, Takes::anything, Form::predicate> {
+  static bool of(std::integral auto /*x*/) { return true; }
+  template <std::floating_point T>
+  static bool of(T x) {
+    return abs(x) < T(HUGE_VAL);
+  }
+};
+
+struct Signbit : Functor<1, Takes::floats, Form::predicate> {
+  static bool of(auto x) { return signbit(x); }
+};
+
 using List = FunctorList<Family::comparison, Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual, LogicalAnd,
-                         LogicalOr, LogicalNot, Where>;
+                         LogicalOr, LogicalNot, Where, LogicalXor, IsNan, IsInf, IsFinite, Signbit>;
 List family_of(List::Member member);
 
 }  // namespace comparison

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <numbers>
+
 #include "kernel/functors/arithmetic.hpp"
 
 namespace tapegrad::kernel {
@@ -28,7 +30,61 @@ struct TanhChain : Functor<2, Takes::floats> {
   }
 };
 
-using List = FunctorList<Family::math, Exp, Log, Sqrt, Tanh, TanhChain>;
+struct Expm1 : Transcendental<1> {
+  static auto of(auto x) { return expm1(x); }
+};
+
+struct Log1p : Transcendental<1> {
+  static auto of(auto x) { return log1p(x); }
+};
+
+struct Log2 : Transcendental<1> {
+  static auto of(auto x) { return log2(x); }
+};
+
+struct Log10 : Transcendental<1> {
+  static auto of(auto x) { return log10(x); }
+};
+
+struct LogAddExp : Transcendental<2> {
+  template <class V>
+  static V of(V a, V b) {
+    // Equal infinities have no difference.
+    return Maximum::of(a, b) + select(a == b, V(std::numbers::ln2), log1p(exp(-abs(a - b))));
+  }
+};
+
+struct Pow : Functor<2, Takes::numbers> {
+  static constexpr int cost = 20;
+
+  template <class V>
+  static V of(V base, V exponent) {
+    return pow(base, exponent);
+  }
+
+  // The op refuses negative integer exponents.
+  template <std::integral T>
+  static T of(T base, T exponent) {
+    T power = 1;
+    for (; exponent > 0; exponent /= 2) {
+      if (exponent % 2 == 1) power = static_cast<T>(power * base);
+      base = static_cast<T>(base * base);
+    }
+    return power;
+  }
+};
+
+struct Rsqrt : Functor<1, Takes::floats> {
+  static constexpr int cost = 2;
+
+  template <class V>
+  static V of(V x) {
+    return V(1) / sqrt(x);
+  }
+};
+
+using List =
+    FunctorList<Family::math, Exp, Log, Sqrt, Tanh, TanhChain, Expm1, Log1p, Log2, Log10, LogAddExp, Pow, Rsqrt>;
 List family_of(List::Member member);
 
 }  // namespace math

@@ -1,0 +1,6 @@
+#include "cpu/simd/map.hpp"
+#include "kernel/functors/rounding.hpp"
+
+void tapegrad::cpu::TAPEGRAD_ISA::install_rounding(KernelTable& table) {
+  install_functors<kernel::rounding::List>(table);
+}
