@@ -1,3 +1,293 @@
-#include "cpu/drivers.hpp"
+// Convolutions. A method does the arithmetic for one panel of windows, and the three passes at the end of the file
+// spread panels over threads. Panels depend on the sizes alone, so results do not depend on the number of threads.
+#include "kernel/convolution.hpp"
 
-void tapegrad::cpu::convolution(const kernel::ConvolutionTask& /*task*/) {}
+#include <algorithm>
+
+#include "core/pool.hpp"
+#include "cpu/drivers.hpp"
+#include "cpu/kernel_table.hpp"
+#include "cpu/windows.hpp"
+
+namespace tapegrad::cpu {
+namespace {
+
+using kernel::Convolution;
+using kernel::ConvolutionPass;
+using kernel::ConvolutionTask;
+using kernel::Product;
+
+// Work is cut into about this many items where it can be, to leave some for every thread.
+constexpr std::int64_t enough_items = 32;
+
+// Copies the patch under each window to a row of a matrix that stays in the cache, and multiplies matrices. A patch
+// that is too long for that is taken a few taps at a time.
+template <class T>
+class ByPatches {
+ public:
+  ByPatches(const Convolution& sizes, ConvolutionPass pass)
+      : sizes_(sizes),
+        taps_(sizes.windows.taps()),
+        in_(sizes.in / sizes.groups),
+        out_(sizes.out / sizes.groups),
+        taps_at_once_(divide_up(taps_, divide_up(taps_, std::max<std::int64_t>(longest_row / in_, 1)))),
+        row_stride_(spread_over_cache(taps_at_once_ * in_)),
+        panel_length_(std::clamp<std::int64_t>(panel_elements / row_stride_ / 12 * 12, 48, 768)),
+        columns_at_once_(sizes.windows.outputs() / panel_length_ * sizes.groups < enough_items / 4 ? 128 : out_),
+        shares_(pass == ConvolutionPass::forward     ? divide_up(out_, columns_at_once_)
+                : pass == ConvolutionPass::by_kernel ? divide_up(taps_, taps_at_once_)
+                                                     : 1) {}
+
+  std::int64_t panel_length() const { return panel_length_; }
+  /// The work on a panel falls into shares that write to different elements.
+  std::int64_t shares() const { return sizes_.groups * shares_; }
+  std::int64_t cost_per_window() const { return taps_ * in_ * (out_ / 6 + 1) / shares_; }
+  std::size_t scratch_bytes() const {
+    const std::int64_t elements = std::min(panel_length_, sizes_.windows.outputs()) * row_stride_;
+    return gemm_scratch_bytes + static_cast<std::size_t>(divide_up(elements, 16) * 16) * sizeof(T);
+  }
+
+  void forward(const T* x, const T* weights, T* y, Range panel, std::int64_t share, std::byte* scratch) const {
+    const std::int64_t group = share / shares_;
+    const Range columns = piece_of(out_, columns_at_once_, share % shares_);
+    const std::int64_t column = group * out_ + columns.first;
+    for_each_piece({0, taps_}, taps_at_once_, [&](Range taps) {
+      const std::int64_t depth = taps.size() * in_;
+      copy_patches(patches_in(scratch), x + group * in_, panel, taps);
+      gemm_({.m = panel.size(),
+             .n = columns.size(),
+             .k = depth,
+             .a = {patches_in(scratch), row_stride_, 1},
+             .b = {weights + taps.first * in_ * sizes_.out + column, sizes_.out, 1},
+             .c = y + panel.first * sizes_.out + column,
+             .c_stride = sizes_.out,
+             .accumulate = taps.first > 0},
+            scratch);
+    });
+  }
+
+  void add_by_input(const T* y, const T* weights, T* x, Range panel, std::int64_t group, std::byte* scratch) const {
+    for_each_piece({0, taps_}, taps_at_once_, [&](Range taps) {
+      const std::int64_t depth = taps.size() * in_;
+      gemm_({.m = panel.size(),
+             .n = depth,
+             .k = out_,
+             .a = {y + panel.first * sizes_.out + group * out_, sizes_.out, 1},
+             .b = {weights + taps.first * in_ * sizes_.out + group * out_, 1, sizes_.out},
+             .c = patches_in(scratch),
+             .c_stride = row_stride_},
+            scratch);
+      add_patches(patches_in(scratch), x + group * in_, panel, taps);
+    });
+  }
+
+  void add_by_kernel(const T* x, const T* y, T* weights, Range panel, std::int64_t share, std::byte* scratch) const {
+    const std::int64_t group = share / shares_;
+    const Range taps = piece_of(taps_, taps_at_once_, share % shares_);
+    const std::int64_t depth = taps.size() * in_;
+    copy_patches(patches_in(scratch), x + group * in_, panel, taps);
+    gemm_({.m = depth,
+           .n = out_,
+           .k = panel.size(),
+           .a = {patches_in(scratch), 1, row_stride_},
+           .b = {y + panel.first * sizes_.out + group * out_, sizes_.out, 1},
+           .c = weights + taps.first * in_ * sizes_.out + group * out_,
+           .c_stride = sizes_.out,
+           .accumulate = true},
+          scratch);
+  }
+
+ private:
+  static constexpr std::int64_t longest_row = 2048 / sizeof(T);
+  static constexpr std::int64_t panel_elements = (224 << 10) / sizeof(T);
+
+  // Rows that are a large power of two apart would compete for a few places in the cache.
+  static std::int64_t spread_over_cache(std::int64_t length) { return length % 64 == 0 ? length + 16 : length; }
+
+  static T* patches_in(std::byte* scratch) { return reinterpret_cast<T*>(scratch + gemm_scratch_bytes); }
+
+  void copy_patches(T* patches, const T* x, Range panel, Range taps) const {
+    const std::int64_t channels = in_;
+    const std::int64_t row_stride = row_stride_;
+    const auto corner = [&](Run run) {
+      return patches + (run.window - panel.first) * row_stride + (run.tap - taps.first) * channels;
+    };
+    const auto copy = [&](Run run) {
+      T* to = corner(run);
+      const T* from = x + run.pixel * sizes_.in;
+      const std::int64_t step = run.step * sizes_.in;
+      if (channels > 4) {
+        for (std::int64_t i = 0; i < run.count; ++i) std::copy_n(from + i * step, channels, to + i * row_stride);
+        return;
+      }
+      // The few channels of a network's first layer are not worth a call to memcpy.
+      for (std::int64_t channel = 0; channel < channels; ++channel) {
+        for (std::int64_t i = 0; i < run.count; ++i) to[i * row_stride + channel] = from[i * step + channel];
+      }
+    };
+    const auto clear = [&](Run run) {
+      for (std::int64_t i = 0; i < run.count; ++i) std::fill_n(corner(run) + i * row_stride, channels, T(0));
+    };
+    for_each_run(sizes_.windows, panel, taps, copy, clear);
+  }
+
+  void add_patches(const T* patches, T* x, Range panel, Range taps) const {
+    for_each_tap(sizes_.windows, panel, taps, [&](std::int64_t window, std::int64_t tap, std::int64_t pixel) {
+      const T* from = patches + (window - panel.first) * row_stride_ + (tap - taps.first) * in_;
+      T* to = x + pixel * sizes_.in;
+      for_each_channel(in_, [=](std::int64_t c) { to[c] += from[c]; });
+    });
+  }
+
+  const Convolution& sizes_;
+  std::int64_t taps_;
+  std::int64_t in_, out_;  // of one group
+  std::int64_t taps_at_once_, row_stride_, panel_length_, columns_at_once_;
+  std::int64_t shares_;  // of one group
+  void (*gemm_)(const Product&, void*) = kernels().gemm[detail::index_of(dtype_of<T>)];
+};
+
+// With one input channel to a group, the matrices would be single columns. Vectors run across the groups instead.
+template <class T>
+class Depthwise {
+ public:
+  explicit Depthwise(const Convolution& sizes) : sizes_(sizes) {}
+
+  std::int64_t panel_length() const { return std::max<std::int64_t>(4096 / sizes_.out, 16); }
+  std::int64_t shares() const { return 1; }
+  std::int64_t cost_per_window() const { return sizes_.windows.taps() * sizes_.out; }
+  std::size_t scratch_bytes() const { return 0; }
+
+  void forward(const T* x, const T* weights, T* y, Range panel, std::int64_t /*share*/, std::byte* /*scratch*/) const {
+    std::fill(y + panel.first * sizes_.out, y + panel.last * sizes_.out, T(0));
+    for_each_term(x, weights, y, panel, [](T input, T weight, T& output) { output += input * weight; });
+  }
+
+  void add_by_input(const T* y, const T* weights, T* x, Range panel, std::int64_t /*share*/,
+                    std::byte* /*scratch*/) const {
+    for_each_term(x, weights, y, panel, [](T& input, T weight, T output) { input += output * weight; });
+  }
+
+  void add_by_kernel(const T* x, const T* y, T* weights, Range panel, std::int64_t /*share*/,
+                     std::byte* /*scratch*/) const {
+    for_each_term(x, weights, y, panel, [](T input, T& weight, T output) { weight += input * output; });
+  }
+
+ private:
+  void for_each_term(auto* x, auto* weights, auto* y, Range panel, auto term) const {
+    const std::int64_t multiplier = sizes_.out / sizes_.in;
+    const auto visit = [&](std::int64_t window, std::int64_t tap, std::int64_t pixel) {
+      auto* input = x + pixel * sizes_.in;
+      auto* weight = weights + tap * sizes_.out;
+      auto* output = y + window * sizes_.out;
+      if (multiplier == 1) {
+        return for_each_channel(sizes_.in, [=](std::int64_t c) { term(input[c], weight[c], output[c]); });
+      }
+      for (std::int64_t c = 0; c < sizes_.in; ++c) {
+        for (std::int64_t k = c * multiplier; k < (c + 1) * multiplier; ++k) term(input[c], weight[k], output[k]);
+      }
+    };
+    for_each_tap(sizes_.windows, panel, {0, sizes_.windows.taps()}, visit);
+  }
+
+  const Convolution& sizes_;
+};
+
+// Calls `body(stretch, share, scratch)` for each share of `stretches` sets of about `length` windows.
+void for_each_share(const auto& method, std::int64_t stretches, std::int64_t length, const auto& body) {
+  const std::int64_t shares = method.shares();
+  const std::size_t bytes = method.scratch_bytes();
+  const int parts = threads_for(stretches * shares, length * method.cost_per_window());
+  const detail::pool::Scratch scratch(bytes * static_cast<std::size_t>(parts));
+  for_each_part(parts, stretches * shares, [&](int part, std::int64_t first, std::int64_t last) {
+    for (std::int64_t item = first; item < last; ++item) {
+      body(item / shares, item % shares, scratch.data() + bytes * static_cast<std::size_t>(part));
+    }
+  });
+}
+
+template <class T>
+void forward(const auto& method, const Convolution& sizes, const T* x, const T* weights, T* y) {
+  const std::int64_t total = sizes.windows.outputs();
+  const std::int64_t length = std::min(method.panel_length(), total);
+  for_each_share(method, divide_up(total, length), length, [&](auto panel, auto share, std::byte* scratch) {
+    method.forward(x, weights, y, piece_of(total, length, panel), share, scratch);
+  });
+}
+
+template <class T>
+void by_input(const auto& method, const Convolution& sizes, const T* y, const T* weights, T* x) {
+  fill_with_zeros(x, sizes.windows.inputs() * sizes.in);
+  const std::int64_t length = std::min(method.panel_length(), sizes.windows.outputs());
+  const Bands bands(sizes.windows, length);
+  for (int round = 0; round < bands.rounds(); ++round) {
+    for_each_share(method, bands.count(round), bands.length(), [&](auto band, auto share, std::byte* scratch) {
+      for_each_piece(bands.band(round, band), length,
+                     [&](Range panel) { method.add_by_input(y, weights, x, panel, share, scratch); });
+    });
+  }
+}
+
+// Every window adds to every weight, so stretches of windows get sums of their own, which are then added up.
+template <class T>
+void by_kernel(const auto& method, const Convolution& sizes, const T* x, const T* y, T* weights) {
+  constexpr std::int64_t fewest_windows = 512;  // to outweigh clearing and reading a sum
+  constexpr std::int64_t most_elements = 8 << 20;
+  const std::int64_t total = sizes.windows.outputs();
+  const std::int64_t size = sizes.windows.taps() * (sizes.in / sizes.groups) * sizes.out;
+  const std::int64_t stretches = std::max<std::int64_t>(
+      std::min({divide_up(enough_items, method.shares()), total / fewest_windows, most_elements / size}), 1);
+
+  const detail::pool::Scratch memory(stretches > 1 ? static_cast<std::size_t>(stretches * size) * sizeof(T) : 0);
+  T* const sums = stretches > 1 ? reinterpret_cast<T*>(memory.data()) : weights;
+  fill_with_zeros(sums, stretches * size);
+  for_each_share(method, stretches, total / stretches, [&](auto stretch, auto share, std::byte* scratch) {
+    for_each_piece({total * stretch / stretches, total * (stretch + 1) / stretches}, method.panel_length(),
+                   [&](Range panel) { method.add_by_kernel(x, y, sums + stretch * size, panel, share, scratch); });
+  });
+  if (stretches > 1) reduce({kernel::Reduction::sum, dtype_of<T>, sums, weights, 1, stretches, size});
+}
+
+template <class T>
+void run_pass(const auto& method, const ConvolutionTask& task) {
+  const auto* first = static_cast<const T*>(task.first);
+  const auto* second = static_cast<const T*>(task.second);
+  auto* result = static_cast<T*>(task.result);
+  if (task.pass == ConvolutionPass::forward) return forward(method, task.sizes, first, second, result);
+  if (task.pass == ConvolutionPass::by_input) return by_input(method, task.sizes, first, second, result);
+  by_kernel(method, task.sizes, first, second, result);
+}
+
+template <class T>
+void convolve(const ConvolutionTask& task) {
+  if (task.sizes.groups > 1 && task.sizes.groups == task.sizes.in) return run_pass<T>(Depthwise<T>(task.sizes), task);
+  run_pass<T>(ByPatches<T>(task.sizes, task.pass), task);
+}
+
+// Whether each window is the pixel of the same number, so that the input is its own matrix of patches.
+bool is_pointwise(const Convolution& sizes) {
+  return sizes.groups == 1 && std::ranges::all_of(sizes.windows.axes, [](const kernel::WindowAxis& axis) {
+           return axis.size == 1 && axis.stride == 1 && axis.before == 0 && axis.input == axis.output;
+         });
+}
+
+Product pointwise_product(const ConvolutionTask& task) {
+  const auto& [windows, in, out, groups] = task.sizes;
+  const std::int64_t pixels = windows.outputs();
+  if (task.pass == ConvolutionPass::forward) {
+    return {pixels, out, in, {task.first, in, 1}, {task.second, out, 1}, task.result, out};
+  }
+  if (task.pass == ConvolutionPass::by_input) {
+    return {pixels, in, out, {task.first, out, 1}, {task.second, 1, out}, task.result, in};
+  }
+  return {in, out, pixels, {task.first, 1, in}, {task.second, out, 1}, task.result, out};
+}
+
+}  // namespace
+
+void convolution(const ConvolutionTask& task) {
+  if (is_pointwise(task.sizes)) return gemm({task.dtype, pointwise_product(task)});
+  (task.dtype == float32 ? convolve<float> : convolve<double>)(task);
+}
+
+}  // namespace tapegrad::cpu

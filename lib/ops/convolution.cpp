@@ -1,9 +1,127 @@
 #include <tapegrad/ops/convolution.hpp>
 
+#include "kernel/convolution.hpp"
 #include "ops/op.hpp"
+#include "ops/window_plan.hpp"
 
 namespace tapegrad {
+namespace {
 
-detail::OpList detail::convolution_ops() { return {}; }
+using detail::fail;
+using kernel::ConvolutionPass;
+
+// The three passes are the partial derivatives of one trilinear form, sum(convolution(x, w) * y), and so of each other.
+template <ConvolutionPass Pass>
+struct Convolve : Bilinear<Convolve<Pass>> {
+  static constexpr std::string_view name = Pass == ConvolutionPass::forward    ? "convolution"
+                                           : Pass == ConvolutionPass::by_input ? "convolution_by_input"
+                                                                               : "convolution_by_kernel";
+  kernel::Convolution sizes;
+
+  Tensor compute(const Tensor& a, const Tensor& b) const { return kernel::convolve(name, Pass, sizes, a, b); }
+
+  Tensor gradient(const OpCall& call, const Tensor& incoming, std::size_t input) const {
+    const Tensor& other = call.input(1 - input);
+    if constexpr (Pass == ConvolutionPass::forward) {
+      return input == 0 ? by_input(incoming, other) : by_kernel(other, incoming);
+    } else if constexpr (Pass == ConvolutionPass::by_input) {
+      return input == 0 ? forward(incoming, other) : by_kernel(incoming, other);
+    } else {
+      return input == 0 ? by_input(other, incoming) : forward(other, incoming);
+    }
+  }
+
+  Tensor forward(const Tensor& x, const Tensor& w) const {
+    return run_op(Convolve<ConvolutionPass::forward>{{}, sizes}, x, w);
+  }
+  Tensor by_input(const Tensor& y, const Tensor& w) const {
+    return run_op(Convolve<ConvolutionPass::by_input>{{}, sizes}, y, w);
+  }
+  Tensor by_kernel(const Tensor& x, const Tensor& y) const {
+    return run_op(Convolve<ConvolutionPass::by_kernel>{{}, sizes}, x, y);
+  }
+};
+
+using Forward = Convolve<ConvolutionPass::forward>;
+using ByInput = Convolve<ConvolutionPass::by_input>;
+using ByKernel = Convolve<ConvolutionPass::by_kernel>;
+
+// Checks what a convolution and its transpose have in common.
+detail::WindowPlan checked_plan(std::string_view op, int rank, const Tensor& x, const Tensor& kernel,
+                                const auto& options) {
+  detail::check_images(op, x, rank);
+  detail::check_same_dtype(op, x, kernel);
+  detail::check_same_device(op, x, kernel);
+  if (kernel.rank() != rank + 2) {
+    fail<ShapeError>(op, "needs a kernel of [", detail::spatial_names(rank), "] and two axes of channels, not ", kernel,
+                     ".");
+  }
+  if (options.groups < 1) fail<ValueError>(op, "groups must be 1 or more, not ", options.groups, ".");
+  if (kernel.shape()[-1] % options.groups != 0) {
+    fail<ShapeError>(op, "the ", kernel.shape()[-1], " channels in the last axis of the kernel ", kernel,
+                     " do not divide into ", options.groups, " groups.");
+  }
+  const Shape window(kernel.shape().begin(), kernel.shape().end() - 2);
+  return {op, x, window, options.stride, options.padding, options.dilation};
+}
+
+Tensor convolve(std::string_view op, int rank, const Tensor& x, const Tensor& kernel,
+                const ConvolutionOptions& options) {
+  const detail::WindowPlan plan = checked_plan(op, rank, x, kernel, options);
+  const std::int64_t in = x.shape()[-1];
+  if (in % options.groups != 0) {
+    fail<ShapeError>(op, "the ", in, " channels of ", x, " do not divide into ", options.groups, " groups.");
+  }
+  if (kernel.shape()[-2] != in / options.groups) {
+    fail<ShapeError>(op, x, " has ", in / options.groups, options.groups > 1 ? " channels to a group" : " channels",
+                     ", but the kernel ", kernel, " takes ", kernel.shape()[-2],
+                     ". Channels come last, and a kernel is [", detail::spatial_names(rank), ", in / groups, out].");
+  }
+  const kernel::Convolution sizes{plan.over_input(), in, kernel.shape()[-1], options.groups};
+  detail::checked_size(op, sizes.windows.output_shape(sizes.out));
+  return run_op(Forward{{}, sizes}, x, kernel);
+}
+
+Tensor convolve_transposed(std::string_view op, int rank, const Tensor& x, const Tensor& kernel,
+                           const TransposedConvolutionOptions& options) {
+  const detail::WindowPlan plan = checked_plan(op, rank, x, kernel, options);
+  if (kernel.shape()[-1] != x.shape()[-1]) {
+    fail<ShapeError>(op, x, " has ", x.shape()[-1], " channels, but the kernel ", kernel, " takes ", kernel.shape()[-1],
+                     ". Channels come last, and the kernel is [", detail::spatial_names(rank),
+                     ", channels of the result / groups, channels of x].");
+  }
+  const std::int64_t in = detail::checked_size(op, {options.groups, kernel.shape()[-2]});
+  const kernel::Convolution sizes{plan.over_output(options.output_size), in, x.shape()[-1], options.groups};
+  detail::checked_size(op, sizes.windows.input_shape(in));
+  return run_op(ByInput{{}, sizes}, x, kernel);
+}
+
+}  // namespace
+
+Tensor conv1d(const Tensor& x, const Tensor& kernel, const ConvolutionOptions& options) {
+  return convolve("conv1d", 1, x, kernel, options);
+}
+
+Tensor conv2d(const Tensor& x, const Tensor& kernel, const ConvolutionOptions& options) {
+  return convolve("conv2d", 2, x, kernel, options);
+}
+
+Tensor conv3d(const Tensor& x, const Tensor& kernel, const ConvolutionOptions& options) {
+  return convolve("conv3d", 3, x, kernel, options);
+}
+
+Tensor conv1d_transpose(const Tensor& x, const Tensor& kernel, const TransposedConvolutionOptions& options) {
+  return convolve_transposed("conv1d_transpose", 1, x, kernel, options);
+}
+
+Tensor conv2d_transpose(const Tensor& x, const Tensor& kernel, const TransposedConvolutionOptions& options) {
+  return convolve_transposed("conv2d_transpose", 2, x, kernel, options);
+}
+
+Tensor conv3d_transpose(const Tensor& x, const Tensor& kernel, const TransposedConvolutionOptions& options) {
+  return convolve_transposed("conv3d_transpose", 3, x, kernel, options);
+}
+
+detail::OpList detail::convolution_ops() { return list_ops<Forward, ByInput, ByKernel>(); }
 
 }  // namespace tapegrad
