@@ -1,1 +1,82 @@
+// Linear algebra on the matrices in the last two axes of a floating tensor. The other axes are a batch. A matrix with
+// an infinity or NaN gives NaN throughout its results.
 #pragma once
+
+#include <cstdint>
+
+#include <tapegrad/core/tensor.hpp>
+
+namespace tapegrad {
+
+/// The sum of each matrix's diagonal, or of the one `offset` places above it. That of integers or booleans is int64.
+TAPEGRAD_API Tensor trace(const Tensor& x, std::int64_t offset = 0);
+
+/// The `x` for which `matmul(a, x)` is `b`, which is one vector `[n]` or matrices `[..., n, k]`. Batches broadcast. A
+/// singular matrix is an error.
+TAPEGRAD_API Tensor solve(const Tensor& a, const Tensor& b);
+
+struct TriangularSolveOptions {
+  /// Which triangle of `a` is read.
+  bool lower = true;
+  /// Whether to solve with the transpose of that triangle.
+  bool transposed = false;
+  /// Whether the diagonal is taken to be ones, and not read.
+  bool unit_diagonal = false;
+};
+
+/// `solve` for one triangle of `a`. A zero on the diagonal is an error.
+TAPEGRAD_API Tensor triangular_solve(const Tensor& a, const Tensor& b, const TriangularSolveOptions& options = {});
+
+/// The inverse. A singular matrix is an error.
+TAPEGRAD_API Tensor inv(const Tensor& a);
+
+/// The determinant. Its derivatives of every order are right at singular matrices too.
+TAPEGRAD_API Tensor det(const Tensor& a);
+
+struct SlogdetResult {
+  Tensor sign;
+  Tensor logabsdet;
+};
+
+/// The determinant as `sign * exp(logabsdet)`, which does not overflow. A determinant of zero gives 0 and -inf.
+TAPEGRAD_API SlogdetResult slogdet(const Tensor& a);
+
+/// The lower triangular `l` with a positive diagonal for which `l l^T` is the symmetric part of `a`, `(a + a^T) / 2`.
+/// It is an error if that is not positive definite.
+TAPEGRAD_API Tensor cholesky(const Tensor& a);
+
+struct QrResult {
+  Tensor q;
+  Tensor r;
+};
+
+/// `a[..., m, n]` as orthonormal columns `q[..., m, k]` times an upper triangular `r[..., k, n]` with no negative
+/// number on its diagonal, where `k` is the smaller of `m` and `n`.
+TAPEGRAD_API QrResult qr(const Tensor& a);
+
+struct EighResult {
+  Tensor eigenvalues;
+  Tensor eigenvectors;
+};
+
+/// The eigenvalues of the symmetric part of `a`, ascending, and its orthonormal eigenvectors as columns. In each
+/// column, the first element within 1% of the largest magnitude is positive.
+TAPEGRAD_API EighResult eigh(const Tensor& a);
+
+/// The eigenvalues of `eigh` alone.
+TAPEGRAD_API Tensor eigvalsh(const Tensor& a);
+
+struct SvdResult {
+  Tensor u;
+  Tensor s;
+  Tensor vh;
+};
+
+/// `a[..., m, n]` as `u diag(s) vh`, with orthonormal columns `u[..., m, k]`, descending `s[..., k]` and orthonormal
+/// rows `vh[..., k, n]`, where `k` is the smaller of `m` and `n`. The columns of `u` are signed as in `eigh`.
+TAPEGRAD_API SvdResult svd(const Tensor& a);
+
+/// The singular values of `svd` alone.
+TAPEGRAD_API Tensor svdvals(const Tensor& a);
+
+}  // namespace tapegrad

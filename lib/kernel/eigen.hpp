@@ -1,0 +1,17 @@
+// Eigen as the library uses it. Include this before any of Eigen's own headers.
+#pragma once
+
+// Eigen's threads would ignore set_num_threads, and change the order of its sums.
+#define EIGEN_DONT_PARALLELIZE
+
+#include <Eigen/Core>
+
+#include "kernel/matrix_routines.hpp"
+
+namespace tapegrad::kernel::host {
+
+using RowMajor = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+
+inline Eigen::Map<RowMajor> mapped(Matrix a) { return {a.data, a.rows, a.columns}; }
+
+}  // namespace tapegrad::kernel::host

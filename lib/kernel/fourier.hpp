@@ -1,0 +1,14 @@
+// Fourier transforms of real float64 rows in host memory, in n log n time at every length.
+#pragma once
+
+#include "kernel/matrix_routines.hpp"
+
+namespace tapegrad::kernel::host {
+
+/// Writes the first n / 2 + 1 frequencies of each row of `signals`, which has n columns.
+void transform_rows(Matrix signals, Matrix real, Matrix imag);
+
+/// The inverse. It ignores the imaginary parts that a real signal cannot have.
+void restore_rows(Matrix real, Matrix imag, Matrix signals);
+
+}  // namespace tapegrad::kernel::host

@@ -1,0 +1,55 @@
+// Routines on one float64 matrix in host memory. They are slow to compile, so they include nothing else of ours.
+// Matrices are not empty, and those that are factorized are finite.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+
+namespace tapegrad::kernel::host {
+
+/// Elements in row-major order, which a routine may overwrite.
+struct Matrix {
+  double* data = nullptr;
+  std::int64_t rows = 0;
+  std::int64_t columns = 0;
+
+  double& operator()(std::int64_t row, std::int64_t column) const { return data[row * columns + column]; }
+  std::span<double> elements() const { return {data, data + rows * columns}; }
+};
+
+/// The triangular matrix that a square one stands for.
+struct Triangle {
+  bool lower;
+  bool transposed;
+  bool unit_diagonal;
+};
+
+/// Turns `b` into the solution of `triangle(a) x = b`.
+void substitute(Matrix a, Triangle triangle, Matrix b);
+
+/// Turns `a` into L below the diagonal and U from it on, where row `places[i]` of L U is row `i` of `a`. Returns the
+/// sign of that permutation.
+int factorize_lu(Matrix a, std::int64_t* places);
+
+/// Turns a symmetric `a` into its Cholesky factor, or returns the place of the first pivot that is not positive, which
+/// is left on the diagonal.
+std::optional<std::int64_t> factorize_cholesky(Matrix a);
+
+/// `factor` times the product of the diagonal, with no overflow or underflow on the way.
+double diagonal_product(Matrix a, double factor);
+
+/// Turns `a` into the derivative of its matrix of cofactors along each of `directions` in turn, whatever its rank.
+void differentiate_cofactors(Matrix a, std::span<const Matrix> directions);
+
+/// The thin QR decomposition, with no negative element on the diagonal of `r`.
+void decompose_qr(Matrix a, Matrix q, Matrix r);
+
+/// The eigenvalues of a symmetric `a`, ascending, and its eigenvectors unless `vectors` has no data. Returns whether
+/// the iteration converged.
+bool decompose_symmetric(Matrix a, double* values, Matrix vectors);
+
+/// The singular values, descending, and the thin factors unless `u` has no data.
+void decompose_singular(Matrix a, Matrix u, double* values, Matrix vh);
+
+}  // namespace tapegrad::kernel::host
