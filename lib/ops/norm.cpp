@@ -1,9 +1,176 @@
-#include <tapegrad/ops/norm.hpp>
+#include <cmath>
+#include <limits>
 
-#include "ops/op.hpp"
+#include <tapegrad/ops/joining.hpp>
+#include <tapegrad/ops/math.hpp>
+#include <tapegrad/ops/norm.hpp>
+#include <tapegrad/ops/slice.hpp>
+
+#include "kernel/copy.hpp"
+#include "ops/reduced_axes.hpp"
 
 namespace tapegrad {
+namespace {
 
-detail::OpList detail::norm_ops() { return {}; }
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+// A sum of squares below `floor` may have lost terms to underflow. Multiplying by `rescue` brings the elements of such
+// a sum into range, and dividing does so for one that overflowed. It is a power of two, which rounds nothing.
+struct Range {
+  double least_normal, floor, rescue;
+};
+
+constexpr Range range_of(DType dtype) {
+  return dtype == float32 ? Range{0x1p-126, 0x1p-80, 0x1p100} : Range{0x1p-1022, 0x1p-900, 0x1p600};
+}
+
+Tensor as_dtype(const Tensor& x, DType dtype) { return x.dtype() == dtype ? x : cast(x, dtype); }
+
+Tensor euclidean_norm(const Tensor& x, const Axes& axes) {
+  const Range range = range_of(x.dtype());
+  Tensor total = sum(square(x), axes, keepdims);
+  const Tensor small = total < range.floor;
+  const Tensor large = total == infinity;
+  if (!any(small || large).item<bool>()) return sqrt(std::move(total));
+  const Tensor scale = where(small, range.rescue, where(large, 1 / range.rescue, ones_like(total)));
+  return sqrt(sum(square(x * scale), axes, keepdims)) / scale;
+}
+
+// The magnitude that has the greatest share in each vector's norm, as a constant.
+Tensor dominant(const Tensor& x, const Axes& axes, double order) {
+  const Tensor magnitudes = abs(stop_gradient(x));
+  return order > 0 ? max(magnitudes, axes, keepdims) : min(magnitudes, axes, keepdims);
+}
+
+// `x` in units of `magnitude`, where infinities count as equal.
+Tensor relative_to(const Tensor& x, const Tensor& magnitude) {
+  return where(isinf(x) && isinf(magnitude), sign(stop_gradient(x)), divide_no_nan(x, magnitude));
+}
+
+// `x` divided by its norms, `lengths`, or zero where they are.
+Tensor unit_vectors(const Tensor& x, const Tensor& lengths, const Axes& axes, double order) {
+  const Tensor inexact = lengths == infinity || (lengths > 0 && lengths < range_of(x.dtype()).least_normal);
+  if (x.size() == 0 || !any(inexact).item<bool>()) return divide_no_nan(x, lengths);
+  const Tensor scaled = relative_to(x, dominant(x, axes, order));
+  return divide_no_nan(scaled, norm(scaled, {.order = order, .axes = axes, .keepdims = true}));
+}
+
+struct Norm : detail::Reducing<Norm, Keeps::all> {
+  static constexpr std::string_view name = "norm";
+  double order;
+
+  Tensor compute(const Tensor& x) const {
+    const Shape shape = detail::reduced(x.shape(), over.axes, over.keep);
+    if (x.size() == 0) return kernel::filled(name, shape, order < 0 ? infinity : 0, x.dtype(), x.device());
+    const Axes axes = over.axes.list();
+    if (order == 0) return cast(count_nonzero(x, axes, KeepDims(over.keep)), x.dtype());
+    if (order == 2) return detail::with_shape(euclidean_norm(x, axes), shape);
+    const Tensor unit = dominant(x, axes, order);
+    const Tensor total = sum(pow(abs(relative_to(x, unit)), order), axes, keepdims);
+    return detail::with_shape(unit * pow(total, 1 / order), shape);
+  }
+
+  Tensor partials(const OpCall& call) const {
+    const Tensor& x = call.input();
+    if (order == 0 || x.size() == 0) return zeros_like(x);
+    Tensor unit = unit_vectors(x, over.aligned(call.output(), x.shape()), over.axes.list(), order);
+    if (order == 2) return unit;
+    // An even power is smooth at an element of zero, where abs would lose its higher derivatives.
+    if (order > 0 && std::fmod(order, 2) == 0) return pow(unit, order - 1);
+    return absorbing_multiply(sign(unit), pow(abs(unit), order - 1));
+  }
+};
+
+// The elements of all the parts in one vector.
+Tensor joined(std::vector<Tensor> parts, DType dtype) {
+  for (Tensor& part : parts) part = as_dtype(reshape(part, {part.size()}), dtype);
+  return concatenate(parts);
+}
+
+// Its value is the norm of the parts' norms, which copies nothing. Differentiating that would put a kink wherever one
+// part is zero.
+struct GlobalNorm : General<GlobalNorm> {
+  static constexpr std::string_view name = "global_norm";
+  DType dtype;
+
+  Tensor compute(std::span<const Tensor> parts) const {
+    std::vector<Tensor> norms;
+    norms.reserve(parts.size());
+    for (const Tensor& part : parts) norms.push_back(norm(as_dtype(part, dtype)));
+    return norm(joined(std::move(norms), dtype));
+  }
+
+  void gradients(const OpCall& call, std::span<Tensor> cotangents, std::span<Tensor> results) const {
+    std::vector<Tensor> parts;
+    parts.reserve(results.size());
+    for (std::size_t i = 0; i < results.size(); ++i) parts.push_back(call.input(i));
+    const Tensor whole = absorbing_multiply(cotangents[0], unit_vectors(joined(parts, dtype), call.output(), 0, 2));
+    std::int64_t start = 0;
+    for (std::size_t i = 0; i < parts.size(); start += parts[i++].size()) {
+      if (!call.wants(i)) continue;
+      const Tensor own = slice(whole, range(start, start + parts[i].size()));
+      results[i] = as_dtype(reshape(own, parts[i].shape()), parts[i].dtype());
+    }
+  }
+};
+
+Tensor checked_global_norm(std::string_view op, std::vector<Tensor> parts) {
+  std::erase_if(parts, [](const Tensor& part) { return !part.defined(); });
+  if (parts.empty()) return zeros({});
+  DType dtype = float32;
+  for (const Tensor& part : parts) {
+    detail::check_floating(op, part);
+    detail::check_same_device(op, parts[0], part);
+    if (part.dtype() == float64) dtype = float64;
+  }
+  return run_op(GlobalNorm{{}, dtype}, std::span<const Tensor>(parts));
+}
+
+void check_max_norm(std::string_view op, double max_norm) {
+  if (!(max_norm >= 0)) detail::fail<ValueError>(op, "max_norm must be 0 or more, not ", max_norm, ".");
+}
+
+}  // namespace
+
+Tensor norm(const Tensor& x, const NormOptions& options) {
+  const auto& [order, axes, keep_axes] = options;
+  const KeepDims keep(keep_axes);
+  detail::check_floating(Norm::name, x);
+  const detail::ReducedAxes over = detail::checked_reduction(Norm::name, x, axes, keep);
+  if (std::isnan(order)) detail::fail<ValueError>(Norm::name, "the order must be a number or an infinity, not NaN.");
+  if (order == 1) return sum(abs(x), axes, keep);
+  if (std::isinf(order) && x.size() > 0) return order > 0 ? max(abs(x), axes, keep) : min(abs(x), axes, keep);
+  return run_op(Norm{{{}, over}, order}, x);
+}
+
+Tensor clip_by_norm(const Tensor& x, double max_norm, const ClipByNormOptions& options) {
+  constexpr std::string_view op = "clip_by_norm";
+  detail::check_floating(op, x);
+  const Axes axes = detail::checked_axes(op, x, options.axes).list();
+  check_max_norm(op, max_norm);
+  if (max_norm == infinity) return identity(x);
+  const Tensor lengths = norm(x, {.axes = axes, .keepdims = true});
+  return where(lengths < max_norm, x, unit_vectors(x, lengths, axes, 2) * max_norm);
+}
+
+Tensor global_norm(const std::vector<Tensor>& tensors) { return checked_global_norm(GlobalNorm::name, tensors); }
+
+ClippedTensors clip_by_global_norm(const std::vector<Tensor>& tensors, double max_norm) {
+  constexpr std::string_view op = "clip_by_global_norm";
+  check_max_norm(op, max_norm);
+  ClippedTensors clipped{tensors, checked_global_norm(op, tensors)};
+  const Tensor& length = clipped.norm;
+
+  // The ratio of the two could leave the dtype's range, so they are applied in turn.
+  const Tensor within = length < max_norm;
+  const Tensor divisor = where(within || length == 0, 1, length);
+  const Tensor factor = where(isfinite(length), where(within, ones_like(length), max_norm), std::nan(""));
+  for (Tensor& x : clipped.tensors) {
+    if (x.defined()) x = as_dtype(as_dtype(x, length.dtype()) / divisor * factor, x.dtype());
+  }
+  return clipped;
+}
+
+detail::OpList detail::norm_ops() { return list_ops<Norm, GlobalNorm>(); }
 
 }  // namespace tapegrad

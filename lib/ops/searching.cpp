@@ -1,9 +1,81 @@
+#include <algorithm>
+
+#include <tapegrad/ops/indexing.hpp>
 #include <tapegrad/ops/searching.hpp>
 
+#include "kernel/order.hpp"
 #include "ops/op.hpp"
 
 namespace tapegrad {
+namespace {
 
-detail::OpList detail::searching_ops() { return {}; }
+struct SearchSorted : Discrete<SearchSorted> {
+  static constexpr std::string_view name = "searchsorted";
+  bool right;
+
+  Tensor compute(const Tensor& sorted, const Tensor& values) const {
+    return kernel::insertion_points(name, sorted, values, right);
+  }
+};
+
+struct IsIn : Discrete<IsIn> {
+  static constexpr std::string_view name = "isin";
+
+  static Tensor compute(const Tensor& x, const Tensor& candidates) { return kernel::membership(name, x, candidates); }
+};
+
+struct Unique : Discrete<Unique> {
+  static constexpr std::string_view name = "unique_all";
+
+  static std::array<Tensor, 3> compute(const Tensor& x) { return kernel::group_equals(name, x); }
+};
+
+const Tensor& checked_beside(std::string_view op, const Tensor& x, const Operand& other) {
+  detail::check_defined(op, x);
+  const Tensor& converted = other.beside(x, op);
+  detail::check_same_dtype(op, x, converted);
+  return converted;
+}
+
+UniqueAll checked_unique(std::string_view op, const Tensor& x) {
+  detail::check_defined(op, x);
+  const auto [indices, inverse_indices, counts] = run_op(Unique{}, x);
+  return {take(reshape(x, {x.size()}), indices, 0), indices, inverse_indices, counts};
+}
+
+}  // namespace
+
+Tensor searchsorted(const Tensor& sorted, const Operand& values, SearchSortedOptions options) {
+  constexpr std::string_view op = SearchSorted::name;
+  detail::check_rank_at_least(op, sorted, 1);
+  const Tensor& sought = checked_beside(op, sorted, values);
+  const Shape& shape = sorted.shape();
+  if (sorted.rank() > 1 &&
+      (sought.rank() != sorted.rank() || !std::equal(shape.begin(), shape.end() - 1, sought.shape().begin()))) {
+    detail::fail<ShapeError>(op, "the sorted rows ", sorted, " and the values ", sought,
+                             " must agree in every axis but the last. Use broadcast_to, or one sorted row of rank 1.");
+  }
+  return run_op(SearchSorted{{}, options.right}, sorted, sought);
+}
+
+Tensor isin(const Tensor& x, const Operand& candidates) {
+  return run_op(IsIn{}, x, checked_beside(IsIn::name, x, candidates));
+}
+
+Tensor unique_values(const Tensor& x) { return checked_unique("unique_values", x).values; }
+
+UniqueCounts unique_counts(const Tensor& x) {
+  const UniqueAll found = checked_unique("unique_counts", x);
+  return {found.values, found.counts};
+}
+
+UniqueInverse unique_inverse(const Tensor& x) {
+  const UniqueAll found = checked_unique("unique_inverse", x);
+  return {found.values, found.inverse_indices};
+}
+
+UniqueAll unique_all(const Tensor& x) { return checked_unique(Unique::name, x); }
+
+detail::OpList detail::searching_ops() { return list_ops<SearchSorted, IsIn, Unique>(); }
 
 }  // namespace tapegrad

@@ -2,6 +2,7 @@
 #include <limits>
 
 #include <tapegrad/ops/math.hpp>
+#include <tapegrad/ops/norm.hpp>
 #include <tapegrad/ops/statistics.hpp>
 
 #include "kernel/copy.hpp"
@@ -20,7 +21,7 @@ struct LogSumExp : detail::Reducing<LogSumExp, Keeps::first> {
     if (x.size() == 0) return kernel::filled(name, shape, -infinity, x.dtype(), x.device());
     const Axes axes = over.axes.list();
     const Tensor peak = max(x, axes, keepdims);
-    const Tensor shift = where(peak > -infinity && peak < infinity, peak, 0);
+    const Tensor shift = where(isfinite(peak), peak, 0);
     return detail::with_shape(log(sum(exp(x - shift), axes, keepdims)) + shift, shape);
   }
 
@@ -68,6 +69,11 @@ Spread checked_spread(std::string_view op, const Tensor& x, const Axes& axes, Va
 Tensor var(const Tensor& x, const Axes& axes, KeepDims keep, VarianceOptions options) {
   Spread spread = checked_spread("var", x, axes, options);
   return sum(square(std::move(spread.deviations)), axes, keep) / spread.divisor;
+}
+
+Tensor stddev(const Tensor& x, const Axes& axes, KeepDims keep, VarianceOptions options) {
+  const Spread spread = checked_spread("stddev", x, axes, options);
+  return norm(spread.deviations, {.axes = axes, .keepdims = static_cast<bool>(keep)}) / std::sqrt(spread.divisor);
 }
 
 Tensor logsumexp(const Tensor& x, const Axes& axes, KeepDims keep) {

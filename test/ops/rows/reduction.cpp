@@ -38,6 +38,37 @@ void add_rows(Rows& rows, const std::string& name, Locate along, Tensor (*flatte
                   "a." + name + "(1, keepdim=True)", samples});
 }
 
+// Factors near 1 keep a long product in range, and its differences accurate.
+void add_product_rows(Rows& rows) {
+  const Domain near_one{0.8, 1.2};
+  const std::vector<Sample> whole{
+      {integers({3, 5}, -9, 9, int32)}, {integers({2, 3}, 9, 256, uint8)}, {booleans({9, 2})}};
+  rows.push_back({"prod",
+                  [](In x) { return prod(x[0]); },
+                  "a.prod()",
+                  shapes({{}, {0}, {2, 2}}) + shapes({{5, 7}}, near_one) + whole,
+                  {{[] { return prod(ones({2, 3}), 2); }, "axis 2 is out of range for float32[2, 3]"}}});
+  rows.push_back({"prod over the last axis", [](In x) { return prod(x[0], -1); }, "a.prod(-1)",
+                  shapes({{3}, {0, 2}, {2, 0}, {4, 1}}) + shapes({{5, 37}}, near_one) + whole});
+  rows.push_back({"prod over axes apart, kept", [](In x) { return prod(x[0], {3, 1}, keepdims); },
+                  "a.prod(3, keepdim=True).prod(1, keepdim=True)", shapes({{2, 3, 4, 2}})});
+  rows.push_back({"prod over no axes", [](In x) { return prod(x[0], {}); }, "a.clone()", shapes({{2, 3}})});
+}
+
+void add_truth_rows(Rows& rows, const std::string& name, Reduce reduce) {
+  const std::vector<Sample> samples{{booleans({40, 2})}, {booleans({2, 40})}, {integers({9, 2}, -1, 2, int32)},
+                                    {{{3, 4}}},          {booleans({0, 3})},  {booleans({3, 0})}};
+  rows.push_back({name,
+                  [=](In x) { return reduce(x[0], Axes::all(), KeepDims(false)); },
+                  "a." + name + "()",
+                  samples + shapes({{}}),
+                  {{[=] { return reduce(ones({2}), 1, keepdims); }, "axis 1 is out of range"}}});
+  rows.push_back({name + " over the first axis", [=](In x) { return reduce(x[0], 0, KeepDims(false)); },
+                  "a." + name + "(0)", samples});
+  rows.push_back({name + " over the last axis, kept", [=](In x) { return reduce(x[0], -1, keepdims); },
+                  "a." + name + "(-1)[:, None]", samples});
+}
+
 Rows rows() {
   const std::vector<Sample> whole{
       {integers({9, 9}, 0, 256, uint8)}, {integers({3, 5}, -9, 9, int32)}, {booleans({2, 9})}};
@@ -48,6 +79,10 @@ Rows rows() {
   add_rows(rows, "min", min, "amin", whole, {[] { return min(ones({0})); }, "empty"});
   add_rows(rows, "argmax", argmax, argmax);
   add_rows(rows, "argmin", argmin, argmin);
+  add_product_rows(rows);
+  add_truth_rows(rows, "all", all);
+  add_truth_rows(rows, "any", any);
+  add_truth_rows(rows, "count_nonzero", count_nonzero);
   return rows;
 }
 
