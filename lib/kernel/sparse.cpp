@@ -70,7 +70,7 @@ class Sparse final : public detail::Deferred {
 
   const Tensor& dense() const override {
     const std::scoped_lock lock(mutex_);
-    if (!dense_.defined()) dense_ = write_out();
+    if (!dense_.defined()) dense_ = twin_.defined() ? detail::make_contiguous_view(twin_, shape_) : write_out();
     return dense_;
   }
 
@@ -100,7 +100,9 @@ class Sparse final : public detail::Deferred {
   }
 
   /// Forgets the dense tensor, for a sole owner that is about to append.
-  void reopen() { dense_ = {}; }
+  void reopen() { dense_ = twin_ = {}; }
+  /// Shares the dense tensor of `x`, whose `recipe` has the same pieces, so that they are written out once at most.
+  void share_dense(const Tensor& x, const Sparse& recipe) { twin_ = recipe.twin_.defined() ? recipe.twin_ : x; }
   std::size_t piece_count() const { return pieces_.size(); }
   std::int64_t stored() const { return stored_; }
   /// What `table_rows` gives for every piece, or else 0.
@@ -113,6 +115,7 @@ class Sparse final : public detail::Deferred {
   pool::Vector<Piece> pieces_;
   std::int64_t stored_ = 0;
   std::int64_t rows_ = 0;
+  Tensor twin_;
   mutable std::mutex mutex_;
   mutable Tensor dense_;
 };
@@ -168,7 +171,11 @@ Tensor sparse_scatter(const Scattered& scattered, const Shape& shape) {
   return make_sparse(shape, scattered.values, scattered);
 }
 
-Tensor reshape_sparse(const Tensor& x, const Shape& shape) { return make_sparse(shape, x, *sparse_of(x)); }
+Tensor reshape_sparse(const Tensor& x, const Shape& shape) {
+  Tensor reshaped = make_sparse(shape, x, *sparse_of(x));
+  sparse_of(reshaped)->share_dense(x, *sparse_of(x));
+  return reshaped;
+}
 
 Tensor add_sparse(const Tensor& a, const Tensor& b, unsigned reusable) {
   const Sparse* first = sparse_of(a);

@@ -4,12 +4,16 @@
 #include <concepts>
 #include <cstddef>
 
+#include "kernel/scalar_math.hpp"
+
 namespace tapegrad::kernel {
 
-// In each, `state` holds the variable and then its slots, and `constants` starts with the learning rate.
+// In each, `state` holds the variable and then its slots, and `constants` starts with the learning rate. A rule
+// `rests_without_gradient` if a gradient of 0 changes nothing, so that the rows that a sparse one lacks can be skipped.
 
 struct Descent {
   static constexpr std::size_t slots = 0;
+  static constexpr bool rests_without_gradient = true;
 
   static void step(auto& state, auto gradient, const auto& constants) { state[0] = state[0] - constants[0] * gradient; }
 };
@@ -17,6 +21,7 @@ struct Descent {
 template <bool Nesterov>
 struct Momentum {
   static constexpr std::size_t slots = 1;
+  static constexpr bool rests_without_gradient = false;
 
   static void step(auto& state, auto gradient, const auto& constants) {
     auto& [variable, velocity] = state;
@@ -24,6 +29,18 @@ struct Momentum {
     const auto momentum = constants[1];
     velocity = momentum * velocity - descent;
     variable = variable + (Nesterov ? momentum * velocity - descent : velocity);
+  }
+};
+
+struct AdaptiveDescent {
+  static constexpr std::size_t slots = 1;
+  static constexpr bool rests_without_gradient = true;
+
+  static void step(auto& state, auto gradient, const auto& constants) {
+    auto& [variable, accumulator] = state;
+    const auto epsilon = constants[1];
+    accumulator = accumulator + gradient * gradient;
+    variable = variable - constants[0] * gradient / sqrt(accumulator + epsilon);
   }
 };
 
@@ -41,6 +58,6 @@ struct UpdateRuleList {
   static void for_each(auto&& visit) { (visit(Rules{}), ...); }
 };
 
-using UpdateRules = UpdateRuleList<Descent, Momentum<false>, Momentum<true>>;
+using UpdateRules = UpdateRuleList<Descent, Momentum<false>, Momentum<true>, AdaptiveDescent>;
 
 }  // namespace tapegrad::kernel

@@ -1,9 +1,198 @@
 #include <tapegrad/ops/segment.hpp>
 
+#include <algorithm>
+#include <limits>
+
+#include <tapegrad/ops/joining.hpp>
+
+#include "core/dtypes.hpp"
+#include "ops/lookup.hpp"
 #include "ops/op.hpp"
 
 namespace tapegrad {
+namespace {
 
-detail::OpList detail::segment_ops() { return {}; }
+using detail::fail;
+using detail::gather;
+using kernel::Combine;
+using Integers = detail::pool::Vector<std::int64_t>;
+
+// Checked arguments: `ids` are positions along the first axis of a result of `shape`.
+struct Segments {
+  Tensor ids;
+  Shape shape;
+};
+
+Segments checked(std::string_view op, const Tensor& x, const Tensor& ids, std::int64_t count) {
+  detail::check_integer(op, "the ids", ids);
+  detail::check_same_device(op, x, ids);
+  if (count < 0) fail<ValueError>(op, "the count of segments, ", count, ", is negative.");
+  if (ids.rank() > x.rank() || !std::equal(ids.shape().begin(), ids.shape().end(), x.shape().begin())) {
+    fail<ShapeError>(op, "the ids ", ids, " must have the lengths of the leading axes of ", x, ".");
+  }
+  if (ids.rank() == 0) detail::check_room_for_axis(op, x);
+  const Shape shape = detail::with_axis(Shape(x.shape().begin() + ids.rank(), x.shape().end()), 0, count);
+  detail::checked_size(op, shape);
+  const Tensor host = detail::integers_on_host(op, ids);
+  for (const std::int64_t id : detail::integers_of(host)) {
+    if (id < 0 || id >= count) {
+      fail<IndexError>(op, "id ", id, " in ", ids, " is out of range for ", count,
+                       " segments. Raise the count, or drop the slice with boolean_mask.");
+    }
+  }
+  return {kernel::on_device(op, host, x.device()), shape};
+}
+
+Tensor widened(const Tensor& x) { return is_floating(x.dtype()) ? x : cast(x, int64); }
+
+Tensor combined(std::string_view op, const Tensor& x, const Segments& segments, Combine combine, Scalar start) {
+  Tensor result = kernel::filled(op, segments.shape, start, x.dtype(), x.device());
+  kernel::scatter_into(result, segments.ids, kernel::contiguous(op, x),
+                       detail::Lookup().picking(segments.shape, segments.ids.shape()), combine);
+  return result;
+}
+
+struct SegmentSum : Linear<SegmentSum> {
+  static constexpr std::string_view name = "segment_sum";
+  Shape shape;
+
+  Tensor compute(const Tensor& x, const Tensor& ids) const { return combined(name, x, {ids, shape}, Combine::add, 0); }
+  static Tensor gradient(const OpCall& call, const Tensor& dy) { return gather(dy, call.input(1)); }
+};
+
+Tensor sums(const Tensor& x, const Segments& segments) {
+  return run_op(SegmentSum{{}, segments.shape}, x, segments.ids);
+}
+
+template <Combine Kind>
+struct SegmentExtreme : General<SegmentExtreme<Kind>> {
+  static constexpr std::string_view name = Kind == Combine::max ? "segment_max" : "segment_min";
+  Shape shape;
+
+  Tensor compute(const Tensor& x, const Tensor& ids) const {
+    const Scalar start = detail::with_element_type(x.dtype(), []<class T>(T) -> Scalar {
+      using Limits = std::numeric_limits<T>;
+      if constexpr (Limits::has_infinity) return Kind == Combine::max ? -Limits::infinity() : Limits::infinity();
+      return Kind == Combine::max ? Limits::lowest() : Limits::max();
+    });
+    return combined(name, x, {ids, shape}, Kind, start);
+  }
+
+  // What each element has of its segment's result: an equal part for each tie, or for each NaN.
+  Tensor shares(const OpCall& call) const {
+    const NoRecording constant;
+    const Tensor& x = call.input(0);
+    const Tensor& ids = call.input(1);
+    const Tensor chosen = cast(x == gather(call.output(), ids) || not_equal(x, x), x.dtype());
+    return chosen / gather(sums(chosen, {ids, shape}), ids);
+  }
+  Tensor gradient(const OpCall& call, const Tensor& dy) const {
+    return absorbing_multiply(gather(dy, call.input(1)), shares(call));
+  }
+  Tensor tangent(const OpCall& call, std::span<Tensor> tangents) const {
+    return sums(absorbing_multiply(tangents[0], shares(call)), {call.input(1), shape});
+  }
+};
+
+using SegmentMax = SegmentExtreme<Combine::max>;
+using SegmentMin = SegmentExtreme<Combine::min>;
+
+template <class Op>
+Tensor extremes(const Tensor& x, const Tensor& ids, std::int64_t count) {
+  const Segments segments = checked(Op::name, x, ids, count);
+  return run_op(Op{{}, segments.shape}, x, segments.ids);
+}
+
+// Multiplies the rows of each segment in pairs, round after round. With no division, every derivative is right at
+// zeros. `waiting` has the segment of each row, in order, and `finished` those whose product is in `products`.
+class ProductTree {
+ public:
+  ProductTree(const Tensor& rows, std::span<const std::int64_t> ids) {
+    Integers order(ids.size());
+    for (std::size_t i = 0; i < order.size(); ++i) order[i] = static_cast<std::int64_t>(i);
+    const auto id_of = [&](std::int64_t row) { return ids[static_cast<std::size_t>(row)]; };
+    std::ranges::stable_sort(order, {}, id_of);
+    for (const std::int64_t row : order) waiting_.push_back(id_of(row));
+    rows_ = pick(rows, order);
+  }
+
+  Tensor products(const Shape& shape) {
+    do {
+      multiply_pairs();
+    } while (!waiting_.empty());
+    return detail::overwrite(ones_of(shape), positions(finished_), concatenate(products_));
+  }
+
+ private:
+  void multiply_pairs() {
+    Integers alone, left, right, waiting;
+    const std::int64_t count = std::ssize(waiting_);
+    const auto id = [&](std::int64_t row) {
+      return row < 0 || row >= count ? -1 : waiting_[static_cast<std::size_t>(row)];
+    };
+    for (std::int64_t row = 0; row < count; ++row) {
+      const bool paired = id(row + 1) == id(row);
+      if (!paired && id(row - 1) != id(row)) {
+        alone.push_back(row);
+        finished_.push_back(id(row));
+        continue;
+      }
+      waiting.push_back(id(row));
+      left.push_back(row);
+      right.push_back(paired ? ++row : count);
+    }
+    products_.push_back(pick(rows_, alone));
+    const Tensor with_ones = concatenate({rows_, ones_of(detail::with_length(rows_.shape(), 0, 1))});
+    rows_ = pick(rows_, left) * pick(with_ones, right);
+    waiting_ = std::move(waiting);
+  }
+
+  static Tensor positions(const Integers& list, Device device) {
+    return detail::make_positions("segment_prod", {list.size()}, device,
+                                  [&](std::span<std::int64_t> all) { std::ranges::copy(list, all.begin()); });
+  }
+  Tensor positions(const Integers& list) const { return positions(list, rows_.device()); }
+  static Tensor pick(const Tensor& rows, const Integers& list) { return gather(rows, positions(list, rows.device())); }
+  Tensor ones_of(const Shape& shape) const {
+    return kernel::repeated("segment_prod", shape, 1, rows_.dtype(), rows_.device());
+  }
+
+  Tensor rows_;
+  Integers waiting_;
+  std::vector<Tensor> products_;
+  Integers finished_;
+};
+
+}  // namespace
+
+Tensor segment_sum(const Tensor& x, const Tensor& ids, std::int64_t count) {
+  const Segments segments = checked("segment_sum", x, ids, count);
+  return sums(widened(x), segments);
+}
+
+Tensor segment_mean(const Tensor& x, const Tensor& ids, std::int64_t count) {
+  const Segments segments = checked("segment_mean", x, ids, count);
+  detail::check_floating("segment_mean", x);
+  Shape column{count};
+  while (column.size() < segments.shape.size()) column.push_back(1);
+  const Tensor sizes = sums(ones_like(segments.ids), {segments.ids, {count}});
+  return sums(x, segments) / cast(reshape(maximum(sizes, 1), column), x.dtype());
+}
+
+Tensor segment_prod(const Tensor& x, const Tensor& ids, std::int64_t count) {
+  const Segments segments = checked("segment_prod", x, ids, count);
+  const Tensor rows = detail::with_shape(widened(x), detail::with_length(segments.shape, 0, ids.size()));
+  const Tensor host = detail::integers_on_host("segment_prod", segments.ids);
+  return ProductTree(rows, detail::integers_of(host)).products(segments.shape);
+}
+
+Tensor segment_max(const Tensor& x, const Tensor& ids, std::int64_t count) {
+  return extremes<SegmentMax>(x, ids, count);
+}
+Tensor segment_min(const Tensor& x, const Tensor& ids, std::int64_t count) {
+  return extremes<SegmentMin>(x, ids, count);
+}
+
+detail::OpList detail::segment_ops() { return list_ops<SegmentSum, SegmentMax, SegmentMin>(); }
 
 }  // namespace tapegrad

@@ -7,9 +7,8 @@
 #include "core/checks.hpp"
 #include "core/log.hpp"
 #include "dispatch/variable_state.hpp"
-#include "kernel/backend.hpp"
-#include "kernel/copy.hpp"
 #include "optim/optimizer_state.hpp"
+#include "optim/update.hpp"
 
 namespace tapegrad {
 namespace {
@@ -17,6 +16,7 @@ namespace {
 using detail::fail;
 using detail::OptimizerState;
 using detail::state_of;
+using detail::Update;
 namespace pool = detail::pool;
 
 double checked_rate(std::string_view op, const optim::LearningRate& schedule, std::int64_t step) {
@@ -62,45 +62,6 @@ void check_gradients(std::string_view op, const std::vector<Tensor>& gradients,
     if (gradients[i].dtype() != variables[i].dtype()) fail<DTypeError>(op, mismatch());
   }
 }
-
-// One variable's part of a step, with everything that could fail already done.
-class Update {
- public:
-  Update(std::string_view op, OptimizerState& optimizer, const Variable& variable, const Tensor& gradient)
-      : gradient_(kernel::contiguous(op, gradient)),
-        count_(1 + optimizer.method.slots),
-        lock_(state_of(variable).mutex) {
-    arrays_[0] = &state_of(variable).value;
-    for (std::size_t i = 1; i < count_; ++i) {
-      arrays_[i] = &optimizer.slots[detail::id_of(state_of(variable).key)][i - 1];
-      if (!arrays_[i]->defined())
-        *arrays_[i] = kernel::filled(op, gradient.shape(), 0, gradient.dtype(), gradient.device());
-    }
-    // What a snapshot can still see is written elsewhere, which costs no more than writing in place.
-    for (std::size_t i = 0; i < count_; ++i) {
-      if (!detail::is_sole_owner(*arrays_[i])) fresh_[i] = kernel::allocate(op, gradient.shape(), gradient);
-    }
-  }
-
-  void run(std::size_t rule, const detail::Method::Constants& constants) {
-    kernel::UpdateTask task{rule, gradient_.dtype(), gradient_.size(), detail::data_of(gradient_), {}, {}, constants};
-    for (std::size_t i = 0; i < count_; ++i) {
-      task.sources[i] = detail::data_of(*arrays_[i]);
-      task.destinations[i] = detail::data_of(fresh_[i].defined() ? fresh_[i] : *arrays_[i]);
-    }
-    if (task.count > 0) kernel::backend_of(gradient_.device()).update(task);
-    for (std::size_t i = 0; i < count_; ++i) {
-      if (fresh_[i].defined()) *arrays_[i] = std::move(fresh_[i]);
-    }
-  }
-
- private:
-  Tensor gradient_;
-  std::size_t count_;
-  std::unique_lock<std::mutex> lock_;
-  std::array<Tensor*, 1 + kernel::max_update_slots> arrays_{};
-  std::array<Tensor, 1 + kernel::max_update_slots> fresh_;
-};
 
 void step(std::string_view op, OptimizerState& optimizer, const std::vector<Tensor>& gradients,
           const std::vector<Variable>& variables, const pool::Vector<std::size_t>& order) {

@@ -19,13 +19,16 @@ struct Method {
 
   std::string_view name;
   std::size_t rule;   // a place in kernel::UpdateRules
-  std::size_t slots;  // arrays of state for each variable, which start as zeros
+  std::size_t slots;  // arrays of state for each variable
+  bool rests_without_gradient;
   /// The rule's constants for a step, from its learning rate and the number of steps before it.
   std::function<Constants(double rate, std::int64_t step)> constants;
+  double slot_start = 0;
 
   template <class Rule>
   static Method of(std::string_view name, std::function<Constants(double, std::int64_t)> constants) {
-    return {name, kernel::UpdateRules::index_of<Rule>(), Rule::slots, std::move(constants)};
+    return {name, kernel::UpdateRules::index_of<Rule>(), Rule::slots, Rule::rests_without_gradient,
+            std::move(constants)};
   }
 };
 

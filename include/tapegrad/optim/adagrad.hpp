@@ -1,1 +1,27 @@
 #pragma once
+
+#include <tapegrad/optim/optimizer.hpp>
+
+namespace tapegrad::optim {
+
+struct AdagradOptions {
+  /// What each accumulator starts as.
+  double initial_accumulator_value = 0.1;
+  /// What is added under the root, to keep it from zero.
+  double epsilon = 1e-7;
+};
+
+/// Adagrad as in Keras: `accumulator += gradient^2`, then `variable -= rate * gradient / sqrt(accumulator + epsilon)`.
+/// Given a gradient from `take` along axis 0, it touches only the rows that were taken.
+class TAPEGRAD_API Adagrad : public Optimizer {
+ public:
+  explicit Adagrad(LearningRate rate = 0.001, AdagradOptions options = {});
+
+  /// Another optimizer with the same settings and state.
+  Adagrad clone() const { return Adagrad(Optimizer::clone()); }
+
+ private:
+  explicit Adagrad(const Optimizer& same) : Optimizer(same) {}
+};
+
+}  // namespace tapegrad::optim

@@ -12,7 +12,8 @@ struct SGDOptions {
 };
 
 /// Gradient descent as in Keras: `velocity = momentum * velocity - rate * gradient`, then `variable += velocity`, or
-/// with `nesterov`, `variable += momentum * velocity - rate * gradient`.
+/// with `nesterov`, `variable += momentum * velocity - rate * gradient`. Without momentum, and given a gradient
+/// from `take` along axis 0, it touches only the rows that were taken.
 class TAPEGRAD_API SGD : public Optimizer {
  public:
   explicit SGD(LearningRate rate = 0.01, SGDOptions options = {});
