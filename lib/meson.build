@@ -5,6 +5,7 @@ library_arguments = [
   '-ffp-contract=off', # a formula rounds the same way wherever it is inlined
   '-fno-math-errno',
   '-fno-semantic-interposition',
+  '-fno-plt',
 ]
 library_settings = {
   'include_directories': [public_headers, private_headers],

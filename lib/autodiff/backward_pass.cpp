@@ -1,6 +1,7 @@
 #include "autodiff/backward_pass.hpp"
 
 #include <algorithm>
+#include <array>
 #include <unordered_map>
 
 #include <tapegrad/ops/op_kinds.hpp>
@@ -79,32 +80,41 @@ pool::Vector<BackwardPass::Due> BackwardPass::schedule(bool early) const {
   return order;
 }
 
-void BackwardPass::propagate(Node& node) {
-  const std::span inputs = node.inputs();
-  const std::span outputs = node.outputs();
+template <std::size_t InputCount, std::size_t OutputCount>
+[[gnu::flatten]] void BackwardPass::propagate(Node& node, std::span<Tensor, InputCount> gradients,
+                                              std::span<Tensor, OutputCount> cotangents) {
+  const std::span<Port, InputCount> inputs(node.ports().data(), gradients.size());
+  const std::span<Port, OutputCount> outputs(node.ports().data() + inputs.size(), cotangents.size());
   if (std::ranges::none_of(outputs, [](const Port& port) { return slot_of(port)->gradient.defined(); })) return;
   // Only a source can have a gradient and no wanted input.
   if (std::ranges::none_of(inputs, [this](const Port& port) { return wanted(port); })) return;
 
-  if (scratch_.size() < node.ports().size()) scratch_.resize(node.ports().size());
-  const std::span gradients(scratch_.data(), inputs.size());
-  const std::span cotangents(scratch_.data() + inputs.size(), outputs.size());
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     Slot& slot = *slot_of(outputs[i]);
     cotangents[i] = slot.is_source ? Tensor(slot.gradient) : std::move(slot.gradient);
   }
-  run_backward(node.call(pass_), cotangents, gradients);
+  const OpCall call(*node.op, outputs.data() + outputs.size(), inputs, outputs, pass_);
+  run_backward(call, cotangents, gradients);
   for (Tensor& cotangent : cotangents) cotangent = {};
 
+#pragma GCC unroll 2
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    if (!gradients[i].defined()) continue;
-    Tensor& total = slot_of(inputs[i])->gradient;
-    if (total.defined()) {
-      accumulate(total, std::move(gradients[i]));
-    } else {
-      total = std::move(gradients[i]);
-    }
+    if (!gradients[i].defined() || !wanted(inputs[i])) continue;
+    conform_gradient(call, i, gradients[i]);
+    accumulate(slot_of(inputs[i])->gradient, std::move(gradients[i]));
   }
+}
+
+// The usual counts are known at compile time, which unrolls the loops.
+void BackwardPass::propagate(Node& node) {
+  if (node.output_count == 1 && node.input_count <= 2) {
+    std::array<Tensor, 3> tensors;
+    const std::span all(tensors);
+    return node.input_count == 2 ? propagate(node, all.first<2>(), all.last<1>())
+                                 : propagate(node, all.first<1>(), all.last<1>());
+  }
+  pool::Vector<Tensor> tensors(node.ports().size());
+  propagate(node, std::span(tensors).first(node.input_count), std::span(tensors).last(node.output_count));
 }
 
 void BackwardPass::run(std::span<Tensor> cotangents, bool release, bool early, const Delivery& deliver) {

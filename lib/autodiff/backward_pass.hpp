@@ -16,7 +16,7 @@ namespace tapegrad::detail {
 class BackwardPass {
  public:
   /// Called once for each source with its place in the list, and its gradient, which is undefined if it is zero.
-  using Delivery = std::function<void(std::size_t source, Tensor gradient)>;
+  using Delivery = std::function<void(std::size_t source, const Tensor& gradient)>;
 
   /// Marks the paths. It changes nothing that a later pass would see.
   BackwardPass(Recording& recording, std::span<Slot* const> targets, std::span<Slot* const> sources);
@@ -40,6 +40,8 @@ class BackwardPass {
   bool reached(Node& node) const;
   pool::Vector<Due> schedule(bool early) const;
   void propagate(Node& node);
+  template <std::size_t InputCount, std::size_t OutputCount>
+  void propagate(Node& node, std::span<Tensor, InputCount> gradients, std::span<Tensor, OutputCount> cotangents);
 
   std::span<Node* const> nodes_;
   std::span<Slot* const> targets_;
@@ -47,7 +49,6 @@ class BackwardPass {
   std::uint32_t pass_;
   std::size_t begin_, end_ = 0;
   bool interrupted_ = false;
-  pool::Vector<Tensor> scratch_;
 };
 
 }  // namespace tapegrad::detail

@@ -27,12 +27,23 @@ Slot& Recording::add_leaf(const Tensor& tensor) {
   return *slot;
 }
 
+// The usual counts are known at compile time, which unrolls the loops.
 void Recording::add(const Application& application) {
   const auto& [op, attributes, inputs, outputs] = application;
+  if (outputs.size() == 1 && inputs.size() == 2) return add(op, attributes, inputs.first<2>(), outputs.first<1>());
+  if (outputs.size() == 1 && inputs.size() == 1) return add(op, attributes, inputs.first<1>(), outputs.first<1>());
+  add(op, attributes, inputs, outputs);
+}
+
+template <std::size_t InputCount, std::size_t OutputCount>
+[[gnu::flatten]] void Recording::add(const OpDefinition& op, const void* attributes,
+                                     std::span<const Tensor* const, InputCount> inputs,
+                                     std::span<const Tensor, OutputCount> outputs) {
   std::array<Slot*, 3> first_slots{};  // spares most ops a second look-up
   const Slot* similar = nullptr;
   Keeps keeps = Keeps::nothing;
   bool from_own_gradient = false;
+#pragma GCC unroll 2
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     Slot* slot = find(*inputs[i]);
     if (!slot) continue;
@@ -50,6 +61,7 @@ void Recording::add(const Application& application) {
   Node* node = new (arena_.allocate(sizeof(Node) + ports * sizeof(Port) + op.attribute_size))
       Node{nullptr, static_cast<std::uint32_t>(inputs.size()), static_cast<std::uint32_t>(outputs.size())};
   Port* port = node->ports().data();
+#pragma GCC unroll 2
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     Slot* slot = i < first_slots.size() ? first_slots[i] : find(*inputs[i]);
     new (port++) Port{{}, slot || op.elementwise ? slot : make_slot(*inputs[i], similar, false)};
@@ -65,11 +77,12 @@ void Recording::add(const Application& application) {
   node->op = &op;
 
   port = node->ports().data();
+#pragma GCC unroll 2
   for (std::size_t i = 0; i < inputs.size(); ++i, ++port) {
-    if (keeps_input(keeps, i) || !floating(*inputs[i])) port->kept = *inputs[i];
+    if (keeps_input(keeps, i) || !floating(*inputs[i])) new (&port->kept) Tensor(*inputs[i]);
   }
   for (const Tensor& output : outputs) {
-    if (keeps_output(keeps) || !floating(output)) port->kept = output;
+    if (keeps_output(keeps) || !floating(output)) new (&port->kept) Tensor(output);
     if (floating(output)) slots_.insert(id_of(output), slot_of(*port));
     ++port;
   }

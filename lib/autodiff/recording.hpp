@@ -31,12 +31,13 @@ struct Node {
   std::span<Port> inputs() { return ports().first(input_count); }
   std::span<Port> outputs() { return ports().subspan(input_count); }
   void* attributes() { return ports().data() + ports().size(); }
-  OpCall call(std::uint32_t pass) { return {*op, attributes(), inputs(), outputs(), pass}; }
 
   /// Lets go of the tensors and attributes that it keeps.
   void release() noexcept {
     if (!op) return;
-    for (Port& port : ports()) port.kept = {};
+    for (Port& port : ports()) {
+      if (port.kept.defined()) port.kept = {};
+    }
     if (const auto destroy = std::exchange(op, nullptr)->destroy_attributes) destroy(attributes());
   }
 };
@@ -60,6 +61,9 @@ class Recording {
   void clear() noexcept;
 
  private:
+  template <std::size_t InputCount, std::size_t OutputCount>
+  void add(const OpDefinition& op, const void* attributes, std::span<const Tensor* const, InputCount> inputs,
+           std::span<const Tensor, OutputCount> outputs);
   Slot* make_slot(const Tensor& tensor, const Slot* similar, bool tracked);
 
   Arena arena_;

@@ -14,7 +14,7 @@ void run_observed(OpDefinition::Rule rule, Phase phase, const OpCall& call, std:
   step.finish(results);
 }
 
-Tensor conform_gradient(const OpCall& call, std::size_t input, const Tensor& gradient) {
+Tensor undo_broadcasting(const OpCall& call, std::size_t input, const Tensor& gradient) {
   const Shape& shape = call.input_shape(input);
   if (gradient.dtype() != call.input_dtype(input) || !OpCallAccess::op(call).broadcasts ||
       !broadcasts_to(shape, gradient.shape())) {

@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "core/block.hpp"
 #include "dispatch/observer.hpp"
 
 namespace tapegrad::detail {
@@ -11,27 +12,22 @@ namespace tapegrad::detail {
 void run_observed(OpDefinition::Rule rule, Phase phase, const OpCall& call, std::span<Tensor> given,
                   std::span<Tensor> results);
 
-/// Undoes broadcasting in a gradient that does not have its input's shape and dtype, or fails.
-Tensor conform_gradient(const OpCall& call, std::size_t input, const Tensor& gradient);
-
-/// Runs the reverse rule of `call`, which may consume `cotangents`. Each wanted input gets a gradient of its own shape,
-/// or an undefined one for zero.
+/// Runs the reverse rule of `call`, which may consume `cotangents`. An undefined gradient stands for zero.
 inline void run_backward(const OpCall& call, std::span<Tensor> cotangents, std::span<Tensor> gradients) {
   const OpDefinition::Rule rule = OpCallAccess::op(call).backward;
   for (std::size_t input = 0; !rule; ++input) {
     if (call.wants(input)) refuse_missing_derivative(call, input);
   }
   is_observed() ? run_observed(rule, Phase::gradient, call, cotangents, gradients) : rule(call, cotangents, gradients);
-  for (std::size_t input = 0; input < gradients.size(); ++input) {
-    Tensor& gradient = gradients[input];
-    if (!gradient.defined()) continue;
-    const Trace* trace = OpCallAccess::inputs(call)[input].trace;
-    if (!call.wants(input)) {
-      gradient = {};
-    } else if (gradient.shape() != *trace->shape || gradient.dtype() != trace->dtype) {
-      gradient = conform_gradient(call, input, gradient);
-    }
-  }
+}
+
+Tensor undo_broadcasting(const OpCall& call, std::size_t input, const Tensor& gradient);
+
+/// Gives a defined gradient the shape of its wanted input, or fails if the rule that made it is at fault.
+inline void conform_gradient(const OpCall& call, std::size_t input, Tensor& gradient) {
+  const Trace& trace = *OpCallAccess::inputs(call)[input].trace;
+  const Block& block = block_of(gradient);
+  if (block.shape != *trace.shape || block.dtype != trace.dtype) gradient = undo_broadcasting(call, input, gradient);
 }
 
 }  // namespace tapegrad::detail

@@ -154,13 +154,14 @@ void Tape::answer(const Question& question, std::span<Tensor> gradients) {
     if (!pass.connected(sources[i])) refuse_unconnected(question, i);
   }
 
-  const auto deliver = [&](std::size_t i, Tensor gradient) {
+  const auto deliver = [&](std::size_t i, const Tensor& gradient) {
     // Rules hand one tensor to several inputs, but each result must have an identity of its own.
     if (gradient.defined()) {
       gradients[i] = identity(gradient);
     } else if (pass.connected(sources[i]) || question.unconnected == Unconnected::zero) {
       gradients[i] = zeros_like(question.sources[i].key());
     }
+    if (options_.persistent && gradients[i].defined()) recording_.add_leaf(gradients[i]).from_own_gradient = true;
     if (question.on_ready) (*question.on_ready)(i, gradients[i]);
   };
   const Pause not_its_own(*this);
@@ -169,10 +170,6 @@ void Tape::answer(const Question& question, std::span<Tensor> gradients) {
   spends = !options_.persistent;  // also if a rule throws
   pass.run(cotangents, release, question.on_ready != nullptr, std::cref(deliver));
   spends = release;
-
-  for (const Tensor& gradient : gradients) {
-    if (options_.persistent && gradient.defined()) recording_.add_leaf(gradient).from_own_gradient = true;
-  }
 }
 
 void Tape::spend() noexcept {

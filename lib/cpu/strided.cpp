@@ -130,7 +130,7 @@ void map_staged(const KernelTable& table, kernel::FlatKernel run, const Patches&
 void map(const kernel::Function& function, const Loop& loop) {
   const KernelTable& table = kernels();
   const std::size_t operands = loop.operand_count;
-  const kernel::FlatKernel run = table.map[function.index][index_of(loop.operands[operands - 1].dtype)];
+  const kernel::FlatKernel run = kernel::flat_kernel(function, loop.operands[operands - 1].dtype);
   if (has_flat_rows(loop) && loop.shape[-1] >= shortest_direct_row) {
     Tiling(loop, direct_elements, direct_elements).for_each(function.cost, [&](const Patches& tile) {
       map_by_rows(run, tile, operands);

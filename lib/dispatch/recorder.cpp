@@ -31,6 +31,15 @@ void remove_recorders(const auto& doomed) noexcept {
   recount();
 }
 
+void remove_abandoned() noexcept {
+  remove_recorders([](const Recorder& recorder) { return recorder.abandoned(); });
+}
+
+std::uint64_t thread_number() {
+  if (thread_state.number == 0) thread_state.number = fresh_id();
+  return thread_state.number;
+}
+
 // Releases the recorders that a thread still has when it exits: those that other threads own or stopped.
 struct LastResort {
   LastResort() = default;
@@ -41,18 +50,15 @@ struct LastResort {
   }
 };
 
-void tell_recorders(const Application& application) {
-  // Tapes hear first, so that they know the outputs when they hear the ops that compute tangents from them.
-  bool any_run_ops = false;
-  for (const auto& recorder : *thread_state.recorders) {
-    any_run_ops |= recorder->runs_ops();
-    if (!recorder->runs_ops() && recorder->listens()) recorder->record(application);
-  }
-  if (!any_run_ops) return;
+[[gnu::noinline]] void tell_recorders(const Application& application) {
   const Recorders present = *thread_state.recorders;  // a rule may start and stop others
-  for (const auto& recorder : present) {
-    if (recorder->runs_ops() && recorder->listens()) recorder->record(application);
+  // Tapes hear first, so that they know the outputs when they hear the ops that compute tangents from them.
+  for (const bool runs_ops : {false, true}) {
+    for (const auto& recorder : present) {
+      if (recorder->runs_ops() == runs_ops && recorder->listens()) recorder->record(application);
+    }
   }
+  if (std::ranges::any_of(present, &Recorder::abandoned)) remove_abandoned();
 }
 
 void for_each_older(std::uint64_t serial, void (Recorder::*action)() noexcept) noexcept {
@@ -66,11 +72,12 @@ void for_each_older(std::uint64_t serial, void (Recorder::*action)() noexcept) n
 
 [[gnu::tls_model("initial-exec")]] constinit thread_local ThreadState thread_state{};
 
-Recorder::Recorder(bool runs_ops) : serial_(thread_state.next_serial++), runs_ops_(runs_ops) {}
+Recorder::Recorder(bool runs_ops)
+    : serial_(thread_state.next_serial++), thread_(thread_number()), runs_ops_(runs_ops) {}
 
 void Recorder::start() {
   thread_local const LastResort last_resort;
-  remove_recorders([](const Recorder& recorder) { return recorder.abandoned_.load(std::memory_order_acquire); });
+  remove_abandoned();
   Recorders*& recorders = thread_state.recorders;
   if (!recorders) recorders = new (pool::allocate(sizeof(Recorders))) Recorders;
   recorders->push_back(shared_from_this());
@@ -99,12 +106,15 @@ void Recorder::check_thread(std::string_view op) const {
 
 void record(const Application& application) {
   if (thread_state.listening == 0 || !application.op.differentiable) return;
-  if (thread_state.overrides > 0) {
-    if (const auto* found = find_override(application.op.name)) {
-      return tell_recorders({(*found)->definition, found, application.inputs, application.outputs});
-    }
+  const auto* found = thread_state.overrides > 0 ? find_override(application.op.name) : nullptr;
+  if (found) return tell_recorders({(*found)->definition, found, application.inputs, application.outputs});
+  const Recorders& recorders = *thread_state.recorders;
+  for (const auto& recorder : recorders) {
+    if (recorder->runs_ops() || recorder->abandoned()) return tell_recorders(application);
   }
-  tell_recorders(application);
+  for (const auto& tape : recorders) {
+    if (tape->listens()) tape->record(application);
+  }
 }
 
 unsigned kept_inputs(const OpDefinition& op, Inputs inputs) {
@@ -127,7 +137,10 @@ unsigned kept_inputs(const OpDefinition& op, Inputs inputs) {
 
 }  // namespace detail
 
-bool is_recording() { return detail::thread_state.listening > 0; }
+bool is_recording() {
+  return detail::thread_state.listening > 0 &&
+         std::ranges::any_of(*detail::thread_state.recorders, &detail::Recorder::listens);
+}
 
 NoRecording::NoRecording() : first_unaffected_(detail::thread_state.next_serial) {
   detail::for_each_older(first_unaffected_, &detail::Recorder::pause);

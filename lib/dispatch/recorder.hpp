@@ -6,7 +6,6 @@
 #include <memory>
 #include <span>
 #include <string_view>
-#include <thread>
 
 #include <tapegrad/dispatch/op.hpp>
 #include <tapegrad/dispatch/variable.hpp>
@@ -40,12 +39,13 @@ class Recorder : public std::enable_shared_from_this<Recorder> {
   void pause() noexcept;
   void resume() noexcept;
 
-  bool listens() const { return pauses_ == 0 && !abandoned_.load(std::memory_order_relaxed); }
+  bool abandoned() const { return abandoned_.load(std::memory_order_acquire); }
+  bool listens() const { return pauses_ == 0 && !abandoned(); }
   /// Whether `record` runs ops of its own, which others must be ready to hear.
   bool runs_ops() const { return runs_ops_; }
   /// Its place in the order in which this thread's recorders were made.
   std::uint64_t serial() const { return serial_; }
-  bool on_own_thread() const { return thread_ == std::this_thread::get_id(); }
+  bool on_own_thread() const;
   /// Fails in the name of `op` unless this is the thread that made it.
   void check_thread(std::string_view op) const;
 
@@ -54,7 +54,7 @@ class Recorder : public std::enable_shared_from_this<Recorder> {
 
  private:
   std::uint64_t serial_;
-  std::thread::id thread_ = std::this_thread::get_id();
+  std::uint64_t thread_;
   int pauses_ = 0;
   bool runs_ops_;
   std::atomic<bool> abandoned_ = false;  // stopped by another thread, which cannot touch this one's stack
@@ -69,8 +69,11 @@ struct ThreadState {
   int overrides;
   int observers;
   std::uint64_t next_serial;
+  std::uint64_t number;  // unlike a std::thread::id, never reused; 0 until it has made a recorder
 };
 [[gnu::tls_model("initial-exec")]] extern constinit thread_local ThreadState thread_state;
+
+inline bool Recorder::on_own_thread() const { return thread_ == thread_state.number; }
 
 /// Tells the listening recorders, if there are any.
 void record(const Application& application);

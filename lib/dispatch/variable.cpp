@@ -50,7 +50,7 @@ void change_by(std::string_view op, const kernel::Function& function, const Vari
   }
   detail::VariableState& state = detail::state_of(variable);
   const std::scoped_lock lock(state.mutex);
-  state.value = kernel::map<2>(op, function, {&state.value, &given}, /*reusable=*/1);
+  state.value = kernel::map_planned(op, function, std::array<const Tensor*, 2>{&state.value, &given}, /*reusable=*/1);
 }
 
 }  // namespace

@@ -42,7 +42,8 @@ Tensor on_device(std::string_view op, const Tensor& x, Device device) {
 }
 
 Tensor filled(std::string_view op, const Shape& shape, const Scalar& value, DType dtype, Device device) {
-  Tensor element = detail::allocate_on_host(op, {}, dtype);
+  Tensor element = detail::TensorAccess::adopt(
+      detail::new_block(item_size(dtype), detail::Storage::embedded, {}, 1, dtype, Device::cpu()));
   detail::store_number(op, value, dtype, data_of(element));
   if (!device.is_cpu()) element = on_device(op, element, device);
   if (shape.empty()) return element;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstdint>
 
 #include "core/dtypes.hpp"
@@ -19,9 +20,12 @@ using FlatKernels = std::array<std::array<FlatKernel, detail::dtype_count>, func
 /// The table for this processor, which lib/cpu chooses.
 const FlatKernels& choose_flat_kernels();
 
+/// That table, or null until `flat_kernel` has been called.
+[[gnu::visibility("hidden")]] inline std::atomic<const FlatKernels*> known_flat_kernels = nullptr;
+
 inline FlatKernel flat_kernel(const Function& function, DType dtype) {
-  static const FlatKernels& kernels = choose_flat_kernels();
-  return kernels[function.index][detail::index_of(dtype)];
+  if (!known_flat_kernels.load(std::memory_order_acquire)) known_flat_kernels = &choose_flat_kernels();
+  return (*known_flat_kernels.load(std::memory_order_acquire))[function.index][detail::index_of(dtype)];
 }
 
 }  // namespace tapegrad::kernel

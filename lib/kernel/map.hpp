@@ -8,7 +8,7 @@
 #include <type_traits>
 
 #include "core/block.hpp"
-#include "kernel/flat.hpp"
+#include "kernel/small_map.hpp"
 
 namespace tapegrad::kernel {
 
@@ -25,34 +25,8 @@ void map_into(const Tensor& output, const Function& function, Operands operands)
 template <std::size_t Arity>
 Tensor map(std::string_view op, const Function& function, const std::array<const Tensor*, Arity>& operands,
            unsigned reusable = 0) {
-  using detail::Block;
-  const auto planned = [&] { return map_planned(op, function, operands, reusable); };
-
-  // The short cut takes small contiguous host operands of one dtype, each of one shape or of rank 0.
-  const Block* widest = nullptr;
-  std::array<const void*, max_arity> data{};
-  unsigned repeated = 0;
-  for (std::size_t i = 0; i < Arity; ++i) {
-    const Block* block = detail::TensorAccess::block(*operands[i]);
-    if (!block || !block->contiguous || !block->device.is_cpu()) return planned();
-    if (i > 0 && block->dtype != widest->dtype) return planned();
-    if (i == 0 || widest->shape.empty()) {
-      widest = block;
-    } else if (!block->shape.empty() && block->shape != widest->shape) {
-      return planned();
-    }
-    data[i] = block->data;
-    repeated |= (block->shape.empty() ? 1U : 0U) << i;
-  }
-  const DType dtype = function.form == Form::predicate ? boolean : widest->dtype;
-  const std::size_t bytes = static_cast<std::size_t>(widest->size) * item_size(dtype);
-  const FlatKernel kernel = flat_kernel(function, widest->dtype);
-  if (!kernel || bytes > detail::embedded_bytes || function.form == Form::selection) return planned();
-
-  Block* result =
-      detail::new_block(bytes, detail::Storage::embedded, widest->shape, widest->size, dtype, Device::cpu());
-  kernel(result->data, data[0], data[1], data[2], result->size, repeated);
-  return detail::TensorAccess::adopt(result);
+  SmallMap<Arity> small;
+  return small.accepts(function, operands) ? small.run() : map_planned(op, function, operands, reusable);
 }
 
 /// The functor `F` of the operands. Those that are passed as rvalues must not be used again.

@@ -25,9 +25,12 @@ template <std::size_t Arity>
 }
 
 template <std::size_t Arity>
-[[gnu::noinline]] Tensor run_reusing(const OpDefinition& op, const kernel::Function& function, InputArray<Arity> inputs,
-                                     const std::array<Tensor*, Arity>& expiring, unsigned reusable) {
-  reusable &= ~kept_inputs(op, inputs);
+[[gnu::noinline]] Tensor run_planned(const OpDefinition& op, const kernel::Function& function, InputArray<Arity> inputs,
+                                     std::array<Tensor*, Arity> expiring) {
+  if (is_observed()) return run_observed(op, function, inputs);
+  unsigned reusable = 0;
+  for (std::size_t i = 0; i < Arity; ++i) reusable |= (expiring[i] ? 1U : 0U) << i;
+  if (reusable != 0) reusable &= ~kept_inputs(op, inputs);
   Tensor output = kernel::map_planned(op.name, function, inputs, reusable);
   // What may have been overwritten leaves the caller's hands before anything else can throw.
   std::array<Tensor, Arity> taken;
@@ -41,18 +44,25 @@ template <std::size_t Arity>
 }
 
 template <std::size_t Arity>
-Tensor run(const OpDefinition& op, const kernel::Function& function, const InputArray<Arity>& inputs,
-           const std::array<Tensor*, Arity>& expiring) {
-  if (is_observed()) return run_observed(op, function, inputs);
-  unsigned reusable = 0;
-  for (std::size_t i = 0; i < Arity; ++i) {
-    const Block* block = expiring[i] ? TensorAccess::block(*expiring[i]) : nullptr;
-    if (block && block->storage != Storage::embedded) reusable |= 1U << i;
+[[gnu::always_inline]] inline Tensor run(const OpDefinition& op, const kernel::Function& function,
+                                         const InputArray<Arity>& inputs, const std::array<Tensor*, Arity>& expiring) {
+  kernel::SmallMap<Arity> small;
+  if (is_observed() || !small.accepts(function, inputs)) return run_planned(op, function, inputs, expiring);
+  if (thread_state.listening > 0) {
+    Tensor output = small.run();
+    record({op, nullptr, inputs, {&output, 1}});
+    return output;
   }
-  if (reusable != 0) return run_reusing(op, function, inputs, expiring, reusable);
-  Tensor output = kernel::map<Arity>(op.name, function, inputs);
-  if (thread_state.listening > 0) record({op, nullptr, inputs, {&output, 1}});
-  return output;
+  // With no recorder to ask for its old identity, a whole expiring operand can become the result.
+#pragma GCC unroll 3
+  for (std::size_t i = 0; i < Arity; ++i) {
+    if (!expiring[i] || !small.fits(i, *expiring[i])) continue;
+    Block& block = block_of(*expiring[i]);
+    small.run_into(block);
+    block.id = fresh_id();
+    return std::move(*expiring[i]);
+  }
+  return small.run();
 }
 
 // The tensor whose dtype the numbers among `operands` take. Floating numbers by themselves are float32, as factories
@@ -69,6 +79,13 @@ const Tensor& partner_of(std::string_view op, std::initializer_list<const Operan
   return stand_in;
 }
 
+[[gnu::noinline]] Tensor run_with_number(const OpDefinition& op, const kernel::Function& function, const Operand& a,
+                                         const Operand& b) {
+  Tensor stand_in;
+  const Tensor& partner = partner_of(op.name, {&a, &b}, default_device(), stand_in);
+  return run<2>(op, function, {&a.beside(partner, op.name), &b.beside(partner, op.name)}, {a.expiring(), b.expiring()});
+}
+
 }  // namespace
 
 Tensor run_elementwise(const OpDefinition& op, const kernel::Function& function, Tensor&& x) {
@@ -76,12 +93,8 @@ Tensor run_elementwise(const OpDefinition& op, const kernel::Function& function,
 }
 
 Tensor run_elementwise(const OpDefinition& op, const kernel::Function& function, const Operand& a, const Operand& b) {
-  if (a.is_number() && b.is_number()) {
-    const auto [first, second] = as_tensors(op.name, a, b);
-    return run_elementwise(op, function, first, second);
-  }
-  const Tensor& partner = a.is_number() ? b.tensor() : a.tensor();
-  return run<2>(op, function, {&a.beside(partner, op.name), &b.beside(partner, op.name)}, {a.expiring(), b.expiring()});
+  if (a.is_number() || b.is_number()) return run_with_number(op, function, a, b);
+  return run<2>(op, function, {&a.tensor(), &b.tensor()}, {a.expiring(), b.expiring()});
 }
 
 Tensor run_elementwise(const OpDefinition& op, const kernel::Function& function, const Operand& a, const Operand& b,

@@ -3,23 +3,7 @@
 
 namespace tapegrad::detail {
 
-Tensor chain(Tensor incoming, const Tensor& partial) {
-  if (partial.dtype() == boolean) return where(partial, std::move(incoming), 0);
-  return absorbing_multiply(std::move(incoming), partial);
-}
-
-Tensor chain(Tensor incoming, Tensor&& partial) {
-  if (partial.dtype() == boolean) return where(partial, std::move(incoming), 0);
-  return absorbing_multiply(std::move(incoming), std::move(partial));
-}
-
-Tensor scale(Tensor incoming, double factor) {
-  return factor == -1 ? negative(std::move(incoming)) : absorbing_multiply(std::move(incoming), factor);
-}
-
-void accumulate(Tensor& total, Tensor part) {
-  total = total.defined() ? add(std::move(total), std::move(part)) : std::move(part);
-}
+Tensor mask(Tensor x, const Tensor& condition) { return where(condition, std::move(x), 0); }
 
 void complete_tangents(const OpCall& call, std::span<Tensor> tangents) {
   for (std::size_t i = 0; i < tangents.size(); ++i) {

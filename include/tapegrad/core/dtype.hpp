@@ -29,8 +29,8 @@ constexpr bool is_integer(DType dtype) { return dtype == int32 || dtype == int64
 
 /// The bytes in one element.
 constexpr std::size_t item_size(DType dtype) {
-  if (dtype == float32 || dtype == int32) return 4;
-  return dtype == float64 || dtype == int64 ? 8 : 1;
+  // One hexadecimal digit for each dtype, the first on the right. Small ops feel a branch here.
+  return 0x118484U >> 4 * static_cast<unsigned>(dtype) & 0xFU;
 }
 
 /// The name of `dtype` as it is spelled in code.

@@ -53,11 +53,8 @@ concept ArithmeticRange = requires(const Values& values) {
 template <ArithmeticRange Values>
 using ElementOf = std::iter_value_t<decltype(std::begin(std::declval<const Values&>()))>;
 
-template <class T>
-using List = std::initializer_list<T>;
-
 template <class T, class Item>
-void flatten(List<Item> list, std::size_t axis, Shape& shape, std::vector<T>& values) {
+void flatten(std::initializer_list<Item> list, std::size_t axis, Shape& shape, std::vector<T>& values) {
   if (axis == shape.size()) shape.push_back(std::ssize(list));
   if (shape[axis] != std::ssize(list)) refuse_ragged(axis, shape[axis], list.size());
   for (const Item& item : list) {
@@ -100,7 +97,7 @@ Tensor tensor(const Values& values, DType dtype = dtype_of<T>) {
 
 namespace detail {
 template <class T, class Item>
-Tensor from_lists(List<Item> lists, DType dtype) {
+Tensor from_lists(std::initializer_list<Item> lists, DType dtype) {
   Shape shape;
   std::vector<T> values;
   flatten(lists, 0, shape, values);
@@ -110,19 +107,21 @@ Tensor from_lists(List<Item> lists, DType dtype) {
 
 /// A tensor written out in braces, nested up to four deep.
 template <detail::Arithmetic T>
-Tensor tensor(detail::List<T> values, DType dtype = dtype_of<T>) {
+Tensor tensor(std::initializer_list<T> values, DType dtype = dtype_of<T>) {
   return detail::from_lists<T>(values, dtype);
 }
 template <detail::Arithmetic T>
-Tensor tensor(detail::List<detail::List<T>> values, DType dtype = dtype_of<T>) {
+Tensor tensor(std::initializer_list<std::initializer_list<T>> values, DType dtype = dtype_of<T>) {
   return detail::from_lists<T>(values, dtype);
 }
 template <detail::Arithmetic T>
-Tensor tensor(detail::List<detail::List<detail::List<T>>> values, DType dtype = dtype_of<T>) {
+Tensor tensor(std::initializer_list<std::initializer_list<std::initializer_list<T>>> values,
+              DType dtype = dtype_of<T>) {
   return detail::from_lists<T>(values, dtype);
 }
 template <detail::Arithmetic T>
-Tensor tensor(detail::List<detail::List<detail::List<detail::List<T>>>> values, DType dtype = dtype_of<T>) {
+Tensor tensor(std::initializer_list<std::initializer_list<std::initializer_list<std::initializer_list<T>>>> values,
+              DType dtype = dtype_of<T>) {
   return detail::from_lists<T>(values, dtype);
 }
 

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include <tapegrad/dispatch/op.hpp>
+#include <tapegrad/ops/arithmetic.hpp>
 
 namespace tapegrad {
 
@@ -19,17 +20,24 @@ struct By {};
 
 namespace detail {
 
+/// `where(condition, x, 0)`.
+TAPEGRAD_API Tensor mask(Tensor x, const Tensor& condition);
+
 /// The chain rule at each element: `incoming` times `partial`, and zero where either is. A boolean partial is a mask.
-TAPEGRAD_API Tensor chain(Tensor incoming, const Tensor& partial);
-TAPEGRAD_API Tensor chain(Tensor incoming, Tensor&& partial);
-TAPEGRAD_API Tensor scale(Tensor incoming, double factor);
+template <std::convertible_to<Tensor> Partial>
+Tensor chain(Tensor incoming, Partial&& partial) {
+  if (partial.dtype() == boolean) return mask(std::move(incoming), partial);
+  return absorbing_multiply(std::move(incoming), std::forward<Partial>(partial));
+}
 inline Tensor chain(Tensor incoming, double partial) {
   if (partial == 1) return incoming;
-  return scale(std::move(incoming), partial);
+  return partial == -1 ? negative(std::move(incoming)) : absorbing_multiply(std::move(incoming), partial);
 }
 
 /// Adds `part` to `total`, which counts as zero while undefined.
-TAPEGRAD_API void accumulate(Tensor& total, Tensor part);
+inline void accumulate(Tensor& total, Tensor part) {
+  total = total.defined() ? add(std::move(total), std::move(part)) : std::move(part);
+}
 
 /// Makes `tangents` the arguments of a linear op: zeros where there is none, and the input where it is not floating.
 TAPEGRAD_API void complete_tangents(const OpCall& call, std::span<Tensor> tangents);

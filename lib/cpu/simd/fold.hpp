@@ -16,6 +16,7 @@ Vector<T> fold(std::int64_t length, T identity, const auto& term) {
   constexpr std::int64_t block = 64 * group;
 
   V total = identity;
+  V older = identity;  // takes the total over now and then, so that no running result has many terms
   std::int64_t at = 0;
   while (at + group <= length) {
     std::array<V, 4> running{identity, identity, identity, identity};
@@ -24,7 +25,9 @@ Vector<T> fold(std::int64_t length, T identity, const auto& term) {
       for (std::size_t i = 0; i < 4; ++i) running[i] = F::of(running[i], term(at + std::int64_t(i) * V::size, whole));
     }
     total = F::of(total, F::of(F::of(running[0], running[1]), F::of(running[2], running[3])));
+    if (at % (64 * block) == 0) older = F::of(older, std::exchange(total, V(identity)));
   }
+  if (length >= 64 * block) total = F::of(older, total);
   for (; at + V::size <= length; at += V::size) total = F::of(total, term(at, whole));
   if (at < length) total = F::of(total, select(V::first_lanes(length - at), term(at, length - at), V(identity)));
   return across_lanes<F>(total);

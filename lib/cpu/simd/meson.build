@@ -34,7 +34,7 @@ foreach name, flags : instruction_sets
     simd_sources,
     # Renaming xsimd keeps the builds from sharing its inline functions. Flattening needs the optimizer.
     cpp_args: library_arguments + flags + ['-DTAPEGRAD_ISA=' + name, '-Dxsimd=xsimd_' + name, '-DNDEBUG'],
-    override_options: ['optimization=3'],
+    override_options: [get_option('b_sanitize') == 'none' ? 'optimization=3' : 'optimization=1'],
     dependencies: [xsimd, sleef],
     pic: true,
     kwargs: library_settings,
