@@ -2,12 +2,16 @@
 #pragma once
 
 #include <tapegrad/autodiff/check_numerics.hpp>
+#include <tapegrad/autodiff/custom_gradient.hpp>
+#include <tapegrad/autodiff/forward_accumulator.hpp>
 #include <tapegrad/autodiff/gradient_check.hpp>
 #include <tapegrad/autodiff/gradient_tape.hpp>
 #include <tapegrad/autodiff/profiler.hpp>
+#include <tapegrad/autodiff/transforms.hpp>
 #include <tapegrad/core/error.hpp>
 #include <tapegrad/core/runtime.hpp>
 #include <tapegrad/dispatch/op_registry.hpp>
+#include <tapegrad/dispatch/substitute.hpp>
 #include <tapegrad/io/idx.hpp>
 #include <tapegrad/ops/activation.hpp>
 #include <tapegrad/ops/arithmetic.hpp>

@@ -3,25 +3,13 @@
 #include <algorithm>
 
 #include "autodiff/backward_pass.hpp"
+#include "core/finally.hpp"
 #include "dispatch/variable_state.hpp"
 #include "kernel/copy.hpp"
 #include "ops/op.hpp"
 
 namespace tapegrad::detail {
 namespace {
-
-// Runs `action` when it ends, however that is.
-template <class Action>
-class Finally {
- public:
-  explicit Finally(Action action) : action_(action) {}
-  Finally(const Finally&) = delete;
-  Finally& operator=(const Finally&) = delete;
-  ~Finally() { action_(); }
-
- private:
-  Action action_;
-};
 
 void check_weights(std::string_view op, const Tensor& target, const Tensor& weights) {
   if (!weights.defined()) return;
@@ -53,10 +41,36 @@ void check_sources(std::string_view op, std::span<const Source> sources) {
   }
 }
 
+void check_tangents(std::string_view op, std::span<const Source> sources, std::span<const Tensor> tangents) {
+  check_sources(op, sources);
+  if (sources.size() != tangents.size()) {
+    fail<ValueError>(op, "there are ", tangents.size(), " tangents for ", sources.size(), " sources.");
+  }
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    const Tensor& primal = sources[i].key();
+    check_same_device(op, primal, tangents[i]);
+    const auto mismatch = [&] { return message(describe_source(sources, i), " has the tangent ", tangents[i], "."); };
+    if (tangents[i].dtype() != primal.dtype()) fail<DTypeError>(op, mismatch(), " Convert it with cast.");
+    if (tangents[i].shape() != primal.shape()) fail<ShapeError>(op, mismatch(), " It must have the same shape.");
+  }
+}
+
+std::vector<Tensor> pull_back(std::string_view op, const GradientTape& tape, std::vector<Tensor> targets,
+                              std::span<const Tensor> weights, std::span<const Source> sources) {
+  std::vector<Tensor> weighted, given;
+  for (std::size_t i = 0; i < targets.size(); ++i) {
+    if (!targets[i].defined() || !weights[i].defined()) continue;
+    weighted.push_back(std::move(targets[i]));
+    given.push_back(weights[i]);
+  }
+  std::vector<Tensor> gradients(sources.size());
+  TapeAccess::tape(tape).answer({op, weighted, given, sources, Unconnected::none}, gradients);
+  return gradients;
+}
+
 void Tape::begin_watching(const Source& source) {
   if (tracks(source.key())) return;
-  if (const auto& variable = source.variable()) variables_.push_back(*variable);
-  watches_.push_back({&recording_.add_leaf(source.key()), fresh_id()});
+  watches_.push_back({&recording_.add_leaf(source.key()), source.variable(), fresh_id()});
 }
 
 void Tape::notice(const Variable& variable) {
@@ -73,7 +87,11 @@ void Tape::watch(std::span<const Source> sources) {
 
 std::vector<Variable> Tape::watched_variables() const {
   check_thread("watched_variables");
-  return {variables_.begin(), variables_.end()};
+  std::vector<Variable> variables;
+  for (const Watch& watch : watches_) {
+    if (watch.variable) variables.push_back(*watch.variable);
+  }
+  return variables;
 }
 
 void Tape::check_usable(std::string_view op) const {
@@ -176,7 +194,6 @@ void Tape::spend() noexcept {
   spent_ = true;
   pause();
   recording_.clear();
-  watches_.clear();
 }
 
 void Tape::reset() {
@@ -184,7 +201,6 @@ void Tape::reset() {
   if (busy_) check_usable("reset");
   recording_.clear();
   watches_.clear();
-  variables_.clear();
   if (std::exchange(spent_, false)) resume();
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -25,6 +26,12 @@ struct Question {
 /// The state behind a `GradientTape`, and the rules of its use.
 class Tape final : public Recorder {
  public:
+  struct Watch {
+    const Slot* slot;
+    std::optional<Variable> variable;
+    std::uint64_t since;  // an id from the moment at which it began
+  };
+
   explicit Tape(TapeOptions options) : Recorder(/*runs_ops=*/false), options_(options) {}
 
   void record(const Application& application) override { recording_.add(application); }
@@ -37,13 +44,11 @@ class Tape final : public Recorder {
   void answer(const Question& question, std::span<Tensor> gradients);
   void reset();
   const Recording& recording() const { return recording_; }
+  /// Their slots are gone once it is spent.
+  std::span<const Watch> watches() const { return watches_; }
+  bool spent() const { return spent_; }
 
  private:
-  struct Watch {
-    const Slot* slot;
-    std::uint64_t since;  // an id from the moment at which it began
-  };
-
   void begin_watching(const Source& source);
   void check_usable(std::string_view op) const;
   void check_question(const Question& question) const;
@@ -53,7 +58,6 @@ class Tape final : public Recorder {
   TapeOptions options_;
   Recording recording_;
   pool::Vector<Watch> watches_;
-  pool::Vector<Variable> variables_;
   bool spent_ = false;
   bool busy_ = false;
 };
@@ -62,10 +66,18 @@ struct TapeAccess {
   static Tape& tape(const GradientTape& tape) { return *tape.tape_; }
 };
 
+/// The gradients of the targets that are defined and have a weight, for a rule that runs a tape of its own. Undefined
+/// stands for zero.
+std::vector<Tensor> pull_back(std::string_view op, const GradientTape& tape, std::vector<Tensor> targets,
+                              std::span<const Tensor> weights, std::span<const Source> sources);
+
 /// "the source float32[3]" or "source 2, the variable "w" (float32[3]),", for messages.
 std::string describe_source(std::span<const Source> sources, std::size_t index);
 
 /// Fails in the name of `op` unless each source is defined and floating.
 void check_sources(std::string_view op, std::span<const Source> sources);
+
+/// The same, and unless each has a tangent of its own dtype and shape.
+void check_tangents(std::string_view op, std::span<const Source> sources, std::span<const Tensor> tangents);
 
 }  // namespace tapegrad::detail

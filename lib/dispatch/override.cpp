@@ -13,7 +13,7 @@ namespace {
 using detail::fail;
 using Handle = std::shared_ptr<const detail::Override>;
 
-std::vector<Handle>& active_overrides() {
+std::vector<Handle>& thread_overrides() {
   thread_local std::vector<Handle> overrides;
   return overrides;
 }
@@ -64,17 +64,27 @@ GradientOverride::GradientOverride(std::string_view op, PerOutput rule) {
       .copy_attributes = [](const void* from, void* to) { new (to) Handle(*static_cast<const Handle*>(from)); },
       .destroy_attributes = [](void* handle) { std::destroy_at(static_cast<Handle*>(handle)); }};
   override_ = std::make_shared<detail::Override>(detail::Override{definition, std::move(rule)});
-  active_overrides().push_back(override_);
+  thread_overrides().push_back(override_);
   ++detail::thread_state.overrides;
 }
 
 GradientOverride::~GradientOverride() {
   if (detail::thread_state.overrides == 0) return;
-  detail::thread_state.overrides -= static_cast<int>(std::erase(active_overrides(), override_));
+  detail::thread_state.overrides -= static_cast<int>(std::erase(thread_overrides(), override_));
+}
+
+const detail::Overrides& detail::active_overrides() { return thread_overrides(); }
+
+detail::ReplacedOverrides::ReplacedOverrides(Overrides others) : set_aside_(std::move(others)) { exchange(); }
+detail::ReplacedOverrides::~ReplacedOverrides() { exchange(); }
+
+void detail::ReplacedOverrides::exchange() noexcept {
+  thread_overrides().swap(set_aside_);
+  thread_state.overrides = static_cast<int>(thread_overrides().size());
 }
 
 const Handle* detail::find_override(std::string_view op) {
-  const std::vector<Handle>& overrides = active_overrides();
+  const std::vector<Handle>& overrides = thread_overrides();
   const auto found = std::find_if(overrides.rbegin(), overrides.rend(),
                                   [&](const Handle& handle) { return handle->definition.name == op; });
   return found == overrides.rend() ? nullptr : &*found;

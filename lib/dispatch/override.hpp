@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <string_view>
+#include <vector>
 
 #include <tapegrad/dispatch/op_registry.hpp>
 
@@ -11,6 +12,25 @@ namespace tapegrad::detail {
 struct Override {
   OpDefinition definition;
   GradientOverride::PerOutput replacement;
+};
+
+using Overrides = std::vector<std::shared_ptr<const Override>>;
+
+/// This thread's overrides, oldest first.
+const Overrides& active_overrides();
+
+/// Puts others in their place while it lives.
+class ReplacedOverrides {
+ public:
+  explicit ReplacedOverrides(Overrides others);
+  ReplacedOverrides(const ReplacedOverrides&) = delete;
+  ReplacedOverrides& operator=(const ReplacedOverrides&) = delete;
+  ~ReplacedOverrides();
+
+ private:
+  void exchange() noexcept;
+
+  Overrides set_aside_;
 };
 
 /// This thread's latest override of `op`, or null.

@@ -104,6 +104,14 @@ void Recorder::check_thread(std::string_view op) const {
   }
 }
 
+Recorders listening_recorders() {
+  Recorders listening;
+  if (thread_state.recorders) {
+    std::ranges::copy_if(*thread_state.recorders, std::back_inserter(listening), &Recorder::listens);
+  }
+  return listening;
+}
+
 void record(const Application& application) {
   if (thread_state.listening == 0 || !application.op.differentiable) return;
   const auto* found = thread_state.overrides > 0 ? find_override(application.op.name) : nullptr;

@@ -75,6 +75,9 @@ struct ThreadState {
 
 inline bool Recorder::on_own_thread() const { return thread_ == thread_state.number; }
 
+/// Those that listen now, oldest first.
+Recorders listening_recorders();
+
 /// Tells the listening recorders, if there are any.
 void record(const Application& application);
 

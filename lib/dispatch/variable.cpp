@@ -3,6 +3,7 @@
 #include <tapegrad/dispatch/operand.hpp>
 
 #include "core/checks.hpp"
+#include "dispatch/interceptor.hpp"
 #include "dispatch/recorder.hpp"
 #include "dispatch/variable_state.hpp"
 #include "kernel/copy.hpp"
@@ -25,12 +26,9 @@ Tensor key_like(const Tensor& x) {
   return kernel::repeated("Variable", x.shape(), 0, x.dtype(), x.device());
 }
 
-void record_read(const Variable& variable, const Tensor& snapshot) {
-  for (const auto& recorder : *detail::thread_state.recorders) {
-    if (recorder->listens()) recorder->notice(variable);
-  }
-  const Tensor* key = &detail::state_of(variable).key;
-  detail::record({read_op, nullptr, {&key, 1}, {&snapshot, 1}});
+void record_read(const Tensor& origin, const Tensor& snapshot) {
+  const Tensor* input = &origin;
+  detail::record({read_op, nullptr, {&input, 1}, {&snapshot, 1}});
 }
 
 const Tensor& checked_argument(std::string_view op, const Variable& variable, const Operand& operand) {
@@ -48,6 +46,7 @@ void change_by(std::string_view op, const kernel::Function& function, const Vari
   if (!detail::broadcasts_to(given.shape(), variable.shape())) {
     fail<ShapeError>(op, given, " does not broadcast to the shape of ", detail::describe(variable), ".");
   }
+  if (!detail::updates_allowed()) return;
   detail::VariableState& state = detail::state_of(variable);
   const std::scoped_lock lock(state.mutex);
   state.value = kernel::map_planned(op, function, std::array<const Tensor*, 2>{&state.value, &given}, /*reusable=*/1);
@@ -70,10 +69,18 @@ Variable::Variable(const Tensor& initial_value, VariableOptions options)
     : state_(std::make_shared<detail::VariableState>(initial_value, std::move(options))) {}
 
 Tensor Variable::value() const {
-  std::unique_lock lock(state_->mutex);
-  Tensor snapshot = detail::alias(state_->value);
-  lock.unlock();
-  if (detail::thread_state.listening > 0) record_read(*this, snapshot);
+  auto [value, substituted] = detail::read_variable(*this);
+  if (substituted) {
+    Tensor snapshot = detail::alias(value);
+    record_read(value, snapshot);
+    return snapshot;
+  }
+  Tensor snapshot = detail::with_fresh_id(std::move(value));
+  if (detail::thread_state.listening == 0) return snapshot;
+  for (const auto& recorder : *detail::thread_state.recorders) {
+    if (recorder->listens()) recorder->notice(*this);
+  }
+  record_read(state_->key, snapshot);
   return snapshot;
 }
 
@@ -83,6 +90,7 @@ void Variable::assign(const Operand& value) const {
     fail<ShapeError>("assign", "shapes differ: ", detail::describe(*this), " and ", given,
                      ". A variable keeps its shape; use reshape or broadcast_to.");
   }
+  if (!detail::updates_allowed()) return;
   Tensor next = value.is_number() ? kernel::filled("assign", shape(), value.number(), dtype(), device())
                                   : kernel::contiguous("assign", given);
   const std::scoped_lock lock(state_->mutex);

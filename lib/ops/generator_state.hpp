@@ -5,13 +5,9 @@
 
 #include <tapegrad/ops/random.hpp>
 
-namespace tapegrad::detail {
+#include "dispatch/interceptor.hpp"
 
-/// A place in a stream of Philox blocks.
-struct StreamPosition {
-  std::uint64_t key = 0;
-  std::uint64_t counter = 0;
-};
+namespace tapegrad::detail {
 
 class GeneratorState {
  public:

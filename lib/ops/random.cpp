@@ -19,8 +19,9 @@ Tensor draw(std::string_view op, kernel::RandomTask task, const Shape& shape,
   Tensor result = kernel::allocate(op, shape, task.dtype, default_device());
   if (result.size() == 0) return result;
   const auto blocks = static_cast<std::uint64_t>((result.size() - 1) / kernel::elements_per_block(task.dtype) + 1);
+  const Generator& source = generator ? *generator : default_generator();
   const auto [key, counter] =
-      detail::GeneratorAccess::state(generator ? *generator : default_generator()).advance(blocks);
+      detail::draw_position([&] { return detail::GeneratorAccess::state(source).advance(blocks); });
   task.output = detail::data_of(result);
   task.count = result.size();
   task.key = key;
@@ -41,9 +42,13 @@ double largest_below(double high, double low) {
 
 }  // namespace
 
-Generator::Generator(std::uint64_t seed) : state_(std::make_shared<detail::GeneratorState>()) { this->seed(seed); }
+Generator::Generator(std::uint64_t seed) : state_(std::make_shared<detail::GeneratorState>()) {
+  state_->move_to({seed, 0});
+}
 
-void Generator::seed(std::uint64_t value) const { state_->move_to({value, 0}); }
+void Generator::seed(std::uint64_t value) const {
+  if (detail::updates_allowed()) state_->move_to({value, 0});
+}
 
 Generator Generator::clone() const {
   Generator other;

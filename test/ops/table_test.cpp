@@ -73,6 +73,13 @@ Tensors reverse_mode(const Function& f, In inputs, const Tensor& cotangent) {
   return reverse_mode(f, inputs, cotangent, floating_places(inputs));
 }
 
+Tensor forward_mode(const Function& f, In inputs, const std::vector<std::size_t>& places, In tangents) {
+  Tensors primals;
+  for (const std::size_t place : places) primals.push_back(inputs[place]);
+  const ForwardAccumulator forward(primals, tangents);
+  return forward.jvp(f(inputs), {.unconnected = Unconnected::zero});
+}
+
 // A central difference of fourth order along one input.
 Tensor differences(const Function& f, In inputs, std::size_t place, const Tensor& direction) {
   constexpr double step = 1e-6;
@@ -93,6 +100,7 @@ void check_derivatives(const Function& f, In inputs, std::uint64_t order) {
     const Tensor direction = random_like(inputs[place], 100 * order + place);
     const Tensor slope = differences(f, inputs, place, direction);
     CHECK(difference(dot(gradients[place], direction), dot(slope, cotangent), 1e-6) == "");
+    CHECK(difference(forward_mode(f, inputs, {place}, {direction}), slope, 1e-6) == "");
   }
   if (order == 1) return;
 
@@ -181,6 +189,38 @@ TEST_CASE("a gradient is the same whichever other inputs are tracked, and whethe
         CHECK(difference(fused[i], expected[i], 1e-12) == "");
         CHECK(difference(composite[i], expected[i], 1e-11) == "");
       }
+    }
+  });
+}
+
+TEST_CASE("forward mode is the transpose of reverse mode, in both precisions and nested either way") {
+  for_each_sample([](const Case& c) {
+    if (!differentiable(c)) return;
+    const std::vector<std::size_t> places = floating_places(c.inputs);
+    for (const DType precision : {float64, float32}) {
+      INFO("in " << precision);
+      Tensors inputs = c.inputs, tangents;
+      for (const std::size_t i : places) {
+        inputs[i] = cast(inputs[i], precision);
+        tangents.push_back(random_like(inputs[i], i));
+      }
+      const Tensor y = c.row.call(inputs);
+      const Tensor cotangent = cotangent_of(c.row, y.shape());
+      const auto by_reverse = [&](In x) {
+        const Tensors gradients = reverse_mode(c.row.call, x, cotangent);
+        Tensor total = tensor(0.0);
+        for (std::size_t i = 0; i < places.size(); ++i) total += dot(gradients[places[i]], tangents[i]);
+        return total;
+      };
+      const auto by_forward = [&](In x) { return dot(forward_mode(c.row.call, x, places, tangents), cotangent); };
+      CHECK(difference(by_forward(inputs), by_reverse(inputs), y.dtype() == float64 ? 1e-10 : 1e-3) == "");
+      if (precision != float64 || y.dtype() != float64) continue;
+
+      const Tensor curvature = forward_mode(by_reverse, inputs, places, tangents);
+      CHECK(difference(forward_mode(by_forward, inputs, places, tangents), curvature, 1e-9) == "");
+      const Tensors expected = reverse_mode(by_reverse, inputs, tensor(1.0));
+      const Tensors actual = reverse_mode(by_forward, inputs, tensor(1.0));
+      for (const std::size_t i : places) CHECK(difference(actual[i], expected[i], 1e-9) == "");
     }
   });
 }

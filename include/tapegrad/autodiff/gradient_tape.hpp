@@ -3,7 +3,9 @@
 #include <cstddef>
 #include <functional>
 #include <initializer_list>
+#include <iosfwd>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include <tapegrad/autodiff/source.hpp>
@@ -30,6 +32,10 @@ struct GradientOptions {
   /// Called with each source's place in the list and its gradient as soon as that is final, while the rest of the
   /// backward pass is still to run.
   std::function<void(std::size_t source, const Tensor& gradient)> on_ready = {};
+};
+
+struct JacobianOptions {
+  Unconnected unconnected = Unconnected::error;
 };
 
 /// Pauses one tape or forward accumulator while it lives.
@@ -72,6 +78,22 @@ class TAPEGRAD_API GradientTape {
   [[nodiscard]] std::vector<Tensor> gradient(const Tensor& target, const Sources& sources,
                                              const GradientOptions& options = {});
 
+  /// The derivative of each element of `target` by each of a source, in the target's shape followed by the source's.
+  /// It takes a backward pass for each element of the target, and spends the tape as one `gradient` does.
+  [[nodiscard]] Tensor jacobian(const Tensor& target, const Source& source, const JacobianOptions& options = {});
+  [[nodiscard]] std::vector<Tensor> jacobian(const Tensor& target, std::initializer_list<Source> sources,
+                                             const JacobianOptions& options = {});
+  [[nodiscard]] std::vector<Tensor> jacobian(const Tensor& target, const Sources& sources,
+                                             const JacobianOptions& options = {});
+
+  /// The Jacobian of each example, `[batch, y..., x...]` for a target `[batch, y...]` and a source `[batch, x...]`, in
+  /// one backward pass for each element of y. Examples must not depend on one another.
+  [[nodiscard]] Tensor batch_jacobian(const Tensor& target, const Source& source, const JacobianOptions& options = {});
+  [[nodiscard]] std::vector<Tensor> batch_jacobian(const Tensor& target, std::initializer_list<Source> sources,
+                                                   const JacobianOptions& options = {});
+  [[nodiscard]] std::vector<Tensor> batch_jacobian(const Tensor& target, const Sources& sources,
+                                                   const JacobianOptions& options = {});
+
   /// A scope in which this tape records nothing. Other tapes go on.
   [[nodiscard]] PausedRecording stop_recording();
 
@@ -83,5 +105,12 @@ class TAPEGRAD_API GradientTape {
 
   std::shared_ptr<detail::Tape> tape_;
 };
+
+/// What the tape holds, with a line for each watched value and each op.
+TAPEGRAD_API std::string to_string(const GradientTape& tape);
+TAPEGRAD_API std::ostream& operator<<(std::ostream& stream, const GradientTape& tape);
+
+/// The same as a graph in Graphviz's dot language.
+TAPEGRAD_API std::string to_graphviz(const GradientTape& tape);
 
 }  // namespace tapegrad

@@ -1,0 +1,92 @@
+#include "autodiff/captures.hpp"
+
+#include <algorithm>
+#include <optional>
+#include <unordered_set>
+
+#include "core/finally.hpp"
+#include "dispatch/recorder.hpp"
+#include "dispatch/variable_state.hpp"
+#include "ops/op.hpp"
+
+namespace tapegrad::detail {
+namespace {
+
+// Hears a function's ops, to tell what came from outside it.
+class CaptureFinder final : public Recorder {
+ public:
+  CaptureFinder(Recorders outer, Captures& captures)
+      : Recorder(/*runs_ops=*/false), outer_(std::move(outer)), captures_(captures) {}
+
+  void record(const Application& application) override {
+    for (const Tensor* input : application.inputs) consider(*input);
+    for (const Tensor& output : application.outputs) exempt(output);
+  }
+
+  bool tracks(const Tensor& tensor) const override {
+    return std::ranges::any_of(outer_, [&](const auto& recorder) { return recorder->tracks(tensor); });
+  }
+
+  // The outer recorders may be paused, and would then miss their cue to watch the variable.
+  void notice(const Variable& variable) override {
+    for (const auto& recorder : outer_) recorder->notice(variable);
+    const Tensor& key = state_of(variable).key;
+    if ((variable.trainable() || tracks(key)) && exempt(key)) captures_.variables.push_back(variable);
+  }
+
+  void consider(const Tensor& tensor) {
+    if (tracks(tensor) && exempt(tensor)) captures_.tensors.push_back(tensor);
+  }
+
+  bool exempt(const Tensor& tensor) { return known_.insert(id_of(tensor)).second; }
+
+ private:
+  Recorders outer_;
+  Captures& captures_;
+  std::unordered_set<std::uint64_t> known_;
+};
+
+}  // namespace
+
+Tensors Captures::inputs(const Tensors& arguments) const {
+  Tensors all = arguments;
+  for (const Variable& variable : variables) all.push_back(state_of(variable).key);
+  all.insert(all.end(), tensors.begin(), tensors.end());
+  return all;
+}
+
+Captures run_capturing(std::string_view op, const std::function<Tensors(const Tensors&)>& function,
+                       const Tensors& arguments, bool recorded) {
+  Captures captures;
+  const auto finder = std::make_shared<CaptureFinder>(listening_recorders(), captures);
+  std::optional<NoRecording> paused;
+  const bool anyone_listens = is_recording();
+  if (!recorded) paused.emplace();
+  const Tensors fresh = fresh_identities(op, arguments);
+  for (const Tensor& argument : fresh) finder->exempt(argument);
+
+  if (anyone_listens) finder->start();
+  const Finally stop([&] { finder->stop(); });
+  captures.outputs = function(fresh);
+  for (const Tensor& output : captures.outputs) {
+    if (!output.defined()) fail<ValueError>(op, "the function returned an undefined tensor.");
+    finder->consider(output);
+  }
+  return captures;
+}
+
+Tensors fresh_identities(std::string_view op, const Tensors& tensors) {
+  Tensors fresh;
+  fresh.reserve(tensors.size());
+  for (const Tensor& tensor : tensors) {
+    check_defined(op, tensor);
+    fresh.push_back(identity(tensor));
+  }
+  return fresh;
+}
+
+void refuse_argument_count(std::string_view op, std::size_t given, std::size_t taken) {
+  fail<ValueError>(op, "the function takes ", taken, " tensors, but there are ", given, " for it.");
+}
+
+}  // namespace tapegrad::detail

@@ -1,0 +1,73 @@
+#include "autodiff/journal.hpp"
+
+#include "core/fail.hpp"
+#include "dispatch/variable_state.hpp"
+
+namespace tapegrad::detail {
+
+class Journal::Writer final : public Interceptor {
+ public:
+  explicit Writer(Journal& journal) : journal_(journal) {}
+
+  Reading read(const Variable& variable) override { return journal_.reads_.emplace_back(Interceptor::read(variable)); }
+
+  StreamPosition draw(const std::function<StreamPosition()>& advance) override {
+    return journal_.draws_.emplace_back(Interceptor::draw(advance));
+  }
+
+ private:
+  Journal& journal_;
+};
+
+class Journal::Reader final : public Interceptor {
+ public:
+  Reader(const Journal& journal, std::string_view op) : journal_(journal), op_(op) {}
+
+  Reading read(const Variable& variable) override {
+    const Reading* next = reads_ < journal_.reads_.size() ? &journal_.reads_[reads_++] : nullptr;
+    if (!next || next->value.shape() != variable.shape() || next->value.dtype() != variable.dtype()) {
+      refuse(message("read ", describe(variable), " out of turn"));
+    }
+    return *next;
+  }
+
+  StreamPosition draw(const std::function<StreamPosition()>& /*advance*/) override {
+    if (draws_ == journal_.draws_.size()) refuse("drew more random numbers");
+    return journal_.draws_[draws_++];
+  }
+
+  bool allows_updates() const override { return false; }
+
+  void finish() const {
+    if (reads_ < journal_.reads_.size()) refuse("read fewer variables");
+    if (draws_ < journal_.draws_.size()) refuse("drew fewer random numbers");
+  }
+
+ private:
+  [[noreturn]] void refuse(std::string_view difference) const {
+    fail<GradientError>(op_, "when it was run again, the function ", difference,
+                        ". It must do the same each time for the same arguments.");
+  }
+
+  const Journal& journal_;
+  std::string_view op_;
+  std::size_t reads_ = 0;
+  std::size_t draws_ = 0;
+};
+
+void Journal::record(const std::function<void()>& action) {
+  overrides_ = active_overrides();
+  device_ = default_device();
+  Writer writer(*this);
+  action();
+}
+
+void Journal::replay(std::string_view op, const std::function<void()>& action) const {
+  const ReplacedOverrides overrides(overrides_);
+  const DeviceScope device(device_);
+  Reader reader(*this, op);
+  action();
+  reader.finish();
+}
+
+}  // namespace tapegrad::detail

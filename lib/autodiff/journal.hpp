@@ -1,0 +1,30 @@
+#pragma once
+
+#include <functional>
+#include <string_view>
+#include <vector>
+
+#include "dispatch/interceptor.hpp"
+#include "dispatch/override.hpp"
+
+namespace tapegrad::detail {
+
+/// What one run of a function took from outside itself, so that later runs can take the same and change nothing.
+class Journal {
+ public:
+  /// Runs `action`, and notes what it reads and draws.
+  void record(const std::function<void()>& action);
+  /// Runs `action`, which must read and draw as the first did. Errors name `op`.
+  void replay(std::string_view op, const std::function<void()>& action) const;
+
+ private:
+  class Writer;
+  class Reader;
+
+  std::vector<Reading> reads_;
+  std::vector<StreamPosition> draws_;
+  Overrides overrides_;
+  Device device_ = Device::cpu();
+};
+
+}  // namespace tapegrad::detail

@@ -1,0 +1,74 @@
+#include "autodiff/tangent.hpp"
+
+#include "autodiff/rules.hpp"
+#include "autodiff/tape.hpp"
+#include "kernel/copy.hpp"
+#include "ops/op.hpp"
+
+namespace tapegrad::detail {
+namespace {
+
+void conform_tangent(const OpDefinition& op, std::size_t index, const Tensor& output, Tensor& tangent) {
+  if (tangent.shape() == output.shape() && tangent.dtype() == output.dtype()) return;
+  if (tangent.dtype() != output.dtype() || !op.broadcasts || !broadcasts_to(tangent.shape(), output.shape())) {
+    fail<GradientError>(op.name, "its forward rule gave ", tangent, " for output ", index, ", which is ", output,
+                        ". A tangent has the dtype and shape of its value.");
+  }
+  tangent = broadcast_to(tangent, output.shape());
+}
+
+}  // namespace
+
+Tensor zeros_for(const Trace& trace) { return kernel::repeated("zeros", *trace.shape, 0, trace.dtype, trace.device); }
+
+void transpose_backward(const OpCall& call, std::span<Tensor> tangents, std::span<Tensor> results) {
+  std::vector<Tensor> cotangents(results.size());
+  std::vector<Source> sources;
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    if (!is_floating(call.output_dtype(i))) continue;
+    cotangents[i] = zeros_for(*OpCallAccess::outputs(call)[i].trace);
+    sources.emplace_back(cotangents[i]);
+  }
+  GradientTape tape({.watch_accessed_variables = false});
+  tape.watch(sources);
+  std::vector<Tensor> gradients(tangents.size());
+  run_backward(call, cotangents, gradients);
+  for (std::size_t i = 0; i < gradients.size(); ++i) {
+    if (gradients[i].defined() && call.wants(i)) conform_gradient(call, i, gradients[i]);
+  }
+  const std::vector<Tensor> found = pull_back(call.name(), tape, gradients, tangents, sources);
+  for (std::size_t i = 0, next = 0; i < results.size(); ++i) {
+    if (is_floating(call.output_dtype(i))) results[i] = found[next++];
+  }
+}
+
+void push_forward(const Application& application, std::span<Tensor> tangents, std::span<Tensor> results) {
+  const auto& [op, attributes, inputs, outputs] = application;
+  constexpr std::uint32_t pass = 1;
+  Keeps keeps = Keeps::nothing;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (tangents[i].defined()) keeps = keeps | op.keeps_for(i);
+  }
+  // A rule sees just what a tape would have kept, so that a wrong Keeps fails alike in both modes.
+  pool::Vector<Trace> traces;
+  pool::Vector<Port> ports;
+  traces.reserve(inputs.size() + outputs.size());
+  ports.reserve(inputs.size() + outputs.size());
+  const auto add_port = [&](const Tensor& tensor, bool kept, bool wanted) {
+    traces.push_back({&tensor.shape(), wanted ? pass : 0, tensor.dtype(), tensor.device()});
+    ports.push_back({kept || !is_floating(tensor.dtype()) ? tensor : Tensor(), &traces.back()});
+  };
+  for (std::size_t i = 0; i < inputs.size(); ++i) add_port(*inputs[i], keeps_input(keeps, i), tangents[i].defined());
+  for (const Tensor& output : outputs) add_port(output, keeps_output(keeps), false);
+
+  const OpCall call(op, attributes, std::span(ports).first(inputs.size()), std::span(ports).last(outputs.size()), pass);
+  const OpDefinition::Rule rule = op.forward ? op.forward : transpose_backward;
+  is_observed() ? run_observed(rule, Phase::tangent, call, tangents, results) : rule(call, tangents, results);
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    if (!is_floating(outputs[i].dtype())) continue;
+    if (!results[i].defined()) results[i] = zeros_for(traces[inputs.size() + i]);
+    conform_tangent(op, i, outputs[i], results[i]);
+  }
+}
+
+}  // namespace tapegrad::detail

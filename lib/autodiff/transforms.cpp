@@ -1,0 +1,116 @@
+#include <tapegrad/autodiff/forward_accumulator.hpp>
+#include <tapegrad/autodiff/transforms.hpp>
+#include <tapegrad/ops/joining.hpp>
+
+#include "autodiff/captures.hpp"
+#include "autodiff/jacobian.hpp"
+#include "autodiff/journal.hpp"
+#include "kernel/copy.hpp"
+#include "ops/op.hpp"
+
+namespace tapegrad::detail {
+namespace {
+
+// The arguments under fresh identities, so that a transform tells them from each other and from what the function
+// captures, and a tape that watches just them.
+struct Taped {
+  Taped(std::string_view op, const Tensors& at, bool persistent = false)
+      : arguments(fresh_identities(op, at)),
+        sources(arguments.begin(), arguments.end()),
+        tape({.persistent = persistent, .watch_accessed_variables = false}) {
+    check_sources(op, sources);
+    tape.watch(sources);
+  }
+
+  Tensors arguments;
+  std::vector<Source> sources;
+  GradientTape tape;
+};
+
+ValueAnd<Tensors> pulled_back(std::string_view op, const ListFunction& function, const Tensors& at,
+                              const Tensor& cotangent) {
+  Taped taped(op, at);
+  ValueAnd<Tensors> result{function(taped.arguments), Tensors(at.size())};
+  TapeAccess::tape(taped.tape)
+      .answer({op, {&result.value, 1}, {&cotangent, 1}, taped.sources, Unconnected::zero}, result.derivative);
+  return result;
+}
+
+Tensors checked_primals(std::string_view op, const Tensors& at, const Tensors& tangents) {
+  Tensors primals = fresh_identities(op, at);
+  check_tangents(op, Sources(primals).list(), tangents);
+  return primals;
+}
+
+// One evaluation for each element of argument `place`.
+Tensor forward_jacobian(const ListFunction& function, const Journal& journal, const Tensors& at, std::size_t place,
+                        const Tensor& value) {
+  const Tensor& x = at[place];
+  const Shape shape = jacobian_shape("jacobian", value, x);
+  if (x.size() == 0) return kernel::filled("jacobian", shape, 0, x.dtype(), x.device());
+  Tensors columns;
+  for (std::int64_t element = 0; element < x.size(); ++element) {
+    const Tensors primals = fresh_identities("jacobian", at);
+    const ForwardAccumulator forward(primals[place], unit_vector(x.shape(), element, x));
+    Tensor again;
+    journal.replay("jacobian", [&] { again = function(primals); });
+    columns.push_back(reshape(forward.jvp(again, {.unconnected = Unconnected::zero}), {value.size(), 1}));
+  }
+  return cast(reshape(concatenate(columns, 1), shape), x.dtype());
+}
+
+}  // namespace
+
+ValueAnd<Tensors> gradient_of(std::string_view op, const ListFunction& function, const Tensors& at) {
+  return pulled_back(op, function, at, {});
+}
+
+ValueAnd<Tensors> vjp_of(const ListFunction& function, const Tensors& at, const Tensor& cotangent) {
+  check_defined("vjp", cotangent);
+  return pulled_back("vjp", function, at, cotangent);
+}
+
+ValueAnd<Tensor> jvp_of(const ListFunction& function, const Tensors& at, const Tensors& tangents) {
+  const Tensors primals = checked_primals("jvp", at, tangents);
+  const ForwardAccumulator forward(primals, tangents);
+  const Tensor value = function(primals);
+  return {value, forward.jvp(value, {.unconnected = Unconnected::zero})};
+}
+
+// Forward over reverse, so that only one tape is held.
+Tensors hvp_of(const ListFunction& function, const Tensors& at, const Tensors& directions) {
+  const Tensors primals = checked_primals("hvp", at, directions);
+  const ForwardAccumulator forward(primals, directions);
+  Tensors products = gradient_of("hvp", function, primals).derivative;
+  for (Tensor& product : products) product = forward.jvp(product, {.unconnected = Unconnected::zero});
+  return products;
+}
+
+Tensors jacobian_of(const ListFunction& function, const Tensors& at) {
+  Journal journal;
+  Tensor value;
+  {
+    Taped taped("jacobian", at);
+    journal.record([&] { value = function(taped.arguments); });
+    check_floating("jacobian", value);
+    std::int64_t inputs = 0;
+    for (const Tensor& x : at) inputs += x.size();
+    if (inputs >= value.size()) return taped.tape.jacobian(value, taped.sources, {.unconnected = Unconnected::zero});
+  }
+  Tensors jacobians;
+  for (std::size_t i = 0; i < at.size(); ++i) jacobians.push_back(forward_jacobian(function, journal, at, i, value));
+  return jacobians;
+}
+
+std::vector<Tensors> hessian_of(const ListFunction& function, const Tensors& at) {
+  Taped taped("hessian", at, /*persistent=*/true);
+  const Tensors gradients = gradient_of("hessian", function, taped.arguments).derivative;
+  std::vector<Tensors> blocks;
+  for (const Tensor& gradient : gradients) {
+    blocks.push_back(
+        tape_jacobian("hessian", TapeAccess::tape(taped.tape), gradient, taped.sources, Unconnected::zero));
+  }
+  return blocks;
+}
+
+}  // namespace tapegrad::detail

@@ -1,0 +1,52 @@
+#include <unordered_map>
+
+#include <tapegrad/dispatch/substitute.hpp>
+
+#include "core/block.hpp"
+#include "core/checks.hpp"
+#include "dispatch/interceptor.hpp"
+#include "dispatch/variable_state.hpp"
+
+namespace tapegrad {
+namespace {
+
+using detail::fail;
+
+class Substitution final : public detail::Interceptor {
+ public:
+  void add(const Variable& variable, const Tensor& tensor) {
+    const Tensor& key = detail::state_of(variable).key;
+    detail::check_same_device("Substitute", key, tensor);
+    const auto mismatch = [&] {
+      return detail::message(tensor, " cannot stand for ", detail::describe(variable), ".");
+    };
+    if (tensor.dtype() != key.dtype()) fail<DTypeError>("Substitute", mismatch(), " Convert it with cast.");
+    if (tensor.shape() != key.shape()) fail<ShapeError>("Substitute", mismatch(), " Are both lists in the same order?");
+    if (!tensors_.emplace(detail::id_of(key), tensor).second) {
+      fail<ValueError>("Substitute", detail::describe(variable), " is listed twice. List each variable once.");
+    }
+  }
+
+  detail::Reading read(const Variable& variable) override {
+    const auto found = tensors_.find(detail::id_of(detail::state_of(variable).key));
+    return found == tensors_.end() ? Interceptor::read(variable) : detail::Reading{found->second, true};
+  }
+
+ private:
+  std::unordered_map<std::uint64_t, Tensor> tensors_;
+};
+
+}  // namespace
+
+Substitute::Substitute(const std::vector<Variable>& variables, const std::vector<Tensor>& tensors) {
+  if (variables.size() != tensors.size()) {
+    fail<ValueError>("Substitute", "there are ", tensors.size(), " tensors for ", variables.size(), " variables.");
+  }
+  auto substitution = std::make_unique<Substitution>();
+  for (std::size_t i = 0; i < variables.size(); ++i) substitution->add(variables[i], tensors[i]);
+  interceptor_ = std::move(substitution);
+}
+
+Substitute::~Substitute() = default;
+
+}  // namespace tapegrad
