@@ -97,7 +97,6 @@ template <std::size_t InputCount, std::size_t OutputCount>
   run_backward(call, cotangents, gradients);
   for (Tensor& cotangent : cotangents) cotangent = {};
 
-#pragma GCC unroll 2
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     if (!gradients[i].defined() || !wanted(inputs[i])) continue;
     conform_gradient(call, i, gradients[i]);

@@ -43,7 +43,6 @@ template <std::size_t InputCount, std::size_t OutputCount>
   const Slot* similar = nullptr;
   Keeps keeps = Keeps::nothing;
   bool from_own_gradient = false;
-#pragma GCC unroll 2
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     Slot* slot = find(*inputs[i]);
     if (!slot) continue;
@@ -61,7 +60,6 @@ template <std::size_t InputCount, std::size_t OutputCount>
   Node* node = new (arena_.allocate(sizeof(Node) + ports * sizeof(Port) + op.attribute_size))
       Node{nullptr, static_cast<std::uint32_t>(inputs.size()), static_cast<std::uint32_t>(outputs.size())};
   Port* port = node->ports().data();
-#pragma GCC unroll 2
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     Slot* slot = i < first_slots.size() ? first_slots[i] : find(*inputs[i]);
     new (port++) Port{{}, slot || op.elementwise ? slot : make_slot(*inputs[i], similar, false)};
@@ -77,7 +75,6 @@ template <std::size_t InputCount, std::size_t OutputCount>
   node->op = &op;
 
   port = node->ports().data();
-#pragma GCC unroll 2
   for (std::size_t i = 0; i < inputs.size(); ++i, ++port) {
     if (keeps_input(keeps, i) || !floating(*inputs[i])) new (&port->kept) Tensor(*inputs[i]);
   }
