@@ -19,7 +19,11 @@ void transfer(void* to, const void* from, std::size_t bytes) { std::memcpy(to, f
 
 void rows(const kernel::RowsTask& task) {
   const auto run = cpu::kernels().rows[static_cast<std::size_t>(task.function)][index_of(task.dtype)];
-  cpu::parallel_for(task.rows, 8 * task.length, [&](std::int64_t first, std::int64_t last) { run(task, first, last); });
+  // The rows of one partial sum stay on one thread.
+  const std::int64_t unit = task.partial_sums[0] || task.partial_sums[1] ? kernel::rows_per_partial_sum : 1;
+  cpu::parallel_for(
+      cpu::divide_up(task.rows, unit), 8 * unit * task.length,
+      [&](std::int64_t first, std::int64_t last) { run(task, first * unit, std::min(last * unit, task.rows)); });
 }
 
 void random(const kernel::RandomTask& task) {

@@ -45,19 +45,41 @@ struct GemmTask {
   const std::int64_t* b_offsets = nullptr;
 };
 
+/// Each with its inputs. A chain takes the derivative `incoming` of its function's result back to `x`. A loss, its
+/// `incoming` and an int64 `label` have one element for each row; `scale` and `offset` are one row that serves all.
 enum class RowFunction : std::uint8_t {
-  softmax,        // of x
-  softmax_chain,  // of the incoming derivative and the softmax
+  softmax,                             // x
+  softmax_chain,                       // incoming, result
+  log_softmax,                         // x
+  log_softmax_chain,                   // incoming, result
+  sparsemax,                           // x
+  attention_weights,                   // x: its softmax, but zeros for a row of nothing but -inf
+  softmax_cross_entropy,               // x, target
+  softmax_cross_entropy_chain,         // x, target, incoming
+  sparse_softmax_cross_entropy,        // x, label
+  sparse_softmax_cross_entropy_chain,  // x, label, incoming
+  sigmoid_cross_entropy,               // x, target, in rows of length 1
+  sigmoid_cross_entropy_chain,         // x, target, incoming, likewise
+  layer_norm,                          // x, scale, offset
+  layer_norm_chain,                    // x, scale, incoming
+  rms_norm,                            // x, scale
+  rms_norm_chain,                      // x, scale, incoming
   count,
 };
 
-/// Maps each row of contiguous floating `[rows, length]` inputs to a row of the output.
+/// How many consecutive rows add to one row of `RowsTask::partial_sums`.
+inline constexpr std::int64_t rows_per_partial_sum = 32;
+
+/// Computes each row of the output from that of a contiguous floating `[rows, length]` first input, and of the others.
 struct RowsTask {
   RowFunction function;
-  DType dtype;
-  std::array<const void*, 2> inputs;
-  void* output;
-  std::int64_t rows, length;
+  double epsilon = 0;        // of a norm
+  std::int64_t queries = 0;  // unless 0, attention is causal: row r has weights up to column r % queries
+  DType dtype = float32;
+  std::int64_t rows = 0, length = 0;
+  std::array<const void*, 3> inputs = {};
+  void* output = nullptr;
+  std::array<void*, 2> partial_sums = {};  // of a norm's derivatives by scale and offset, unless null
 };
 
 enum class Distribution : std::uint8_t { uniform, normal, integers };

@@ -10,36 +10,247 @@ namespace {
 
 using kernel::Add;
 using kernel::RowFunction;
+using kernel::RowsTask;
 
 template <class T>
-void softmax(T* y, const T* x, const T* /*unused*/, std::int64_t length) {
-  const Vector<T> largest = fold<kernel::Maximum>(length, -std::numeric_limits<T>::infinity(),
-                                                  [&](std::int64_t at, auto n) { return load(x + at, n); });
-  const Vector<T> total = fold<Add>(length, T(0), [&](std::int64_t at, auto n) {
+constexpr T infinity = std::numeric_limits<T>::infinity();
+
+// One row of a task, whose operands it finds in each of their layouts.
+template <class T>
+struct Row {
+  const RowsTask& task;
+  std::int64_t index, length;
+
+  const T* shared(std::size_t operand) const { return static_cast<const T*>(task.inputs[operand]); }
+  const T* input(std::size_t operand) const { return shared(operand) + index * length; }
+  T number(std::size_t operand) const { return shared(operand)[index]; }
+  std::int64_t label() const { return static_cast<const std::int64_t*>(task.inputs[1])[index]; }
+  T* output() const { return static_cast<T*>(task.output) + index * length; }
+  T& loss() const { return static_cast<T*>(task.output)[index]; }
+
+  Vector<T> sum(const auto& term) const { return fold<Add>(length, T(0), term); }
+  Vector<T> mean(const auto& term) const { return sum(term) / length; }
+};
+
+template <class T>
+Vector<T> absorbing(Vector<T> a, Vector<T> b) {
+  return kernel::AbsorbingMultiply::of(a, b);
+}
+
+template <class T>
+auto elements_of(const T* x) {
+  return [x](std::int64_t at, auto n) { return load(x + at, n); };
+}
+
+template <class T>
+void write(T* y, std::int64_t length, const auto& value) {
+  for_each_vector<T>(length, [&](std::int64_t at, auto n) { value(at, n).store(y + at, n); });
+}
+
+template <class T>
+Vector<T> largest_of(const T* x, std::int64_t length) {
+  return fold<kernel::Maximum>(length, -infinity<T>, elements_of(x));
+}
+
+// Writes exp(x - largest), and returns its sum.
+template <class T>
+Vector<T> write_powers(T* y, const T* x, std::int64_t length, Vector<T> largest) {
+  return fold<Add>(length, T(0), [&](std::int64_t at, auto n) {
     const Vector<T> power = exp(load(x + at, n, largest) - largest);
     power.store(y + at, n);
     return power;
   });
-  for_each_vector<T>(length, [&](std::int64_t at, auto n) { (load(y + at, n) / total).store(y + at, n); });
 }
 
 template <class T>
-void softmax_chain(T* result, const T* incoming, const T* y, std::int64_t length) {
-  using kernel::AbsorbingMultiply;
-  const Vector<T> mean = fold<Add>(length, T(0), [&](std::int64_t at, auto n) {
-    return AbsorbingMultiply::of(load(incoming + at, n), load(y + at, n));
-  });
-  for_each_vector<T>(length, [&](std::int64_t at, auto n) {
-    AbsorbingMultiply::of(load(incoming + at, n) - mean, load(y + at, n)).store(result + at, n);
+void write_softmax(T* y, const T* x, std::int64_t length, Vector<T> largest) {
+  const Vector<T> total = write_powers(y, x, length, largest);
+  write(y, length, [&](std::int64_t at, auto n) { return load(y + at, n) / total; });
+}
+
+// Takes a logit of the row to minus the logarithm of its probability.
+template <class T>
+auto surprisal_in(Row<T> row) {
+  const T* x = row.input(0);
+  const Vector<T> largest = largest_of(x, row.length);
+  const Vector<T> rest = log(row.sum([&](std::int64_t at, auto n) { return exp(load(x + at, n, largest) - largest); }));
+  // Added to a huge `largest` first, the rest would be rounded away.
+  return [=](Vector<T> logit) { return (largest - logit) + rest; };
+}
+
+template <class T>
+void softmax(Row<T> row) {
+  write_softmax(row.output(), row.input(0), row.length, largest_of(row.input(0), row.length));
+}
+
+template <class T>
+void softmax_chain(Row<T> row) {
+  const auto incoming = elements_of(row.input(0));
+  const auto y = elements_of(row.input(1));
+  const Vector<T> mean = row.sum([&](std::int64_t at, auto n) { return absorbing(incoming(at, n), y(at, n)); });
+  write(row.output(), row.length, [&](std::int64_t at, auto n) { return absorbing(incoming(at, n) - mean, y(at, n)); });
+}
+
+template <class T>
+void log_softmax(Row<T> row) {
+  const auto x = elements_of(row.input(0));
+  const auto surprisal = surprisal_in(row);
+  write(row.output(), row.length, [&](std::int64_t at, auto n) { return Vector<T>(0) - surprisal(x(at, n)); });
+}
+
+template <class T>
+void log_softmax_chain(Row<T> row) {
+  const auto incoming = elements_of(row.input(0));
+  const auto y = elements_of(row.input(1));
+  const Vector<T> total = row.sum(incoming);
+  write(row.output(), row.length,
+        [&](std::int64_t at, auto n) { return incoming(at, n) - absorbing(total, exp(y(at, n))); });
+}
+
+// Newton's method finds the threshold above which the excesses sum to 1. That sum is convex and piecewise linear, so
+// each step from below drops an element or is the last, and no sorting is needed.
+template <class T>
+void sparsemax(Row<T> row) {
+  using V = Vector<T>;
+  const T* x = row.input(0);
+  const V largest = largest_of(x, row.length);
+  const auto shifted = [&](std::int64_t at, auto n) { return load(x + at, n) - largest; };
+  V threshold = -1;
+  while (true) {
+    const auto sum_above = [&](const auto& term) {
+      return row.sum([&](std::int64_t at, auto n) { return select(shifted(at, n) > threshold, term(at, n), V(0)); });
+    };
+    const V next = (sum_above(shifted) - 1) / sum_above([](std::int64_t, auto) { return V(1); });
+    if (!any(next > threshold)) break;
+    threshold = next;
+  }
+  write(row.output(), row.length,
+        [&](std::int64_t at, auto n) { return kernel::Maximum::of(shifted(at, n) - threshold, V(0)); });
+}
+
+template <class T>
+void attention_weights(Row<T> row) {
+  std::int64_t visible = row.task.queries > 0 ? std::min(row.index % row.task.queries + 1, row.length) : row.length;
+  const Vector<T> largest = largest_of(row.input(0), visible);
+  if (largest.first() == -infinity<T>) visible = 0;
+  write_softmax(row.output(), row.input(0), visible, largest);
+  write(row.output() + visible, row.length - visible, [](std::int64_t, auto) { return Vector<T>(0); });
+}
+
+template <class T>
+void softmax_cross_entropy(Row<T> row) {
+  const auto x = elements_of(row.input(0));
+  const auto target = elements_of(row.input(1));
+  const auto surprisal = surprisal_in(row);
+  row.loss() = row.sum([&](std::int64_t at, auto n) { return absorbing(target(at, n), surprisal(x(at, n))); }).first();
+}
+
+template <class T>
+void softmax_cross_entropy_chain(Row<T> row) {
+  const auto target = elements_of(row.input(1));
+  const Vector<T> incoming = row.number(2);
+  const Vector<T> mass = row.sum(target);
+  T* y = row.output();
+  const Vector<T> total = write_powers(y, row.input(0), row.length, largest_of(row.input(0), row.length));
+  write(y, row.length, [&](std::int64_t at, auto n) {
+    return absorbing(incoming, absorbing(mass, load(y + at, n) / total) - target(at, n));
   });
 }
 
-template <class T, auto MapRow>
-[[gnu::flatten]] void map_rows(const kernel::RowsTask& task, std::int64_t first, std::int64_t last) {
-  for (std::int64_t at = first * task.length; at < last * task.length; at += task.length) {
-    MapRow(static_cast<T*>(task.output) + at, static_cast<const T*>(task.inputs[0]) + at,
-           static_cast<const T*>(task.inputs[1]) + at, task.length);
+template <class T>
+void sparse_softmax_cross_entropy(Row<T> row) {
+  row.loss() = surprisal_in(row)(row.input(0)[row.label()]).first();
+}
+
+template <class T>
+void sparse_softmax_cross_entropy_chain(Row<T> row) {
+  const Vector<T> incoming = row.number(2);
+  T* y = row.output();
+  const Vector<T> total = write_powers(y, row.input(0), row.length, largest_of(row.input(0), row.length));
+  const Vector<T> at_label = absorbing(incoming, Vector<T>(y[row.label()]) / total - 1);
+  write(y, row.length, [&](std::int64_t at, auto n) { return absorbing(incoming, load(y + at, n) / total); });
+  y[row.label()] = at_label.first();
+}
+
+template <class T>
+Vector<T> sigmoid_cross_entropy(Vector<T> x, Vector<T> target) {
+  const Vector<T> disagreement = select(x >= 0, 1 - target, target);
+  return absorbing(abs(x), disagreement) + Vector<T>(xsimd::log1p(exp(-abs(x)).lanes));
+}
+
+template <class T>
+Vector<T> sigmoid_cross_entropy_chain(Vector<T> x, Vector<T> target, Vector<T> incoming) {
+  const Vector<T> odds = exp(-abs(x));
+  const Vector<T> doubt = odds / (1 + odds);
+  return absorbing(incoming, select(x >= 0, (1 - target) - doubt, doubt - target));
+}
+
+// A row as a norm sees it. The mean is taken off in two parts, because one number cannot hold enough of a large one.
+template <class T, bool Centered>
+struct Standardized {
+  explicit Standardized(Row<T> row) : x(row.input(0)) {
+    if constexpr (Centered) {
+      rough_mean = row.mean(elements_of(x));
+      rest_of_mean = row.mean([this](std::int64_t at, auto n) { return load(x + at, n) - rough_mean; });
+    }
+    const Vector<T> variance =
+        row.mean([this](std::int64_t at, auto n) { return kernel::Square::of(centered(at, n)); });
+    factor = 1 / sqrt(variance + row.task.epsilon);
   }
+
+  Vector<T> centered(std::int64_t at, auto n) const {
+    return Centered ? (load(x + at, n) - rough_mean) - rest_of_mean : load(x + at, n);
+  }
+  Vector<T> operator()(std::int64_t at, auto n) const { return centered(at, n) * factor; }
+
+  const T* x;
+  Vector<T> rough_mean = 0, rest_of_mean = 0, factor = 0;
+};
+
+template <class T, bool Centered>
+void norm(Row<T> row) {
+  const Standardized<T, Centered> z(row);
+  const auto scale = elements_of(row.shared(1));
+  const auto offset = elements_of(row.shared(2));
+  write(row.output(), row.length, [&](std::int64_t at, auto n) {
+    return Centered ? multiply_add(z(at, n), scale(at, n), offset(at, n)) : z(at, n) * scale(at, n);
+  });
+}
+
+template <class T>
+void add_to_partial_sum(Row<T> row, std::size_t which, const auto& term) {
+  if (!row.task.partial_sums[which]) return;
+  T* total = static_cast<T*>(row.task.partial_sums[which]) + row.index / kernel::rows_per_partial_sum * row.length;
+  if (row.index % kernel::rows_per_partial_sum == 0) return write(total, row.length, term);
+  write(total, row.length, [&](std::int64_t at, auto n) { return load(total + at, n) + term(at, n); });
+}
+
+template <class T, bool Centered>
+void norm_chain(Row<T> row) {
+  const Standardized<T, Centered> z(row);
+  const auto scale = elements_of(row.shared(1));
+  const auto incoming = elements_of(row.input(2));
+  const auto scaled = [&](std::int64_t at, auto n) { return absorbing(incoming(at, n), scale(at, n)); };
+  const Vector<T> shift = Centered ? row.mean(scaled) : Vector<T>(0);
+  const Vector<T> stretch = row.mean([&](std::int64_t at, auto n) { return absorbing(scaled(at, n), z(at, n)); });
+  write(row.output(), row.length, [&](std::int64_t at, auto n) {
+    return absorbing(scaled(at, n) - shift - absorbing(stretch, z(at, n)), z.factor);
+  });
+  add_to_partial_sum(row, 0, [&](std::int64_t at, auto n) { return absorbing(incoming(at, n), z(at, n)); });
+  add_to_partial_sum(row, 1, incoming);
+}
+
+template <class T, void (*Compute)(Row<T>)>
+[[gnu::flatten]] void each_row(const RowsTask& task, std::int64_t first, std::int64_t last) {
+  for (std::int64_t index = first; index < last; ++index) Compute({task, index, task.length});
+}
+
+// Rows of one element share a vector.
+template <class T, auto Compute, std::size_t... Operand>
+[[gnu::flatten]] void each_unit_row(const RowsTask& task, std::int64_t first, std::int64_t last) {
+  const std::array inputs{static_cast<const T*>(task.inputs[Operand]) + first...};
+  write(static_cast<T*>(task.output) + first, last - first,
+        [&](std::int64_t at, auto n) { return Compute(load(inputs[Operand] + at, n)...); });
 }
 
 template <class T>
@@ -47,8 +258,22 @@ void install_for(KernelTable& table) {
   const auto entry = [&](RowFunction function) -> auto& {
     return table.rows[static_cast<std::size_t>(function)][column_of<T>];
   };
-  entry(RowFunction::softmax) = map_rows<T, softmax<T>>;
-  entry(RowFunction::softmax_chain) = map_rows<T, softmax_chain<T>>;
+  entry(RowFunction::softmax) = each_row<T, softmax<T>>;
+  entry(RowFunction::softmax_chain) = each_row<T, softmax_chain<T>>;
+  entry(RowFunction::log_softmax) = each_row<T, log_softmax<T>>;
+  entry(RowFunction::log_softmax_chain) = each_row<T, log_softmax_chain<T>>;
+  entry(RowFunction::sparsemax) = each_row<T, sparsemax<T>>;
+  entry(RowFunction::attention_weights) = each_row<T, attention_weights<T>>;
+  entry(RowFunction::softmax_cross_entropy) = each_row<T, softmax_cross_entropy<T>>;
+  entry(RowFunction::softmax_cross_entropy_chain) = each_row<T, softmax_cross_entropy_chain<T>>;
+  entry(RowFunction::sparse_softmax_cross_entropy) = each_row<T, sparse_softmax_cross_entropy<T>>;
+  entry(RowFunction::sparse_softmax_cross_entropy_chain) = each_row<T, sparse_softmax_cross_entropy_chain<T>>;
+  entry(RowFunction::sigmoid_cross_entropy) = each_unit_row<T, sigmoid_cross_entropy<T>, 0, 1>;
+  entry(RowFunction::sigmoid_cross_entropy_chain) = each_unit_row<T, sigmoid_cross_entropy_chain<T>, 0, 1, 2>;
+  entry(RowFunction::layer_norm) = each_row<T, norm<T, true>>;
+  entry(RowFunction::layer_norm_chain) = each_row<T, norm_chain<T, true>>;
+  entry(RowFunction::rms_norm) = each_row<T, norm<T, false>>;
+  entry(RowFunction::rms_norm_chain) = each_row<T, norm_chain<T, false>>;
 }
 
 }  // namespace
