@@ -52,7 +52,7 @@ struct RowNorm : General<RowNorm<Centered>, Keeps::first | Keeps::second> {
 
   Standardized standardize(const Tensor& x) const {
     const Tensor deviations = Centered ? center(x, -1).deviations : x;
-    const Tensor factor = 1 / sqrt(mean(square(deviations), -1, keepdims) + epsilon);
+    const Tensor factor = rsqrt(mean(square(deviations), -1, keepdims) + epsilon);
     return {deviations * factor, factor};
   }
 

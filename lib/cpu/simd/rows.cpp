@@ -175,7 +175,7 @@ void sparse_softmax_cross_entropy_chain(Row<T> row) {
 template <class T>
 Vector<T> sigmoid_cross_entropy(Vector<T> x, Vector<T> target) {
   const Vector<T> disagreement = select(x >= 0, 1 - target, target);
-  return absorbing(abs(x), disagreement) + Vector<T>(xsimd::log1p(exp(-abs(x)).lanes));
+  return absorbing(abs(x), disagreement) + log1p(exp(-abs(x)));
 }
 
 template <class T>
