@@ -6,6 +6,7 @@
 #include "core/block.hpp"
 #include "core/checks.hpp"
 #include "core/log.hpp"
+#include "dispatch/interceptor.hpp"
 #include "dispatch/variable_state.hpp"
 #include "optim/optimizer_state.hpp"
 #include "optim/update.hpp"
@@ -65,6 +66,7 @@ void check_gradients(std::string_view op, const std::vector<Tensor>& gradients,
 
 void step(std::string_view op, OptimizerState& optimizer, const std::vector<Tensor>& gradients,
           const std::vector<Variable>& variables, const pool::Vector<std::size_t>& order) {
+  if (!detail::updates_allowed()) return;
   const std::scoped_lock lock(optimizer.mutex);
   const auto constants =
       optimizer.method.constants(checked_rate(op, optimizer.rate, optimizer.iterations), optimizer.iterations);
