@@ -30,7 +30,8 @@ endforeach
 tapegrad_library = library(
   'tapegrad',
   sources,
-  cpp_args: library_arguments,
+  # Pairing scalar stores into vector ones only delays the loads that follow them on the path of small ops.
+  cpp_args: library_arguments + cxx.get_supported_arguments('-fno-tree-slp-vectorize'),
   dependencies: library_dependencies,
   link_whole: simd_libraries,
   link_args: cxx.get_supported_link_arguments('-Wl,-Bsymbolic-functions'),

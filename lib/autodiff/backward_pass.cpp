@@ -7,8 +7,24 @@
 #include <tapegrad/ops/op_kinds.hpp>
 
 #include "autodiff/rules.hpp"
+#include "kernel/functors/arithmetic.hpp"
+#include "kernel/small_map.hpp"
 
 namespace tapegrad::detail {
+namespace {
+
+// `accumulate`, without the dispatch of an op where a small sum can grow in place unheard.
+void add_to(Tensor& total, Tensor& part) {
+  if (!total.defined()) return std::swap(total, part);
+  kernel::SmallMap<2> small;
+  const bool unheard = thread_state.listening == 0 && !is_observed();
+  if (unheard && small.accepts(kernel::function_of<kernel::Add>, {&total, &part}) && small.fits(0, total)) {
+    return small.run_into(block_of(total));
+  }
+  accumulate(total, std::move(part));
+}
+
+}  // namespace
 
 BackwardPass::BackwardPass(Recording& recording, std::span<Slot* const> targets, std::span<Slot* const> sources)
     : nodes_(recording.nodes()),
@@ -97,11 +113,10 @@ template <std::size_t InputCount, std::size_t OutputCount>
   run_backward(call, cotangents, gradients);
   for (Tensor& cotangent : cotangents) cotangent = {};
 
-#pragma GCC unroll 2
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     if (!gradients[i].defined() || !wanted(inputs[i])) continue;
     conform_gradient(call, i, gradients[i]);
-    accumulate(slot_of(inputs[i])->gradient, std::move(gradients[i]));
+    add_to(slot_of(inputs[i])->gradient, gradients[i]);
   }
 }
 

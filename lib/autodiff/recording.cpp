@@ -13,16 +13,21 @@ constexpr std::uint32_t most_nodes = (1U << 29U) - 1;
 }  // namespace
 
 // Most results have the shape of an input, and share its record of it.
-inline Slot* Recording::make_slot(const Tensor& tensor, const Slot* similar, bool tracked) {
+inline Slot* Recording::make_slot(const Tensor& tensor, const Slot* similar, std::size_t position, bool tracked,
+                                  bool from_own_gradient) {
   const Block& block = block_of(tensor);
   const Shape* shape = similar && *similar->shape == block.shape ? similar->shape : arena_.make<Shape>(block.shape);
-  const auto position = static_cast<std::uint32_t>(nodes_.size());
-  return new (arena_.allocate(sizeof(Slot)))
-      Slot{{shape, 0, block.dtype, block.device}, {}, 0, position & most_nodes, tracked, false, false};
+  return new (arena_.allocate(sizeof(Slot))) Slot{{shape, 0, block.dtype, block.device},
+                                                  {},
+                                                  0,
+                                                  static_cast<std::uint32_t>(position) & most_nodes,
+                                                  tracked,
+                                                  false,
+                                                  from_own_gradient};
 }
 
 Slot& Recording::add_leaf(const Tensor& tensor) {
-  Slot* slot = make_slot(tensor, nullptr, true);
+  Slot* slot = make_slot(tensor, nullptr, nodes_.size(), true);
   slots_.insert(id_of(tensor), slot);
   return *slot;
 }
@@ -43,7 +48,6 @@ template <std::size_t InputCount, std::size_t OutputCount>
   const Slot* similar = nullptr;
   Keeps keeps = Keeps::nothing;
   bool from_own_gradient = false;
-#pragma GCC unroll 2
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     Slot* slot = find(*inputs[i]);
     if (!slot) continue;
@@ -61,23 +65,18 @@ template <std::size_t InputCount, std::size_t OutputCount>
   Node* node = new (arena_.allocate(sizeof(Node) + ports * sizeof(Port) + op.attribute_size))
       Node{nullptr, static_cast<std::uint32_t>(inputs.size()), static_cast<std::uint32_t>(outputs.size())};
   Port* port = node->ports().data();
-#pragma GCC unroll 2
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     Slot* slot = i < first_slots.size() ? first_slots[i] : find(*inputs[i]);
-    new (port++) Port{{}, slot || op.elementwise ? slot : make_slot(*inputs[i], similar, false)};
+    new (port++) Port{{}, slot || op.elementwise ? slot : make_slot(*inputs[i], similar, 0, false)};
   }
   for (const Tensor& output : outputs) {
-    Slot* slot = make_slot(output, similar, floating(output));
-    ++slot->position;
-    slot->from_own_gradient = from_own_gradient;
-    new (port++) Port{{}, slot};
+    new (port++) Port{{}, make_slot(output, similar, nodes_.size() + 1, floating(output), from_own_gradient)};
   }
   nodes_.push_back(node);
   if (op.copy_attributes) op.copy_attributes(attributes, node->attributes());
   node->op = &op;
 
   port = node->ports().data();
-#pragma GCC unroll 2
   for (std::size_t i = 0; i < inputs.size(); ++i, ++port) {
     if (keeps_input(keeps, i) || !floating(*inputs[i])) new (&port->kept) Tensor(*inputs[i]);
   }

@@ -64,7 +64,8 @@ class Recording {
   template <std::size_t InputCount, std::size_t OutputCount>
   void add(const OpDefinition& op, const void* attributes, std::span<const Tensor* const, InputCount> inputs,
            std::span<const Tensor, OutputCount> outputs);
-  Slot* make_slot(const Tensor& tensor, const Slot* similar, bool tracked);
+  Slot* make_slot(const Tensor& tensor, const Slot* similar, std::size_t position, bool tracked,
+                  bool from_own_gradient = false);
 
   Arena arena_;
   IdMap<Slot> slots_;

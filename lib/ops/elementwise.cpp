@@ -43,26 +43,38 @@ template <std::size_t Arity>
   return output;
 }
 
-template <std::size_t Arity>
+// A tensor, and the same again if the caller has no more use for it.
+struct Argument {
+  const Tensor* tensor;
+  Tensor* expiring;
+};
+
 [[gnu::always_inline]] inline Tensor run(const OpDefinition& op, const kernel::Function& function,
-                                         const InputArray<Arity>& inputs, const std::array<Tensor*, Arity>& expiring) {
-  kernel::SmallMap<Arity> small;
-  if (is_observed() || !small.accepts(function, inputs)) return run_planned(op, function, inputs, expiring);
+                                         std::same_as<Argument> auto... arguments) {
+  constexpr std::size_t arity = sizeof...(arguments);
+  kernel::SmallMap<arity> small;
+  if (is_observed() || !small.accepts(function, {arguments.tensor...})) [[unlikely]] {
+    return run_planned<arity>(op, function, {arguments.tensor...}, {arguments.expiring...});
+  }
   if (thread_state.listening > 0) {
     Tensor output = small.run();
+    const InputArray<arity> inputs{arguments.tensor...};
     record({op, nullptr, inputs, {&output, 1}});
     return output;
   }
   // With no recorder to ask for its old identity, a whole expiring operand can become the result.
-#pragma GCC unroll 3
-  for (std::size_t i = 0; i < Arity; ++i) {
-    if (!expiring[i] || !small.fits(i, *expiring[i])) continue;
-    Block& block = block_of(*expiring[i]);
-    small.run_into(block);
-    block.id = fresh_id();
-    return std::move(*expiring[i]);
-  }
-  return small.run();
+  Tensor* reused = nullptr;
+  std::size_t index = 0;
+  ((reused = arguments.expiring && small.fits(index, *arguments.expiring) ? arguments.expiring : reused, ++index), ...);
+  if (!reused) return small.run();
+  Block& block = block_of(*reused);
+  block.id = fresh_id();
+  small.run_into(block);
+  return std::move(*reused);
+}
+
+Argument beside(const Operand& operand, const Tensor& partner, std::string_view op) {
+  return {&operand.beside(partner, op), operand.expiring()};
 }
 
 // The tensor whose dtype the numbers among `operands` take. Floating numbers by themselves are float32, as factories
@@ -83,18 +95,18 @@ const Tensor& partner_of(std::string_view op, std::initializer_list<const Operan
                                          const Operand& b) {
   Tensor stand_in;
   const Tensor& partner = partner_of(op.name, {&a, &b}, default_device(), stand_in);
-  return run<2>(op, function, {&a.beside(partner, op.name), &b.beside(partner, op.name)}, {a.expiring(), b.expiring()});
+  return run(op, function, beside(a, partner, op.name), beside(b, partner, op.name));
 }
 
 }  // namespace
 
 Tensor run_elementwise(const OpDefinition& op, const kernel::Function& function, Tensor&& x) {
-  return run<1>(op, function, {&x}, {&x});
+  return run(op, function, Argument{&x, &x});
 }
 
 Tensor run_elementwise(const OpDefinition& op, const kernel::Function& function, const Operand& a, const Operand& b) {
   if (a.is_number() || b.is_number()) return run_with_number(op, function, a, b);
-  return run<2>(op, function, {&a.tensor(), &b.tensor()}, {a.expiring(), b.expiring()});
+  return run(op, function, Argument{&a.tensor(), a.expiring()}, Argument{&b.tensor(), b.expiring()});
 }
 
 Tensor run_elementwise(const OpDefinition& op, const kernel::Function& function, const Operand& a, const Operand& b,
@@ -105,8 +117,7 @@ Tensor run_elementwise(const OpDefinition& op, const kernel::Function& function,
   const Tensor& partner = function.form == kernel::Form::selection
                               ? partner_of(op.name, {&b, &c}, device, stand_in)
                               : partner_of(op.name, {&a, &b, &c}, device, stand_in);
-  return run<3>(op, function, {&a.beside(partner, op.name), &b.beside(partner, op.name), &c.beside(partner, op.name)},
-                {a.expiring(), b.expiring(), c.expiring()});
+  return run(op, function, beside(a, partner, op.name), beside(b, partner, op.name), beside(c, partner, op.name));
 }
 
 std::pair<Tensor, Tensor> as_tensors(std::string_view op, const Operand& a, const Operand& b) {

@@ -24,14 +24,15 @@ namespace detail {
 TAPEGRAD_API Tensor mask(Tensor x, const Tensor& condition);
 
 /// The chain rule at each element: `incoming` times `partial`, and zero where either is. A boolean partial is a mask.
-template <std::convertible_to<Tensor> Partial>
-Tensor chain(Tensor incoming, Partial&& partial) {
-  if (partial.dtype() == boolean) return mask(std::move(incoming), partial);
-  return absorbing_multiply(std::move(incoming), std::forward<Partial>(partial));
-}
-inline Tensor chain(Tensor incoming, double partial) {
-  if (partial == 1) return incoming;
-  return partial == -1 ? negative(std::move(incoming)) : absorbing_multiply(std::move(incoming), partial);
+template <class Incoming, class Partial>
+Tensor chain(Incoming&& incoming, Partial&& partial) {
+  if constexpr (Arithmetic<std::remove_cvref_t<Partial>>) {
+    if (partial == 1) return std::forward<Incoming>(incoming);
+    if (partial == -1) return negative(std::forward<Incoming>(incoming));
+  } else if (partial.dtype() == boolean) {
+    return mask(std::forward<Incoming>(incoming), partial);
+  }
+  return absorbing_multiply(std::forward<Incoming>(incoming), std::forward<Partial>(partial));
 }
 
 /// Adds `part` to `total`, which counts as zero while undefined.
@@ -101,7 +102,8 @@ void deliver(auto list, std::span<Tensor> results) {
 
 /// Calls `function` with the values that `Kept` names: inputs in order, then the output.
 template <Keeps Kept, std::size_t Arity, std::size_t Next = 0>
-decltype(auto) with_kept(const OpCall& call, const auto& function, const auto&... values) {
+[[gnu::always_inline]] inline decltype(auto) with_kept(const OpCall& call, const auto& function,
+                                                       const auto&... values) {
   if constexpr (Next < Arity && keeps_input(Kept, Next)) {
     return with_kept<Kept, Arity, Next + 1>(call, function, values..., call.input(Next));
   } else if constexpr (Next < Arity) {
@@ -135,15 +137,15 @@ struct Elementwise {
 
   static constexpr Keeps needs(std::size_t input) { return std::array{Kept...}[input < arity ? input : 0]; }
 
-  template <std::size_t Input>
-  static Tensor times_partial(const OpCall& call, Tensor incoming) {
+  template <std::size_t Input, class Incoming>
+  static Tensor times_partial(const OpCall& call, Incoming&& incoming) {
     const auto& op = detail::attributes_of<Op>(call);
     const auto product = [&](const auto&... by_and_kept) -> Tensor {
-      if constexpr (requires { op.fused(std::move(incoming), by_and_kept...); }) {
-        if (!is_recording()) return op.fused(std::move(incoming), by_and_kept...);
+      if constexpr (requires { op.fused(std::forward<Incoming>(incoming), by_and_kept...); }) {
+        if (!is_recording()) return op.fused(std::forward<Incoming>(incoming), by_and_kept...);
       }
       if constexpr (requires { op.partial(by_and_kept...); }) {
-        return detail::chain(std::move(incoming), op.partial(by_and_kept...));
+        return detail::chain(std::forward<Incoming>(incoming), op.partial(by_and_kept...));
       } else {
         detail::refuse_missing_derivative(call, Input);
       }
@@ -159,7 +161,8 @@ struct Elementwise {
   static void backward(const OpCall& call, std::span<Tensor> cotangents, std::span<Tensor> gradients) {
     if (call.wants(Input)) {
       const bool last = !call.wants(Input + 1) && !call.wants(Input + 2);
-      gradients[Input] = times_partial<Input>(call, last ? std::move(cotangents[0]) : Tensor(cotangents[0]));
+      gradients[Input] = last ? times_partial<Input>(call, std::move(cotangents[0]))
+                              : times_partial<Input>(call, std::as_const(cotangents[0]));
     }
     if constexpr (Input + 1 < arity) backward<Input + 1>(call, cotangents, gradients);
   }
