@@ -1,12 +1,13 @@
 #include "dispatch/observer.hpp"
 
-#include <algorithm>
+#include <typeinfo>
 #include <utility>
 
 namespace tapegrad::detail {
 namespace {
 
 constinit thread_local Observer* newest = nullptr;
+constinit thread_local std::uint64_t next_serial = 0;
 
 // Hides an observer's own ops.
 class Unobserved {
@@ -23,7 +24,7 @@ class Unobserved {
 
 }  // namespace
 
-Observer::Observer() : older_(std::exchange(newest, this)) { ++thread_state.observers; }
+Observer::Observer() : older_(std::exchange(newest, this)), serial_(next_serial++) { ++thread_state.observers; }
 
 Observer::~Observer() {
   Observer** link = &newest;
@@ -33,13 +34,25 @@ Observer::~Observer() {
   --thread_state.observers;
 }
 
-ObservedStep::ObservedStep(const Step& step) : step_(step) {
+bool Observer::observes_this_thread() const {
+  const Observer* other = newest;
+  while (other && other != this) other = other->older_;
+  return other != nullptr;
+}
+
+bool Observer::is_superseded() const {
+  for (const Observer* other = newest; other && other != this; other = other->older_) {
+    if (typeid(*other) == typeid(*this)) return true;
+  }
+  return false;
+}
+
+ObservedStep::ObservedStep(const Step& step) : step_(step), first_begun_(next_serial), past_begun_(next_serial) {
   const Unobserved hidden;
   try {
     for (Observer* observer = newest; observer; observer = observer->older_) {
-      begun_.reserve(begun_.size() + 1);
       observer->begin(step_);
-      begun_.push_back(observer);
+      first_begun_ = observer->serial_;
     }
   } catch (...) {
     end({});
@@ -48,16 +61,16 @@ ObservedStep::ObservedStep(const Step& step) : step_(step) {
 }
 
 ObservedStep::~ObservedStep() {
+  if (first_begun_ == past_begun_) return;
   const Unobserved hidden;
   end({});
 }
 
 void ObservedStep::end(std::span<const Tensor> results) noexcept {
-  // Going by the live list skips an observer that the step itself destroyed.
   for (Observer* observer = newest; observer; observer = observer->older_) {
-    if (std::ranges::find(begun_, observer) != begun_.end()) observer->end(step_, results);
+    if (first_begun_ <= observer->serial_ && observer->serial_ < past_begun_) observer->end(step_, results);
   }
-  begun_.clear();
+  first_begun_ = past_begun_;
 }
 
 void ObservedStep::finish(std::span<const Tensor> results) {

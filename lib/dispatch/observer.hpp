@@ -6,12 +6,11 @@
 #include <string_view>
 
 #include <tapegrad/dispatch/op.hpp>
+#include <tapegrad/dispatch/phase.hpp>
 
 #include "dispatch/recorder.hpp"
 
 namespace tapegrad::detail {
-
-enum class Phase : std::uint8_t { value, gradient, tangent };
 
 /// An op, or a rule of one. Steps nest: a rule runs ops.
 struct Step {
@@ -36,10 +35,17 @@ class Observer {
   /// Called after `end` for a step that succeeded. It may throw.
   virtual void inspect(const Step& /*step*/, std::span<const Tensor> /*results*/) {}
 
+  bool observes_this_thread() const;
+
+ protected:
+  /// Whether a newer observer of the same type is at work on this thread.
+  bool is_superseded() const;
+
  private:
   friend class ObservedStep;
 
   Observer* older_;
+  std::uint64_t serial_;
 };
 
 inline bool is_observed() { return thread_state.observers > 0; }
@@ -58,7 +64,9 @@ class ObservedStep {
   void end(std::span<const Tensor> results) noexcept;
 
   Step step_;
-  pool::Vector<Observer*> begun_;
+  // The serials of the observers that are owed an `end`. The step itself may make and destroy observers.
+  std::uint64_t first_begun_;
+  std::uint64_t past_begun_;
 };
 
 }  // namespace tapegrad::detail
