@@ -180,6 +180,20 @@ TEST_CASE("the global norm of a sparse gradient is that of the dense one") {
   check_values(slice(clip_by_global_norm({gradient}, 1).tensors[0], range(0, 2)), {1, 0});
 }
 
+TEST_CASE("a sparse gradient has the statistics and the order of the dense one") {
+  const Tensor source = zeros({4}, float64);
+  const auto sparse = [&] {
+    GradientTape tape;
+    tape.watch(source);
+    return tape.gradient(take(source, tensor({2, 0, 2}), 0), source);
+  };
+  check_values(var(sparse()), {0.6875});
+  check_values(cumsum(sparse(), 0), {1, 1, 3, 3});
+  check_values(norm(sparse(), {.order = 3}), {std::cbrt(9)});
+  check_values(sort(sparse()), {0, 0, 1, 2});
+  check_values(unique_values(sparse()), {0, 1, 2});
+}
+
 TEST_CASE("a global norm is smooth where one of its tensors is zero") {
   const Function of_parts = [](const Tensor& x) { return global_norm({slice(x, 0), slice(x, 1)}); };
   check_second_derivative(of_parts, tensor({0.0, 2.0}), {0.5, 0});
