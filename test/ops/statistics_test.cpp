@@ -11,21 +11,19 @@ namespace {
 constexpr double inf = std::numeric_limits<double>::infinity();
 constexpr double nan = std::numeric_limits<double>::quiet_NaN();
 
-using Function = std::function<Tensor(const Tensor&)>;
+const Unary product = [](const Tensor& x) { return prod(x); };
+const Unary running_product = [](const Tensor& x) { return cumprod(x, 0); };
+const Unary length = [](const Tensor& x) { return norm(x); };
+const Unary spread = [](const Tensor& x) { return stddev(x); };
+const Unary soft_maximum = [](const Tensor& x) { return logsumexp(x); };
+const Unary clip_to_one = [](const Tensor& x) { return clip_by_norm(x, 1); };
 
-const Function product = [](const Tensor& x) { return prod(x); };
-const Function running_product = [](const Tensor& x) { return cumprod(x, 0); };
-const Function length = [](const Tensor& x) { return norm(x); };
-const Function spread = [](const Tensor& x) { return stddev(x); };
-const Function soft_maximum = [](const Tensor& x) { return logsumexp(x); };
-const Function clip_to_one = [](const Tensor& x) { return clip_by_norm(x, 1); };
-
-Function norm_of_order(double order) {
+Unary norm_of_order(double order) {
   return [=](const Tensor& x) { return norm(x, {.order = order}); };
 }
 
 // The derivative of sum(f(x)) by one element, as a function of x.
-Function by_element(const Function& f, int index) {
+Unary by_element(const Unary& f, int index) {
   return [=](const Tensor& x) {
     GradientTape tape;
     tape.watch(x);
@@ -67,7 +65,7 @@ TEST_CASE("the derivatives of cumprod are exact at zeros") {
   check_gradient(by_element(running_product, 2), tensor({0.0, 2.0, 0.0}), {2, 0, 0});
   check_gradient(by_element(by_element(running_product, 1), 0), tensor({0.0, 0.0, 0.0}), {0, 0, 1});
   // Here it is 1 + c + cb.
-  const Function from_the_end = [](const Tensor& x) { return cumprod(x, 0, {.exclusive = true, .reverse = true}); };
+  const Unary from_the_end = [](const Tensor& x) { return cumprod(x, 0, {.exclusive = true, .reverse = true}); };
   check_gradient(from_the_end, tensor({5.0, 2.0, 0.0}), {0, 0, 3});
   check_gradient(by_element(from_the_end, 1), tensor({0.0, 0.0, 0.0}), {0, 0, 1});
 }
@@ -153,8 +151,8 @@ TEST_CASE("norms of special values and of no elements") {
 
 TEST_CASE("clipping is the identity at zero") {
   const Tensor origin = zeros({3}, float64);
-  const Function clip_globally = [](const Tensor& x) { return clip_by_global_norm({x}, 1).tensors[0]; };
-  for (const Function& f : {clip_to_one, clip_globally}) {
+  const Unary clip_globally = [](const Tensor& x) { return clip_by_global_norm({x}, 1).tensors[0]; };
+  for (const Unary& f : {clip_to_one, clip_globally}) {
     check_gradient(f, origin, {1, 1, 1});
     check_second_derivative(f, origin, {0, 0, 0});
     check_gradient(f, tensor({1.0, 0.0}), {0, 1});
@@ -195,7 +193,7 @@ TEST_CASE("a sparse gradient has the statistics and the order of the dense one")
 }
 
 TEST_CASE("a global norm is smooth where one of its tensors is zero") {
-  const Function of_parts = [](const Tensor& x) { return global_norm({slice(x, 0), slice(x, 1)}); };
+  const Unary of_parts = [](const Tensor& x) { return global_norm({slice(x, 0), slice(x, 1)}); };
   check_second_derivative(of_parts, tensor({0.0, 2.0}), {0.5, 0});
   check_gradient(of_parts, tensor({0.0, 0.0}), {0, 0});
 }
