@@ -213,6 +213,15 @@ TEST_CASE("dropout draws nothing at a rate of 0, or when it refuses") {
                random::uniform({4}, {.generator = random::Generator(1)}).to_vector<double>(), 0);
 }
 
+TEST_CASE("recompute_grad replays the masks of dropout and attention") {
+  const auto block = [](const Tensor& x) { return attention(dropout(x, 0.5), x, x, {.dropout = 0.25}); };
+  const auto run = [](const auto& function) {
+    random::seed(11);
+    return value_and_gradients([&](const Tensors& x) { return function(x[0]); }, {noise({1, 2, 5, 3}, 1)});
+  };
+  check_all(run(recompute_grad(block)), run(block), 0);
+}
+
 TEST_CASE("a dropped element is 0 even if it was not finite") {
   check_values(dropout(tensor({inf, nan}), 1), {0, 0});
   check_gradient([](const Tensor& x) { return dropout(sqrt(x), 1); }, tensor({0.0, -1.0}), {0, 0});
