@@ -18,6 +18,7 @@ library_dependencies = [
   dependency('threads'),
   dependency('spdlog', include_type: 'system'),
   dependency('zlib'),
+  dependency('eigen3', version: '>=3.4', include_type: 'system'),
   cxx.find_library('dl', required: false),
   sleef,
 ]

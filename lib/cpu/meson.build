@@ -1,9 +1,14 @@
 sources += files(
   'backend.cpp',
+  'convolution.cpp',
+  'gather.cpp',
   'gemm.cpp',
   'instruction_set.cpp',
   'parallel.cpp',
+  'pooling.cpp',
   'reduce.cpp',
+  'scan.cpp',
+  'scatter.cpp',
   'strided.cpp',
 )
 

@@ -208,6 +208,11 @@ std::string to_string(const Tensor& x) {
   });
 }
 
+std::ostream& operator<<(std::ostream& stream, const Variable& variable) {
+  const NoRecording unrecorded;
+  return stream << variable.value();
+}
+
 std::ostream& operator<<(std::ostream& stream, const Tensor& x) { return stream << to_string(x); }
 
 }  // namespace tapegrad

@@ -21,6 +21,4 @@ Tensor dropout(const Tensor& x, double rate, const DropoutOptions& options) {
   return where(kept, x, 0) * (rate < 1 ? 1 / (1 - rate) : 0);
 }
 
-detail::OpList detail::dropout_ops() { return {}; }
-
 }  // namespace tapegrad

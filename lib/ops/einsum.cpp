@@ -104,6 +104,4 @@ Tensor outer(const Tensor& a, const Tensor& b) {
   return reshape(a, {a.size(), 1}) * b;
 }
 
-detail::OpList detail::einsum_ops() { return {}; }
-
 }  // namespace tapegrad

@@ -184,6 +184,4 @@ std::vector<Tensor> meshgrid(const std::vector<Tensor>& vectors, const MeshgridO
   return results;
 }
 
-detail::OpList detail::rearranging_ops() { return {}; }
-
 }  // namespace tapegrad

@@ -99,6 +99,4 @@ Tensor resize(const Tensor& x, const Shape& size, const ResizeOptions& options) 
   return y;
 }
 
-detail::OpList detail::resize_ops() { return {}; }
-
 }  // namespace tapegrad

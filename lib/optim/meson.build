@@ -1,4 +1,6 @@
 sources += files(
+  'adagrad.cpp',
   'optimizer.cpp',
   'sgd.cpp',
+  'update.cpp',
 )

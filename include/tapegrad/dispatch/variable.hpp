@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <iosfwd>
 #include <memory>
 #include <string>
 
@@ -38,7 +39,8 @@ class TAPEGRAD_API Variable {
 
   /// Replaces the value. A number fills the whole variable. No update is differentiated.
   void assign(const Operand& value) const;
-  /// Adds `change`, which must broadcast to the variable's shape.
+  /// Adds `change`, which must broadcast to the variable's shape. It works in place unless a snapshot is alive, as one is
+  /// until the end of a statement that also reads the variable.
   void assign_add(const Operand& change) const;
   /// Subtracts `change`, which must broadcast to the variable's shape.
   void assign_sub(const Operand& change) const;
@@ -61,5 +63,8 @@ class TAPEGRAD_API Variable {
 
   std::shared_ptr<detail::VariableState> state_;
 };
+
+/// Prints the value. No tape counts this as a read.
+TAPEGRAD_API std::ostream& operator<<(std::ostream& stream, const Variable& variable);
 
 }  // namespace tapegrad
