@@ -9,7 +9,8 @@
 #include <string>
 #include <vector>
 
-#include <tapegrad/core/tensor.hpp>
+#include <tapegrad/dispatch/recording.hpp>
+#include <tapegrad/dispatch/variable.hpp>
 
 #include "core/block.hpp"
 #include "core/dtypes.hpp"
