@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
+#include <utility>
 
 #include <tapegrad/ops/joining.hpp>
 
@@ -103,65 +105,62 @@ Tensor extremes(const Tensor& x, const Tensor& ids, std::int64_t count) {
   return run_op(Op{{}, segments.shape}, x, segments.ids);
 }
 
-// Multiplies the rows of each segment in pairs, round after round. With no division, every derivative is right at
-// zeros. `waiting` has the segment of each row, in order, and `finished` those whose product is in `products`.
-class ProductTree {
- public:
-  ProductTree(const Tensor& rows, std::span<const std::int64_t> ids) {
-    Integers order(ids.size());
-    for (std::size_t i = 0; i < order.size(); ++i) order[i] = static_cast<std::int64_t>(i);
-    const auto id_of = [&](std::int64_t row) { return ids[static_cast<std::size_t>(row)]; };
-    std::ranges::stable_sort(order, {}, id_of);
-    for (const std::int64_t row : order) waiting_.push_back(id_of(row));
-    rows_ = pick(rows, order);
-  }
+// One round of a product: what becomes of rows whose ids are in order.
+struct Round {
+  Integers done;         // rows that are alone in their segment, and so its product
+  Integers left, right;  // the factors of each row of the next round; one past the end stands for 1
 
-  Tensor products(const Shape& shape) {
-    do {
-      multiply_pairs();
-    } while (!waiting_.empty());
-    return detail::overwrite(ones_of(shape), positions(finished_), concatenate(products_));
-  }
-
- private:
-  void multiply_pairs() {
-    Integers alone, left, right, waiting;
-    const std::int64_t count = std::ssize(waiting_);
-    const auto id = [&](std::int64_t row) {
-      return row < 0 || row >= count ? -1 : waiting_[static_cast<std::size_t>(row)];
+  explicit Round(const Integers& ids) {
+    const std::int64_t count = std::ssize(ids);
+    const auto joins_previous = [&](std::int64_t row) {
+      return row > 0 && row < count && ids.begin()[row] == ids.begin()[row - 1];
     };
     for (std::int64_t row = 0; row < count; ++row) {
-      const bool paired = id(row + 1) == id(row);
-      if (!paired && id(row - 1) != id(row)) {
-        alone.push_back(row);
-        finished_.push_back(id(row));
-        continue;
+      if (joins_previous(row) || joins_previous(row + 1)) {
+        left.push_back(row);
+        right.push_back(joins_previous(row + 1) ? ++row : count);
+      } else {
+        done.push_back(row);
       }
-      waiting.push_back(id(row));
-      left.push_back(row);
-      right.push_back(paired ? ++row : count);
     }
-    products_.push_back(pick(rows_, alone));
-    const Tensor with_ones = concatenate({rows_, ones_of(detail::with_length(rows_.shape(), 0, 1))});
-    rows_ = pick(rows_, left) * pick(with_ones, right);
-    waiting_ = std::move(waiting);
   }
-
-  static Tensor positions(const Integers& list, Device device) {
-    return detail::make_positions("segment_prod", {list.size()}, device,
-                                  [&](std::span<std::int64_t> all) { std::ranges::copy(list, all.begin()); });
-  }
-  Tensor positions(const Integers& list) const { return positions(list, rows_.device()); }
-  static Tensor pick(const Tensor& rows, const Integers& list) { return gather(rows, positions(list, rows.device())); }
-  Tensor ones_of(const Shape& shape) const {
-    return kernel::repeated("segment_prod", shape, 1, rows_.dtype(), rows_.device());
-  }
-
-  Tensor rows_;
-  Integers waiting_;
-  std::vector<Tensor> products_;
-  Integers finished_;
 };
+
+void append_picked(Integers& list, std::span<const std::int64_t> ids, const Integers& rows) {
+  for (const std::int64_t row : rows) list.push_back(ids[static_cast<std::size_t>(row)]);
+}
+
+// Multiplies the rows of each segment in pairs, round after round. With no division, every derivative is right at
+// zeros.
+Tensor products(Tensor rows, std::span<const std::int64_t> ids, const Shape& shape) {
+  constexpr std::string_view op = "segment_prod";
+  const auto positions = [&](const Integers& list) {
+    return detail::make_positions(op, {list.size()}, rows.device(),
+                                  [&](std::span<std::int64_t> all) { std::ranges::copy(list, all.begin()); });
+  };
+  const auto units = [&](std::int64_t count) {
+    return kernel::repeated(op, detail::with_length(shape, 0, count), 1, rows.dtype(), rows.device());
+  };
+
+  Integers order(ids.size());
+  std::iota(order.begin(), order.end(), std::int64_t{0});
+  std::ranges::stable_sort(order, {}, [&](std::int64_t row) { return ids[static_cast<std::size_t>(row)]; });
+  rows = gather(rows, positions(order));
+  Integers row_ids;
+  append_picked(row_ids, ids, order);
+
+  std::vector<Tensor> results;
+  Integers result_ids;
+  while (true) {
+    const Round round(row_ids);
+    results.push_back(gather(rows, positions(round.done)));
+    append_picked(result_ids, row_ids, round.done);
+    if (round.left.empty()) break;
+    rows = gather(rows, positions(round.left)) * gather(concatenate({rows, units(1)}), positions(round.right));
+    append_picked(row_ids, std::exchange(row_ids, {}), round.left);
+  }
+  return detail::overwrite(units(shape[0]), positions(result_ids), concatenate(results));
+}
 
 }  // namespace
 
@@ -183,7 +182,7 @@ Tensor segment_prod(const Tensor& x, const Tensor& ids, std::int64_t count) {
   const Segments segments = checked("segment_prod", x, ids, count);
   const Tensor rows = detail::with_shape(widened(x), detail::with_length(segments.shape, 0, ids.size()));
   const Tensor host = detail::integers_on_host("segment_prod", segments.ids);
-  return ProductTree(rows, detail::integers_of(host)).products(segments.shape);
+  return products(rows, detail::integers_of(host), segments.shape);
 }
 
 Tensor segment_max(const Tensor& x, const Tensor& ids, std::int64_t count) {
