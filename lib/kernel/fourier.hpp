@@ -5,6 +5,9 @@
 
 namespace tapegrad::kernel::host {
 
+/// Eigen counts in `int`, and some lengths are padded to between two and four times their own.
+inline constexpr std::int64_t longest_signal = 1 << 29;
+
 /// Writes the first n / 2 + 1 frequencies of each row of `signals`, which has n columns.
 void transform_rows(Matrix signals, Matrix real, Matrix imag);
 

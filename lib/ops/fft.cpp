@@ -85,13 +85,14 @@ Tensor as_rows(std::string_view op, const Tensor& x, int axis, std::int64_t leng
 }
 
 std::int64_t checked_length(std::string_view op, const Tensor& x, const FftOptions& options, std::int64_t implied) {
-  if (options.length && *options.length < 1) {
-    fail<ValueError>(op, "the length must be at least 1, not ", *options.length, ".");
-  }
   if (!options.length && implied < 1) {
     fail<ShapeError>(op, "axis ", options.axis.value(), " of ", x, " is too short to give a signal. Pass a length.");
   }
-  return options.length.value_or(implied);
+  const std::int64_t length = options.length.value_or(implied);
+  if (length < 1 || length > kernel::host::longest_signal) {
+    fail<ValueError>(op, "the length must be from 1 to ", kernel::host::longest_signal, ", not ", length, ".");
+  }
+  return length;
 }
 
 }  // namespace
