@@ -12,8 +12,6 @@
 namespace tapegrad::testing {
 namespace {
 
-using Map = std::function<Tensor(const Tensor&)>;
-
 constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
@@ -30,17 +28,13 @@ void check_close(const Tensor& actual, const Tensor& expected, double tolerance 
   check_values(actual, expected.to_vector<double>(), tolerance);
 }
 
-Tensor gradient_of(const Map& f, const Tensor& x) {
-  GradientTape tape;
-  tape.watch(x);
-  return tape.gradient(f(x), x, {.unconnected = Unconnected::zero});
-}
+Tensor gradient_of(const Unary& f, const Tensor& x) { return grad(f)(x); }
 
-Map reverse_along(const Map& f, const Tensor& direction) {
+Unary reverse_along(const Unary& f, const Tensor& direction) {
   return [=](const Tensor& x) { return sum(gradient_of(f, x) * direction); };
 }
 
-Map forward_along(const Map& f, const Tensor& direction) {
+Unary forward_along(const Unary& f, const Tensor& direction) {
   return [=](const Tensor& x) {
     ForwardAccumulator forward(x, direction);
     return forward.jvp(f(x));
@@ -71,15 +65,15 @@ TEST_CASE("a determinant has the derivatives of its polynomial at every order an
   for (int rank = 0; rank <= 4; ++rank) {
     const Tensor inexact = matmul(scattered({4, rank}, 1), scattered({rank, 4}, 2));
     const Tensor exact = matmul(round(3 * scattered({4, rank}, 1)), round(3 * scattered({rank, 4}, 2)));
-    Map expected = laplace_expansion;
-    Map reverse = det;
-    Map forward = det;
-    Map mixed = det;
+    Unary expected = laplace_expansion;
+    Unary reverse = det;
+    Unary forward = det;
+    Unary mixed = det;
     for (int order = 1; order <= 5; ++order) {
       INFO("rank " << rank << ", order " << order);
       for (const Tensor& a : {exact, inexact, exact + 1e-9 * scattered({4, 4}, 3)}) {
         const Tensor wanted = gradient_of(expected, a);
-        for (const Map& f : {reverse, forward, mixed}) check_close(gradient_of(f, a), wanted, 1e-10);
+        for (const Unary& f : {reverse, forward, mixed}) check_close(gradient_of(f, a), wanted, 1e-10);
       }
       const Tensor direction = scattered({4, 4}, 3 + order);
       expected = reverse_along(expected, direction);
@@ -141,7 +135,7 @@ TEST_CASE("rounding does not hide a singular matrix, and scale does not make one
 }
 
 TEST_CASE("an infinity or NaN spoils its own matrix and no other") {
-  const std::vector<Map> functions{
+  const std::vector<Unary> functions{
       det,
       inv,
       cholesky,
@@ -158,7 +152,7 @@ TEST_CASE("an infinity or NaN spoils its own matrix and no other") {
   const Tensor good = tensor({{3.0, 1.0}, {1.0, 2.0}});
   for (const double special : {not_a_number, infinity, -infinity}) {
     const Tensor a = stack({tensor({{3.0, 1.0}, {special, 2.0}}), good});
-    for (const Map& f : functions) {
+    for (const Unary& f : functions) {
       INFO("function " << &f - functions.data() << " of " << special);
       check_close(slice(f(a), 0), full_like(f(good), not_a_number));
       check_close(slice(f(a), 1), f(good));
@@ -177,9 +171,9 @@ TEST_CASE("triangular_solve does not read what it is told to leave") {
 
 TEST_CASE("the gradient of eigenvalues and singular values is right where they repeat") {
   const Tensor a = diag(tensor({2.0, 2.0, 3.0}));
-  const std::vector<Map> spectra{eigvalsh, svdvals, [](const Tensor& x) { return eigh(x).eigenvalues; },
-                                 [](const Tensor& x) { return svd(x).s; }};
-  for (const Map& values : spectra) {
+  const std::vector<Unary> spectra{eigvalsh, svdvals, [](const Tensor& x) { return eigh(x).eigenvalues; },
+                                   [](const Tensor& x) { return svd(x).s; }};
+  for (const Unary& values : spectra) {
     check_gradient([&](const Tensor& x) { return square(values(x)); }, a, {4, 0, 0, 0, 4, 0, 0, 0, 6});
     check_gradient([&](const Tensor& x) { return square(values(x)); }, zeros_like(a), {0, 0, 0, 0, 0, 0, 0, 0, 0});
   }
