@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "core/finally.hpp"
+#include "dispatch/interceptor.hpp"
 #include "dispatch/recorder.hpp"
 #include "dispatch/variable_state.hpp"
 #include "ops/op.hpp"
@@ -30,8 +31,14 @@ class CaptureFinder final : public Recorder {
   // The outer recorders may be paused, and would then miss their cue to watch the variable.
   void notice(const Variable& variable) override {
     for (const auto& recorder : outer_) recorder->notice(variable);
-    const Tensor& key = state_of(variable).key;
-    if ((variable.trainable() || tracks(key)) && exempt(key)) captures_.variables.push_back(variable);
+    consider(variable, state_of(variable).key);
+  }
+
+  void consider(const Variable& variable, const Tensor& origin) {
+    if (!(variable.trainable() || tracks(origin)) || !exempt(state_of(variable).key)) return;
+    captures_.variables.push_back(variable);
+    captures_.origins.push_back(origin);
+    exempt(origin);
   }
 
   void consider(const Tensor& tensor) {
@@ -46,27 +53,44 @@ class CaptureFinder final : public Recorder {
   std::unordered_set<std::uint64_t> known_;
 };
 
+// Tells the finder of the reads that a Substitute answers, which no recorder hears of as reads of a variable.
+class SubstituteFinder final : public Interceptor {
+ public:
+  explicit SubstituteFinder(CaptureFinder& finder) : finder_(finder) {}
+
+  Reading read(const Variable& variable) override {
+    Reading reading = Interceptor::read(variable);
+    if (reading.substituted) finder_.consider(variable, reading.value);
+    return reading;
+  }
+
+ private:
+  CaptureFinder& finder_;
+};
+
 }  // namespace
 
 Tensors Captures::inputs(const Tensors& arguments) const {
   Tensors all = arguments;
-  for (const Variable& variable : variables) all.push_back(state_of(variable).key);
+  all.insert(all.end(), origins.begin(), origins.end());
   all.insert(all.end(), tensors.begin(), tensors.end());
   return all;
 }
 
 Captures run_capturing(std::string_view op, const std::function<Tensors(const Tensors&)>& function,
-                       const Tensors& arguments, bool recorded) {
+                       const Tensors& arguments, CaptureOptions options) {
   Captures captures;
   const auto finder = std::make_shared<CaptureFinder>(listening_recorders(), captures);
   std::optional<NoRecording> paused;
   const bool anyone_listens = is_recording();
-  if (!recorded) paused.emplace();
+  if (!options.recorded) paused.emplace();
   const Tensors fresh = fresh_identities(op, arguments);
   for (const Tensor& argument : fresh) finder->exempt(argument);
 
   if (anyone_listens) finder->start();
   const Finally stop([&] { finder->stop(); });
+  std::optional<SubstituteFinder> substitutes;
+  if (anyone_listens && options.substituted_variables) substitutes.emplace(*finder);
   captures.outputs = function(fresh);
   for (const Tensor& output : captures.outputs) {
     if (!output.defined()) fail<ValueError>(op, "the function returned an undefined tensor.");

@@ -11,16 +11,23 @@ namespace tapegrad::detail {
 struct Captures {
   Tensors outputs;
   std::vector<Variable> variables;
+  Tensors origins;  // where each variable's derivative goes: its key, or the tensor that is substituted for it
   Tensors tensors;
 
-  /// The inputs of an op that stands for the whole call: the arguments, the variables' keys, then the tensors.
+  /// The inputs of an op that stands for the whole call: the arguments, the variables' origins, then the tensors.
   Tensors inputs(const Tensors& arguments) const;
 };
 
-/// Calls `function` on fresh identities of `arguments`, and finds what it captures. Unless `recorded`, the recorders
-/// hear none of its ops, but still learn which variables it read. Errors name `op`.
+struct CaptureOptions {
+  /// If not, the recorders hear none of the function's ops, but still learn which variables it read.
+  bool recorded = true;
+  /// Whether a variable under a `Substitute` still counts as one. Otherwise its substitute is a captured tensor.
+  bool substituted_variables = false;
+};
+
+/// Calls `function` on fresh identities of `arguments`, and finds what it captures. Errors name `op`.
 Captures run_capturing(std::string_view op, const std::function<Tensors(const Tensors&)>& function,
-                       const Tensors& arguments, bool recorded);
+                       const Tensors& arguments, CaptureOptions options = {});
 
 /// Each tensor under a fresh identity. Errors name `op`.
 Tensors fresh_identities(std::string_view op, const Tensors& tensors);

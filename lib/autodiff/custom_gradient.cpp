@@ -78,7 +78,7 @@ Tensors call_custom(const std::function<CustomCall(const Tensors&)>& function, c
     call = function(given);
     return std::exchange(call.outputs, {});
   };
-  Captures captures = run_capturing(Custom::name, run, arguments, /*recorded=*/true);
+  Captures captures = run_capturing(Custom::name, run, arguments, {.substituted_variables = true});
   const Custom op{{},
                   std::make_shared<CustomRules>(CustomRules{std::move(call), arguments.size(), captures.variables})};
   const Tensors inputs = captures.inputs(arguments);

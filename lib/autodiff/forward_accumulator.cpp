@@ -4,6 +4,7 @@
 
 #include <tapegrad/autodiff/forward_accumulator.hpp>
 
+#include "autodiff/journal.hpp"
 #include "autodiff/tangent.hpp"
 #include "autodiff/tape.hpp"
 #include "core/finally.hpp"
@@ -77,6 +78,7 @@ void Accumulator::record(const Application& application) {
   try {
     const Recorders paused = pause_from_here();
     const Finally resume([&] { resume_all(paused); });
+    const Journal::Aside aside(serial());
     if (!failure) push_forward(application, tangents, results);
   } catch (const GradientError&) {
     failure = std::current_exception();

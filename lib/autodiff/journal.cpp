@@ -1,17 +1,54 @@
 #include "autodiff/journal.hpp"
 
+#include <utility>
+
 #include "core/fail.hpp"
+#include "dispatch/recorder.hpp"
 #include "dispatch/variable_state.hpp"
 
 namespace tapegrad::detail {
+namespace {
 
-class Journal::Writer final : public Interceptor {
+class Run;
+constinit thread_local Run* innermost_run = nullptr;
+
+// A run of a function under a journal. Runs end in the reverse of the order in which they began.
+class Run : public Interceptor {
+ public:
+  Run() : outer_(std::exchange(innermost_run, this)) {}
+  Run(const Run&) = delete;
+  Run& operator=(const Run&) = delete;
+  ~Run() override { innermost_run = outer_; }
+
+  static void count_asides(std::uint64_t serial, int change) {
+    for (Run* run = innermost_run; run && run->next_serial_ > serial; run = run->outer_) run->asides_ += change;
+  }
+
+ protected:
+  bool aside() const { return asides_ > 0; }
+
+ private:
+  Run* outer_;
+  std::uint64_t next_serial_ = thread_state.next_serial;
+  int asides_ = 0;
+};
+
+}  // namespace
+
+Journal::Aside::Aside(std::uint64_t serial) : serial_(serial) { Run::count_asides(serial_, 1); }
+Journal::Aside::~Aside() { Run::count_asides(serial_, -1); }
+
+class Journal::Writer final : public Run {
  public:
   explicit Writer(Journal& journal) : journal_(journal) {}
 
-  Reading read(const Variable& variable) override { return journal_.reads_.emplace_back(Interceptor::read(variable)); }
+  Reading read(const Variable& variable) override {
+    if (aside()) return Interceptor::read(variable);
+    return journal_.reads_.emplace_back(Interceptor::read(variable));
+  }
 
   StreamPosition draw(const std::function<StreamPosition()>& advance) override {
+    if (aside()) return Interceptor::draw(advance);
     return journal_.draws_.emplace_back(Interceptor::draw(advance));
   }
 
@@ -19,11 +56,12 @@ class Journal::Writer final : public Interceptor {
   Journal& journal_;
 };
 
-class Journal::Reader final : public Interceptor {
+class Journal::Reader final : public Run {
  public:
   Reader(const Journal& journal, std::string_view op) : journal_(journal), op_(op) {}
 
   Reading read(const Variable& variable) override {
+    if (aside()) return Interceptor::read(variable);
     const Reading* next = reads_ < journal_.reads_.size() ? &journal_.reads_[reads_++] : nullptr;
     if (!next || next->value.shape() != variable.shape() || next->value.dtype() != variable.dtype()) {
       refuse(message("read ", describe(variable), " out of turn"));
@@ -31,7 +69,8 @@ class Journal::Reader final : public Interceptor {
     return *next;
   }
 
-  StreamPosition draw(const std::function<StreamPosition()>& /*advance*/) override {
+  StreamPosition draw(const std::function<StreamPosition()>& advance) override {
+    if (aside()) return Interceptor::draw(advance);
     if (draws_ == journal_.draws_.size()) refuse("drew more random numbers");
     return journal_.draws_[draws_++];
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <string_view>
 #include <vector>
@@ -16,6 +17,19 @@ class Journal {
   void record(const std::function<void()>& action);
   /// Runs `action`, which must read and draw as the first did. Errors name `op`.
   void replay(std::string_view op, const std::function<void()>& action) const;
+
+  /// While it lives, the runs that began after the recorder with this serial was made leave the thread alone. That
+  /// recorder's forward rules run in the middle of a function, but are no part of it, and only some runs have them.
+  class Aside {
+   public:
+    explicit Aside(std::uint64_t serial);
+    Aside(const Aside&) = delete;
+    Aside& operator=(const Aside&) = delete;
+    ~Aside();
+
+   private:
+    std::uint64_t serial_;
+  };
 
  private:
   class Writer;

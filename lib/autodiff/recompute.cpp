@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <tapegrad/autodiff/custom_gradient.hpp>
 #include <tapegrad/autodiff/forward_accumulator.hpp>
 
@@ -29,14 +31,24 @@ struct Recompute : General<Recompute, Keeps::inputs> {
     return inputs;
   }
 
+  // A C++ variable that was captured by reference may name something else by now.
+  void check_captures(const OpCall& call, const Tensors& used) const {
+    for (std::size_t i = recipe->argument_count; i < call.input_count(); ++i) {
+      if (!call.wants(i) || std::ranges::count(used, id_of(call.input(i)), id_of) > 0) continue;
+      fail<GradientError>(name, "when it was run again, the function did not use the ", call.input(i),
+                          " that it had captured. Capture by value, or pass it as an argument.");
+    }
+  }
+
   Tensors run_again(const OpCall& call, Tensors inputs) const {
     inputs.resize(recipe->argument_count);
-    Tensors outputs;
-    recipe->journal.replay(name, [&] { outputs = recipe->function(inputs); });
+    Captures again;
+    recipe->journal.replay(name, [&] { again = run_capturing(name, recipe->function, inputs); });
+    check_captures(call, again.inputs({}));
+    Tensors outputs = std::move(again.outputs);
     bool same = outputs.size() == call.output_count();
     for (std::size_t i = 0; same && i < outputs.size(); ++i) {
-      same = outputs[i].defined() && outputs[i].shape() == call.output_shape(i) &&
-             outputs[i].dtype() == call.output_dtype(i);
+      same = outputs[i].shape() == call.output_shape(i) && outputs[i].dtype() == call.output_dtype(i);
     }
     if (!same) fail<GradientError>(name, "when it was run again, the function returned other shapes or dtypes.");
     return outputs;
@@ -79,7 +91,7 @@ Tensors call_recomputed(std::function<Tensors(const Tensors&)> function, const T
   const auto recipe = std::make_shared<Recipe>(Recipe{std::move(function), arguments.size()});
   Captures captures;
   recipe->journal.record(
-      [&] { captures = run_capturing(Recompute::name, recipe->function, arguments, /*recorded=*/false); });
+      [&] { captures = run_capturing(Recompute::name, recipe->function, arguments, {.recorded = false}); });
   const Tensors inputs = captures.inputs(arguments);
   return invoke(Recompute{{}, recipe}, std::span(inputs), [&] { return std::move(captures.outputs); });
 }

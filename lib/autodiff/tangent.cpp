@@ -17,6 +17,25 @@ void conform_tangent(const OpDefinition& op, std::size_t index, const Tensor& ou
   tangent = broadcast_to(tangent, output.shape());
 }
 
+// A gradient with no path from the cotangents is either zero whatever they are, or was computed where no tape sees.
+void check_transposable(const OpCall& call, std::span<const std::size_t> pathless) {
+  const NoRecording unrecorded;
+  std::vector<Tensor> cotangents(call.output_count()), gradients(call.input_count());
+  for (std::size_t i = 0; i < cotangents.size(); ++i) {
+    if (!is_floating(call.output_dtype(i))) continue;
+    // Unequal weights, since some rules send a constant to zero.
+    const Tensor like = zeros_for(*OpCallAccess::outputs(call)[i].trace);
+    const DeviceScope beside(like.device());
+    cotangents[i] = reshape(cast(arange(like.size()), like.dtype()) + 1, like.shape());
+  }
+  run_backward(call, cotangents, gradients);
+  for (const std::size_t i : pathless) {
+    if (!gradients[i].defined() || sum(gradients[i] != 0).item<std::int64_t>() == 0) continue;
+    fail<GradientError>(call.name(), "forward mode cannot transpose its backward rule, whose gradient for input ", i,
+                        " is not made of differentiable ops. Give it a forward rule too.");
+  }
+}
+
 }  // namespace
 
 Tensor zeros_for(const Trace& trace) { return kernel::repeated("zeros", *trace.shape, 0, trace.dtype, trace.device); }
@@ -33,9 +52,13 @@ void transpose_backward(const OpCall& call, std::span<Tensor> tangents, std::spa
   tape.watch(sources);
   std::vector<Tensor> gradients(tangents.size());
   run_backward(call, cotangents, gradients);
+  std::vector<std::size_t> pathless;
   for (std::size_t i = 0; i < gradients.size(); ++i) {
-    if (gradients[i].defined() && call.wants(i)) conform_gradient(call, i, gradients[i]);
+    if (!gradients[i].defined() || !call.wants(i)) continue;
+    conform_gradient(call, i, gradients[i]);
+    if (!TapeAccess::tape(tape).tracks(gradients[i])) pathless.push_back(i);
   }
+  if (!pathless.empty()) check_transposable(call, pathless);
   const std::vector<Tensor> found = pull_back(call.name(), tape, gradients, tangents, sources);
   for (std::size_t i = 0, next = 0; i < results.size(); ++i) {
     if (is_floating(call.output_dtype(i))) results[i] = found[next++];

@@ -67,7 +67,15 @@ ValueAnd<Tensors> gradient_of(std::string_view op, const ListFunction& function,
 
 ValueAnd<Tensors> vjp_of(const ListFunction& function, const Tensors& at, const Tensor& cotangent) {
   check_defined("vjp", cotangent);
-  return pulled_back("vjp", function, at, cotangent);
+  const auto checked = [&](const Tensors& arguments) {
+    Tensor value = function(arguments);
+    check_floating("vjp", value);
+    const auto mismatch = [&] { return message("the cotangent is ", cotangent, ", but the result is ", value, "."); };
+    if (cotangent.dtype() != value.dtype()) fail<DTypeError>("vjp", mismatch(), " Convert it with cast.");
+    if (cotangent.shape() != value.shape()) fail<ShapeError>("vjp", mismatch(), " It must have the same shape.");
+    return value;
+  };
+  return pulled_back("vjp", checked, at, cotangent);
 }
 
 ValueAnd<Tensor> jvp_of(const ListFunction& function, const Tensors& at, const Tensors& tangents) {
@@ -97,9 +105,16 @@ Tensors jacobian_of(const ListFunction& function, const Tensors& at) {
     for (const Tensor& x : at) inputs += x.size();
     if (inputs >= value.size()) return taped.tape.jacobian(value, taped.sources, {.unconnected = Unconnected::zero});
   }
-  Tensors jacobians;
-  for (std::size_t i = 0; i < at.size(); ++i) jacobians.push_back(forward_jacobian(function, journal, at, i, value));
-  return jacobians;
+  try {
+    Tensors jacobians;
+    for (std::size_t i = 0; i < at.size(); ++i) jacobians.push_back(forward_jacobian(function, journal, at, i, value));
+    return jacobians;
+  } catch (const GradientError&) {
+    // Some rule works in reverse only. Any other fault shows again here.
+    Taped taped("jacobian", at);
+    journal.replay("jacobian", [&] { value = function(taped.arguments); });
+    return taped.tape.jacobian(value, taped.sources, {.unconnected = Unconnected::zero});
+  }
 }
 
 std::vector<Tensors> hessian_of(const ListFunction& function, const Tensors& at) {

@@ -220,6 +220,9 @@ TEST_CASE("memory stays flat over 100,000 steps") {
       static_cast<void>(outer.gradient(slope, weights, {.output_gradients = training.images}));
     };
   }
+  SECTION("of hvp") {
+    step = [&] { hvp([&](const Tensor& w) { return tanh(matmul(training.images, w)); }, weights, training.images); };
+  }
   SECTION("on a tape that is reset") {
     step = [&] {
       elder.watch(weights);
@@ -238,6 +241,17 @@ TEST_CASE("memory stays flat over 100,000 steps") {
   repeat(100'000, step);
   const std::int64_t growth = live_bytes - before;
   CHECK(growth < 10'000);
+}
+
+TEST_CASE("memory stays bounded over 100,000 steps under nested accumulators") {
+  const Tensor x = tensor(1.0);
+  const ForwardAccumulator outer(x, x), inner(x, tensor(1.0));
+  const std::int64_t before = live_bytes;
+  Tensor y = x;
+  repeat(100'000, [&] { y = y * x; });
+  const std::int64_t growth = live_bytes - before;
+  CHECK(growth < 1'000'000);
+  check_values(outer.jvp(inner.jvp(y)), {100'001.0 * 100'000});
 }
 
 }  // namespace

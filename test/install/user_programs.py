@@ -49,6 +49,7 @@ RUNS = [
         [*losses(2.302585), *[None] * 4, Near("loss", 0.479823, 1e-3), Near("accuracy", 0.8254, 0.002)],
     ),
     ("update_order", [], promised("update_order")),
+    ("derivatives", [], promised("derivatives")),
 ]
 PROGRAMS = sorted({program for program, _, _ in RUNS})
 

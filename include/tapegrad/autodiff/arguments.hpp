@@ -38,7 +38,6 @@ using Tensors = std::vector<Tensor>;
 template <class Function, class... Taken>
 constexpr std::size_t count_parameters() {
   if constexpr (sizeof...(Taken) > 12) {
-    static_assert(std::is_invocable_v<Function&, const Tensors&>, "the function must take tensors or a vector of them");
     return 0;
   } else if constexpr (std::is_invocable_v<Function&, const Taken&...>) {
     return sizeof...(Taken);
@@ -52,7 +51,11 @@ template <class Function>
 inline constexpr std::size_t arity_of = count_parameters<std::remove_reference_t<Function>, Tensor>();
 
 template <class Function>
+concept TakesTensors = arity_of<Function> > 0 || std::is_invocable_v<Function&, const Tensors&>;
+
+template <class Function>
 auto call_with(std::string_view op, Function& function, const Tensors& arguments) {
+  static_assert(TakesTensors<Function>, "the function must take tensors or a vector of them");
   if constexpr (arity_of<Function> == 0) {
     return function(arguments);
   } else {
@@ -92,14 +95,21 @@ template <class Body, std::size_t... I>
 struct FixedArity {
   auto operator()(const Nth<I>&... arguments) const { return body({arguments...}); }
 
-  Body body;
+  mutable Body body;  // the user's function may have state, as in a std::function
+};
+
+template <class Body>
+struct AnyArity {
+  auto operator()(const Tensors& arguments) const { return body(arguments); }
+
+  mutable Body body;
 };
 
 /// A function with the parameters of `Function`, so that transforms compose, that passes them to `body` as a list.
 template <class Function, class Body>
 auto with_parameters_of(Body body) {
   if constexpr (arity_of<Function> == 0) {
-    return [body = std::move(body)](const Tensors& arguments) { return body(arguments); };
+    return AnyArity<Body>{std::move(body)};
   } else {
     return [&]<std::size_t... I>(std::index_sequence<I...>) {
       return FixedArity<Body, I...>{std::move(body)};

@@ -24,16 +24,28 @@ TAPEGRAD_API Tensors call_recomputed(std::function<Tensors(const Tensors&)> func
 template <class Returned>
 inline constexpr bool has_one_output = std::convertible_to<std::tuple_element_t<0, Returned>, Tensor>;
 
+/// A backward rule with its last argument filled in. The braces keep a parameter of type `auto` from taking it.
+template <class Rule>
+struct WithVariables {
+  Rule& rule;
+  const std::vector<Variable>& variables;
+
+  auto operator()(const auto&... cotangents) const
+      -> decltype(rule(cotangents..., {variables.begin(), variables.end()})) {
+    return rule(cotangents..., {variables.begin(), variables.end()});
+  }
+};
+
 template <class Returned>
 CustomCall erase_custom(Returned returned) {
-  using Cotangents = std::conditional_t<has_one_output<Returned>, Tensor, Tensors>;
   using Backward = std::tuple_element_t<1, Returned>;
-  constexpr bool covers_variables = std::is_invocable_v<Backward&, const Cotangents&, const std::vector<Variable>&>;
+  constexpr bool covers_variables = TakesTensors<WithVariables<Backward>>;
   CustomCall call{as_list(std::get<0>(returned)), {}, covers_variables};
   call.backward = [rule = std::move(std::get<1>(returned))](
                       const Tensors& cotangents, [[maybe_unused]] const std::vector<Variable>& variables) mutable {
     if constexpr (covers_variables) {
-      return as_list(rule(one_or_all<has_one_output<Returned>>(cotangents), variables));
+      WithVariables<Backward> bound{rule, variables};
+      return as_list(call_with("custom_gradient", bound, cotangents));
     } else {
       return as_list(call_with("custom_gradient", rule, cotangents));
     }
@@ -54,16 +66,18 @@ CustomCall erase_custom(Returned returned) {
 /// `backward` takes a cotangent for each output and returns a gradient for each argument, undefined for zero. If it
 /// also takes a `std::vector<Variable>`, it gets the trainable variables that `function` read, and returns their
 /// gradients after the others. `forward` takes a tangent for each argument and returns one for each output; without it,
-/// forward mode transposes `backward`. Either rule may return a tensor, or a vector, array or tuple of them.
+/// forward mode transposes `backward`, which must then be made of differentiable ops. Either rule may return a tensor,
+/// or a vector, array or tuple of them.
 template <class Function>
 auto custom_gradient(Function function) {
-  return detail::with_parameters_of<Function>([function = std::move(function)](const detail::Tensors& arguments) {
-    const auto erased = [&](const detail::Tensors& given) {
-      return detail::erase_custom(detail::call_with("custom_gradient", function, given));
-    };
-    return detail::one_or_all<detail::has_one_output<detail::ResultOf<const Function>>>(
-        detail::call_custom(erased, arguments));
-  });
+  return detail::with_parameters_of<Function>(
+      [function = std::move(function)](const detail::Tensors& arguments) mutable {
+        const auto erased = [&](const detail::Tensors& given) {
+          return detail::erase_custom(detail::call_with("custom_gradient", function, given));
+        };
+        return detail::one_or_all<detail::has_one_output<detail::ResultOf<Function>>>(
+            detail::call_custom(erased, arguments));
+      });
 }
 
 /// The same function, but tapes keep only its arguments, and run it again in the backward pass. That run sees the

@@ -1,7 +1,7 @@
 // Derivatives of functions. A function takes one floating tensor, several, or a vector of them, and returns one tensor.
 // What there is one of for each argument is a `Tensor` if the function takes one, and a `std::vector` otherwise. An
 // argument that the result does not depend on gets zeros. What the function captures is a constant, though an outer
-// tape or transform still sees it.
+// tape or transform still sees it. A parameter of type `auto` is taken for one tensor.
 #pragma once
 
 #include <functional>
@@ -37,7 +37,8 @@ ListFunction on_list(std::string_view op, Function& function) {
 
 template <class Function>
 auto per_argument(auto list) {
-  return one_or_all < arity_of<Function> == 1 > (std::move(list));
+  constexpr bool one = arity_of<Function> == 1;
+  return one_or_all<one>(std::move(list));
 }
 
 template <class Function>
@@ -51,7 +52,7 @@ auto per_argument(ValueAnd<Tensors> both) {
 /// The function that gives the gradient of the sum of `function`'s result.
 template <class Function>
 auto grad(Function function) {
-  return detail::with_parameters_of<Function>([function = std::move(function)](const detail::Tensors& at) {
+  return detail::with_parameters_of<Function>([function = std::move(function)](const detail::Tensors& at) mutable {
     return detail::per_argument<Function>(
         detail::gradient_of("grad", detail::on_list("grad", function), at).derivative);
   });
@@ -60,7 +61,7 @@ auto grad(Function function) {
 /// The function that gives `function`'s result and that gradient, from one evaluation.
 template <class Function>
 auto value_and_grad(Function function) {
-  return detail::with_parameters_of<Function>([function = std::move(function)](const detail::Tensors& at) {
+  return detail::with_parameters_of<Function>([function = std::move(function)](const detail::Tensors& at) mutable {
     constexpr std::string_view op = "value_and_grad";
     return detail::per_argument<Function>(detail::gradient_of(op, detail::on_list(op, function), at));
   });
@@ -70,7 +71,7 @@ auto value_and_grad(Function function) {
 /// arguments have fewer elements than the result, repeating the first evaluation's reads and random numbers.
 template <class Function>
 auto jacobian(Function function) {
-  return detail::with_parameters_of<Function>([function = std::move(function)](const detail::Tensors& at) {
+  return detail::with_parameters_of<Function>([function = std::move(function)](const detail::Tensors& at) mutable {
     return detail::per_argument<Function>(detail::jacobian_of(detail::on_list("jacobian", function), at));
   });
 }
@@ -79,7 +80,7 @@ auto jacobian(Function function) {
 /// argument i followed by that of argument j.
 template <class Function>
 auto hessian(Function function) {
-  return detail::with_parameters_of<Function>([function = std::move(function)](const detail::Tensors& at) {
+  return detail::with_parameters_of<Function>([function = std::move(function)](const detail::Tensors& at) mutable {
     auto blocks = detail::hessian_of(detail::on_list("hessian", function), at);
     return detail::per_argument<Function>(detail::per_argument<Function>(std::move(blocks)));
   });
