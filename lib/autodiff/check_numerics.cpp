@@ -175,6 +175,8 @@ class NumericsObserver final : public Observer {
  public:
   explicit NumericsObserver(CheckNumericsOptions options) : options_(options) {}
 
+  bool reads_inputs() const override { return true; }
+
   void begin(const Step& step) override {
     const Scrutiny own = scrutiny();
     if (own == Scrutiny::error) suspect_.reset();

@@ -47,6 +47,13 @@ bool Observer::is_superseded() const {
   return false;
 }
 
+bool inputs_are_read() {
+  for (const Observer* observer = newest; observer && is_observed(); observer = observer->older_) {
+    if (observer->reads_inputs()) return true;
+  }
+  return false;
+}
+
 ObservedStep::ObservedStep(const Step& step) : step_(step), first_begun_(next_serial), past_begun_(next_serial) {
   const Unobserved hidden;
   try {

@@ -35,6 +35,9 @@ class Observer {
   /// Called after `end` for a step that succeeded. It may throw.
   virtual void inspect(const Step& /*step*/, std::span<const Tensor> /*results*/) {}
 
+  /// Whether it looks at the elements of inputs after a step, so that no op may overwrite them.
+  virtual bool reads_inputs() const { return false; }
+
   bool observes_this_thread() const;
 
  protected:
@@ -43,12 +46,16 @@ class Observer {
 
  private:
   friend class ObservedStep;
+  friend bool inputs_are_read();
 
   Observer* older_;
   std::uint64_t serial_;
 };
 
 inline bool is_observed() { return thread_state.observers > 0; }
+
+/// Whether any of this thread's observers `reads_inputs`.
+bool inputs_are_read();
 
 /// Reports one step to the observers.
 class ObservedStep {

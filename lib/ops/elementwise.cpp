@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 
 #include "dispatch/observer.hpp"
 #include "dispatch/recorder.hpp"
@@ -13,23 +14,14 @@ namespace {
 template <std::size_t Arity>
 using InputArray = std::array<const Tensor*, Arity>;
 
-// An observer gets to see the inputs after the op, so none is overwritten.
-template <std::size_t Arity>
-[[gnu::noinline]] Tensor run_observed(const OpDefinition& op, const kernel::Function& function,
-                                      const InputArray<Arity>& inputs) {
-  ObservedStep step({op.name, Phase::value, inputs, nullptr});
-  Tensor output = kernel::map<Arity>(op.name, function, inputs);
-  step.finish({&output, 1});
-  record({op, nullptr, inputs, {&output, 1}});
-  return output;
-}
-
 template <std::size_t Arity>
 [[gnu::noinline]] Tensor run_planned(const OpDefinition& op, const kernel::Function& function, InputArray<Arity> inputs,
                                      std::array<Tensor*, Arity> expiring) {
-  if (is_observed()) return run_observed(op, function, inputs);
+  std::optional<ObservedStep> step;
+  if (is_observed()) step.emplace(Step{op.name, Phase::value, inputs, nullptr});
   unsigned reusable = 0;
   for (std::size_t i = 0; i < Arity; ++i) reusable |= (expiring[i] ? 1U : 0U) << i;
+  if (step && inputs_are_read()) reusable = 0;
   if (reusable != 0) reusable &= ~kept_inputs(op, inputs);
   Tensor output = kernel::map_planned(op.name, function, inputs, reusable);
   // What may have been overwritten leaves the caller's hands before anything else can throw.
@@ -39,6 +31,7 @@ template <std::size_t Arity>
     taken[i] = std::move(*expiring[i]);
     std::ranges::replace(inputs, static_cast<const Tensor*>(expiring[i]), &taken[i]);
   }
+  if (step) step->finish({&output, 1});
   record({op, nullptr, inputs, {&output, 1}});
   return output;
 }

@@ -47,7 +47,7 @@ pool::Vector<std::size_t> checked_order(std::string_view op, const std::vector<V
   return order;
 }
 
-void check_gradients(std::string_view op, const std::vector<Tensor>& gradients,
+void check_pairs(std::string_view op, const std::vector<Tensor>& gradients,
                      const std::vector<Variable>& variables) {
   if (gradients.size() != variables.size()) {
     fail<ValueError>(op, "there are ", gradients.size(), " gradients for ", variables.size(), " variables.");
@@ -109,7 +109,7 @@ OptimizerState::OptimizerState(Method given_method, optim::LearningRate given_ra
 namespace optim {
 
 void Optimizer::apply_gradients(const std::vector<Tensor>& gradients, const std::vector<Variable>& variables) const {
-  check_gradients("apply_gradients", gradients, variables);
+  check_pairs("apply_gradients", gradients, variables);
   step("apply_gradients", *state_, gradients, variables, checked_order("apply_gradients", variables));
 }
 

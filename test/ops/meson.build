@@ -44,7 +44,12 @@ row_library = static_library(
 )
 executable('list_samples', 'list_samples.cpp', link_whole: row_library, kwargs: row_settings)
 
-op_table = executable('test_table', 'table_test.cpp', link_whole: row_library, kwargs: test_settings)
+op_table = executable('test_table', 'table.cpp', link_whole: row_library, kwargs: test_settings)
 foreach isa : instruction_sets.keys()
   test('table.' + isa, op_table, env: {'TAPEGRAD_ISA': isa}, timeout: 1200)
+endforeach
+
+# What the table is too small or too smooth for: awkward points, special values and large inputs.
+foreach area : ['array', 'image', 'linalg', 'neural', 'statistics']
+  kernel_tests += {area: files(area + '.cpp')}
 endforeach

@@ -1,4 +1,4 @@
-// A row of the op table. From one row, table_test.cpp checks values, derivatives of every order and mode, layouts,
+// A row of the op table. From one row, table.cpp checks values, derivatives of every order and mode, layouts,
 // dtypes and errors. The expected values are PyTorch's, which store_expected.py keeps in expected/.
 #pragma once
 

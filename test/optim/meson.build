@@ -1,1 +1,1 @@
-kernel_tests += {'optim': files('sgd.cpp')}
+kernel_tests += {'optim': files('sgd.cpp', 'sparse_rows.cpp')}
