@@ -4,6 +4,7 @@ sources += files(
   'attention.cpp',
   'bitwise.cpp',
   'comparison.cpp',
+  'composed_activation.cpp',
   'contraction.cpp',
   'conversion.cpp',
   'convolution.cpp',

@@ -66,7 +66,7 @@ struct Transpose : Linear<Transpose> {
 
   Tensor gradient(const OpCall& /*call*/, const Tensor& dy) const {
     Transpose inverse;
-    for (std::uint8_t axis = 0; axis < max_rank; ++axis) inverse.order[order[axis]] = axis;
+    for (std::size_t axis = 0; axis < max_rank; ++axis) inverse.order[order[axis]] = static_cast<std::uint8_t>(axis);
     return run_op(inverse, dy);
   }
 };

@@ -1,4 +1,5 @@
 tests += {'autodiff': files('errors.cpp', 'gradient_tape.cpp', 'long_runs.cpp', 'nesting.cpp', 'threads.cpp')}
+tests += {'derivatives': files('custom_gradient.cpp', 'forward_mode.cpp', 'recompute.cpp', 'transforms.cpp')}
 tests += {'debugging': files('debugging.cpp', 'gradient_check.cpp')}
 
 # It puts its own malloc in front of glibc's, as the sanitizers do.

@@ -3,6 +3,7 @@ foreach family : [
   'activation',
   'arithmetic',
   'attention',
+  'bitwise',
   'comparison',
   'conversion',
   'convolution',
@@ -23,12 +24,15 @@ foreach family : [
   'rearranging',
   'reduction',
   'resize',
+  'rounding',
   'searching',
   'segment',
   'slice',
   'softmax',
   'sorting',
+  'special',
   'statistics',
+  'trigonometry',
   'view',
 ]
   rows += files('rows' / family + '.cpp')
@@ -50,6 +54,6 @@ foreach isa : instruction_sets.keys()
 endforeach
 
 # What the table is too small or too smooth for: awkward points, special values and large inputs.
-foreach area : ['array', 'image', 'linalg', 'neural', 'statistics']
+foreach area : ['array', 'elementwise', 'image', 'linalg', 'neural', 'statistics']
   kernel_tests += {area: files(area + '.cpp')}
 endforeach

@@ -8,6 +8,7 @@ simd_sources = files(
   'map_comparison.cpp',
   'map_math.cpp',
   'map_rounding.cpp',
+  'map_special.cpp',
   'map_trigonometry.cpp',
   'random.cpp',
   'reduce.cpp',
