@@ -1,6 +1,10 @@
 #include "kernel/functors/activation.hpp"
 
+#include <numbers>
+
 #include <tapegrad/ops/activation.hpp>
+#include <tapegrad/ops/math.hpp>
+#include <tapegrad/ops/special.hpp>
 
 #include "ops/elementwise.hpp"
 
@@ -36,12 +40,56 @@ struct Softplus : Elementwise<Softplus, Keeps::first> {
   }
 };
 
+struct Silu : Elementwise<Silu, Keeps::first> {
+  static constexpr std::string_view name = "silu";
+  using Kernel = kernel::Silu;
+  static Tensor partial(const Tensor& x) {
+    const Tensor gate = sigmoid(x);
+    return gate + absorbing_multiply(x, gate * sigmoid(-x));
+  }
+  static Tensor fused(Tensor incoming, const Tensor& x) {
+    return kernel::map<kernel::SiluChain>(name, std::move(incoming), x);
+  }
+};
+
+struct Gelu : Elementwise<Gelu, Keeps::first> {
+  static constexpr std::string_view name = "gelu";
+  using Kernel = kernel::Gelu;
+  static Tensor partial(const Tensor& x) {
+    const Tensor density = kernel::normal_peak * exp(-0.5 * square(x));
+    return 0.5 * erfc(x / -std::numbers::sqrt2) + absorbing_multiply(x, density);
+  }
+  static Tensor fused(Tensor incoming, const Tensor& x) {
+    return kernel::map<kernel::GeluChain>(name, std::move(incoming), x);
+  }
+};
+
+struct ApproximateGelu : Elementwise<ApproximateGelu, Keeps::first> {
+  static constexpr std::string_view name = "approximate_gelu";
+  using Kernel = kernel::ApproximateGelu;
+  static Tensor partial(const Tensor& x) {
+    const Tensor bend = Kernel::cubic * square(x);
+    const Tensor logit = x * (Kernel::linear + bend);
+    const Tensor gate = sigmoid(logit);
+    return gate + absorbing_multiply(x * (Kernel::linear + 3 * bend), gate * sigmoid(-logit));
+  }
+  static Tensor fused(Tensor incoming, const Tensor& x) {
+    return kernel::map<kernel::ApproximateGeluChain>(name, std::move(incoming), x);
+  }
+};
+
 }  // namespace
 
 Tensor sigmoid(Tensor x) { return elementwise<Sigmoid>(std::move(x)); }
 Tensor relu(Tensor x) { return elementwise<Relu>(std::move(x)); }
 Tensor softplus(Tensor x) { return elementwise<Softplus>(std::move(x)); }
+Tensor silu(Tensor x) { return elementwise<Silu>(std::move(x)); }
 
-detail::OpList detail::activation_ops() { return list_ops<Sigmoid, Relu, Softplus>(); }
+Tensor detail::GeluFunction::operator()(Tensor x, GeluOptions options) const {
+  check_floating(Gelu::name, x);
+  return options.approximate ? elementwise<ApproximateGelu>(std::move(x)) : elementwise<Gelu>(std::move(x));
+}
+
+detail::OpList detail::activation_ops() { return list_ops<Sigmoid, Relu, Softplus, Silu, Gelu, ApproximateGelu>(); }
 
 }  // namespace tapegrad

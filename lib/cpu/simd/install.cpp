@@ -9,6 +9,7 @@ void install(KernelTable& table) {
   install_trigonometry(table);
   install_rounding(table);
   install_bitwise(table);
+  install_special(table);
   install_activation(table);
   install_copy(table);
   install_reduce(table);

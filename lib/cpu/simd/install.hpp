@@ -13,6 +13,7 @@ void install_math(KernelTable& table);
 void install_trigonometry(KernelTable& table);
 void install_rounding(KernelTable& table);
 void install_bitwise(KernelTable& table);
+void install_special(KernelTable& table);
 void install_activation(KernelTable& table);
 void install_copy(KernelTable& table);
 void install_reduce(KernelTable& table);

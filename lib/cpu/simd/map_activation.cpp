@@ -1,4 +1,5 @@
 #include "cpu/simd/map.hpp"
+#include "cpu/simd/vector_special.hpp"
 #include "kernel/functors/activation.hpp"
 
 void tapegrad::cpu::TAPEGRAD_ISA::install_activation(KernelTable& table) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kernel/functors/arithmetic.hpp"
+#include "kernel/scalar_special.hpp"
 
 namespace tapegrad::kernel {
 inline namespace activation {
@@ -46,7 +47,64 @@ struct SoftplusChain : Transcendental<2> {
   static auto of(auto incoming, auto x) { return AbsorbingMultiply::of(incoming, Sigmoid::of(x)); }
 };
 
-using List = FunctorList<Family::activation, Sigmoid, SigmoidChain, Relu, ReluChain, Softplus, SoftplusChain>;
+/// The sigmoid at a point, and its slope there, which keeps its digits on both sides.
+template <class V>
+struct SigmoidAt {
+  explicit SigmoidAt(V x) {
+    const V small = exp(-abs(x));
+    const V upper = V(1) / (V(1) + small);
+    value = select(x >= V(0), upper, small * upper);
+    slope = small * upper * upper;
+  }
+
+  V value, slope;
+};
+
+struct Silu : Transcendental<1> {
+  static auto of(auto x) { return AbsorbingMultiply::of(x, Sigmoid::of(x)); }
+};
+
+struct SiluChain : Transcendental<2> {
+  static auto of(auto incoming, auto x) {
+    const SigmoidAt gate(x);
+    return AbsorbingMultiply::of(incoming, gate.value + AbsorbingMultiply::of(x, gate.slope));
+  }
+};
+
+struct Gelu : Transcendental<1> {
+  static auto of(auto x) { return AbsorbingMultiply::of(x, normal_at(x).below); }
+};
+
+struct GeluChain : Transcendental<2> {
+  static auto of(auto incoming, auto x) {
+    const auto [below, density] = normal_at(x);
+    return AbsorbingMultiply::of(incoming, below + AbsorbingMultiply::of(x, density));
+  }
+};
+
+/// `x * sigmoid(linear * x + cubic * x^3)`, which is the usual form in `tanh` without its cancellation.
+struct ApproximateGelu : Transcendental<1> {
+  static constexpr double linear = 4 * normal_peak;
+  static constexpr double cubic = 0.044715 * linear;
+
+  template <class V>
+  static V of(V x) {
+    return AbsorbingMultiply::of(x, Sigmoid::of(x * (V(linear) + V(cubic) * x * x)));
+  }
+};
+
+struct ApproximateGeluChain : Transcendental<2> {
+  template <class V>
+  static V of(V incoming, V x) {
+    const V linear(ApproximateGelu::linear);
+    const V bend = V(ApproximateGelu::cubic) * x * x;
+    const SigmoidAt gate(x * (linear + bend));
+    return AbsorbingMultiply::of(incoming, gate.value + AbsorbingMultiply::of(x * (linear + V(3) * bend), gate.slope));
+  }
+};
+
+using List = FunctorList<Family::activation, Sigmoid, SigmoidChain, Relu, ReluChain, Softplus, SoftplusChain, Silu,
+                         SiluChain, Gelu, GeluChain, ApproximateGelu, ApproximateGeluChain>;
 List family_of(List::Member member);
 
 }  // namespace activation

@@ -29,6 +29,25 @@ Rows rows() {
        "3 / a - a / 0.7 + 2 * (1.5 - a)",
        unary_samples(positive),
        {{[] { return ones({2}, int32) / 2; }, "floor_divide"}}},
+      binary_row("divide_no_nan", divide_no_nan, "a / b", {}, positive, false),
+      unary_row("abs", abs, "a.abs()", {}, true),
+      unary_row("sign", sign, "a.sign()", {}, true),
+      unary_row("positive", tapegrad::positive, "a * 1", {}, true),
+      unary_row("reciprocal", reciprocal, "a.reciprocal()", positive),
+      binary_row("copysign", copysign, "torch.copysign(a, b)", {}, {}, false),
+      binary_row("nextafter", nextafter, "a + (torch.nextafter(a, b) - a).detach()", {}, {}, false),
+      {"clip",
+       [](In x) { return clip(x[0], x[1], x[2]); },
+       "torch.minimum(torch.maximum(a, b), c)",
+       {{{{}}, {{}}, {{}}},
+        {{{5, 7}}, {{7}, {-2, 0.5}}, {{5, 1}, {-0.5, 2}}},
+        {{{0}}, {{1}}, {{}}},
+        {integers({70}, -9, 9), integers({}, -4, 0), integers({70}, 0, 4)}},
+       {{[] { return clip(ones({2}), 1, 0); }, "lower bound 1"},
+        {[] { return clip(ones({2}, int32), 0, 0.5); }, "0.5"},
+        {[] { return clip(ones({2}), zeros({3}), 1); }, "do not broadcast"}}},
+      unary_row(
+          "clip to numbers", [](const Tensor& x) { return clip(x, -1, 1); }, "a.clamp(-1, 1)", {}, true),
   };
 }
 

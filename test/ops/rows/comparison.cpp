@@ -32,6 +32,11 @@ Rows rows() {
         {[] { return where(ones({2}, boolean), ones({2}), ones({2}, int32)); }, "dtypes differ"}}},
       {"where with numbers", [](In x) { return where(x[0] > 0, 0.5, x[0]); }, "torch.where(a > 0, 0.5, a)",
        unary_samples()},
+      {"logical_xor", [](In x) { return logical_xor(x[0], x[1]); }, "a ^ b", truths},
+      unary_row("isnan", isnan, "a.isnan()", {}, true),
+      unary_row("isinf", isinf, "a.isinf()", {}, true),
+      unary_row("isfinite", isfinite, "a.isfinite()", {}, true),
+      unary_row("signbit", signbit, "a.signbit()"),
   };
 }
 
