@@ -159,6 +159,12 @@ TEST_CASE("the other elementary and special functions are within 4 ulp") {
   check_binary("hypot", hypot, std::hypot, 4);
 }
 
+TEST_CASE("pow is within 4 ulp up to the largest number") {
+  const std::vector<double> exponents{1023.9999, 1023.9999999, std::nextafter(1024.0, 0.0), 1024};
+  check_ulps("pow", pow(2, tensor(exponents)), 4, exponents,
+             [&](std::size_t i) { return std::exp2(Real{exponents[i]}); });
+}
+
 TEST_CASE("gelu and silu are within 8 ulp for as long as their gates are normal numbers") {
   const double tiny = Limits<float>::min();
   check_unary("gelu", gelu, [](Real x) { return x * std::erfc(-x / std::numbers::sqrt2_v<Real>) / 2; }, 8, tiny, 12.9);

@@ -70,7 +70,11 @@ Vector<T> exp(Vector<T> x) {
   constexpr T vanishing = sizeof(T) == 4 ? -105 : -746;
   const Vector<T> quick = xsimd::exp(x.lanes);
   const Mask<T> extreme = both(abs(x) > safe, x > vanishing);
-  return any(extreme) ? select(extreme, sleef::exp(x), quick) : quick;
+  if (!any(extreme)) return quick;
+  // In float64 SLEEF overflows early too, by two parts in a million.
+  const Mask<T> last = x > 709.78;
+  const Vector<T> slow = sleef::exp(select(last, x - 1, x));
+  return select(extreme, select(last, slow * std::numbers::e, slow), quick);
 }
 
 template <class T>
@@ -96,7 +100,15 @@ Vector<T> pow(Vector<T> base, Vector<T> exponent) {
   const Mask<T> simple = either(either(exponent == 0, exponent == 1), either(exponent == 2, exponent == 3));
   const auto factor = [&](int place) { return select(exponent >= place, base, Vector<T>(1)); };
   const Vector<T> product = factor(1) * factor(2) * factor(3);
-  return any(!simple) ? select(simple, product, sleef::pow(base, exponent)) : product;
+  if (!any(!simple)) return product;
+  Vector<T> power = sleef::pow(base, exponent);
+  // SLEEF overflows as early here as in `exp`.
+  const Mask<T> overflowed = both(abs(power) == HUGE_VAL, abs(exponent) > 0.5);
+  if (sizeof(T) == 8 && any(overflowed)) {
+    const Vector<T> root = sleef::pow(abs(base), exponent * 0.5);
+    power = select(overflowed, copysign(root * root, power), power);
+  }
+  return select(simple, product, power);
 }
 
 /// Replaces `near` by `exp(|x|) / 2` with the sign of `sign` for large `x`, where SLEEF overflows early.

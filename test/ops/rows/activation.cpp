@@ -39,7 +39,7 @@ Rows rows() {
       unary_row(
           "leaky_relu with a slope", [](const Tensor& x) { return leaky_relu(x, 1.5); }, "F.leaky_relu(a, 1.5)"),
       refusing(unary_row(
-                   "celu with alpha", [](const Tensor& x) { return celu(x, 0.7); }, "F.celu(a, 0.7)"),
+                   "celu with alpha", [](const Tensor& x) { return celu(x, 0.5); }, "F.celu(a, 0.5)"),
                {[] { return celu(ones({2}), 0); }, "must not be 0"}),
       refusing(unary_row(
                    "hard_shrink with a parameter", [](const Tensor& x) { return hard_shrink(x, 1.25); },
