@@ -25,7 +25,9 @@ T combined(T held, T value) {
 // each element, come in whole blocks of `length`.
 template <Combine How, class T>
 void scatter_rows(const kernel::ScatterTask& task, std::int64_t first, std::int64_t last) {
-  const auto [outer, length, count, inner, per_element] = task.picking;
+  // Not a structured binding, which clang cannot use in an OpenMP loop.
+  const std::int64_t length = task.picking.length, count = task.picking.count, inner = task.picking.inner;
+  const bool per_element = task.picking.per_element;
   for (std::int64_t block = first / length; block * length < last; ++block) {
     T* table = static_cast<T*>(task.table) + block * length * inner;
     const T* values = static_cast<const T*>(task.values) + block * count * inner;

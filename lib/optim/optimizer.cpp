@@ -47,8 +47,7 @@ pool::Vector<std::size_t> checked_order(std::string_view op, const std::vector<V
   return order;
 }
 
-void check_pairs(std::string_view op, const std::vector<Tensor>& gradients,
-                     const std::vector<Variable>& variables) {
+void check_pairs(std::string_view op, const std::vector<Tensor>& gradients, const std::vector<Variable>& variables) {
   if (gradients.size() != variables.size()) {
     fail<ValueError>(op, "there are ", gradients.size(), " gradients for ", variables.size(), " variables.");
   }

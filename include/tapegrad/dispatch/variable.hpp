@@ -39,8 +39,8 @@ class TAPEGRAD_API Variable {
 
   /// Replaces the value. A number fills the whole variable. No update is differentiated.
   void assign(const Operand& value) const;
-  /// Adds `change`, which must broadcast to the variable's shape. It works in place unless a snapshot is alive, as one is
-  /// until the end of a statement that also reads the variable.
+  /// Adds `change`, which must broadcast to the variable's shape. It works in place unless a snapshot is alive, as one
+  /// is until the end of a statement that also reads the variable.
   void assign_add(const Operand& change) const;
   /// Subtracts `change`, which must broadcast to the variable's shape.
   void assign_sub(const Operand& change) const;
