@@ -73,8 +73,16 @@ void Tape::begin_watching(const Source& source) {
   watches_.push_back({&recording_.add_leaf(source.key()), source.variable(), fresh_id()});
 }
 
+void Tape::record(const Application& application) {
+  if (!busy_) return recording_.add(application);
+  if (std::ranges::none_of(application.inputs, [this](const Tensor* input) { return tracks(*input); })) return;
+  for (const Tensor& output : application.outputs) {
+    if (is_floating(output.dtype())) recording_.add_leaf(output).from_own_gradient = true;
+  }
+}
+
 void Tape::notice(const Variable& variable) {
-  if (options_.watch_accessed_variables && variable.trainable() && !tracks(state_of(variable).key)) {
+  if (!busy_ && options_.watch_accessed_variables && variable.trainable() && !tracks(state_of(variable).key)) {
     begin_watching(variable);
   }
 }
@@ -182,7 +190,9 @@ void Tape::answer(const Question& question, std::span<Tensor> gradients) {
     if (options_.persistent && gradients[i].defined()) recording_.add_leaf(gradients[i]).from_own_gradient = true;
     if (question.on_ready) (*question.on_ready)(i, gradients[i]);
   };
-  const Pause not_its_own(*this);
+  std::optional<Pause> not_its_own(std::in_place, *this);
+  // Others can hand on any value of this pass, so a tape that will be asked again listens, to mark them all.
+  if (options_.persistent && is_recording()) not_its_own.reset();
   const bool release = question.last && !options_.persistent;
   busy_ = true;
   spends = !options_.persistent;  // also if a rule throws

@@ -34,7 +34,7 @@ class Tape final : public Recorder {
 
   explicit Tape(TapeOptions options) : Recorder(/*runs_ops=*/false), options_(options) {}
 
-  void record(const Application& application) override { recording_.add(application); }
+  void record(const Application& application) override;
   bool tracks(const Tensor& tensor) const override { return recording_.find(tensor) != nullptr; }
   void notice(const Variable& variable) override;
 

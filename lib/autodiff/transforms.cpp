@@ -85,12 +85,14 @@ ValueAnd<Tensor> jvp_of(const ListFunction& function, const Tensors& at, const T
   return {value, forward.jvp(value, {.unconnected = Unconnected::zero})};
 }
 
-// Forward over reverse, so that only one tape is held.
+// Reverse over reverse. An accumulator would hold each partial sum of a gradient, so that none could grow in place,
+// and a loop over slices would turn quadratic.
 Tensors hvp_of(const ListFunction& function, const Tensors& at, const Tensors& directions) {
-  const Tensors primals = checked_primals("hvp", at, directions);
-  const ForwardAccumulator forward(primals, directions);
-  Tensors products = gradient_of("hvp", function, primals).derivative;
-  for (Tensor& product : products) product = forward.jvp(product, {.unconnected = Unconnected::zero});
+  Taped taped("hvp", at);
+  check_tangents("hvp", taped.sources, directions);
+  const Tensors gradients = gradient_of("hvp", function, taped.arguments).derivative;
+  Tensors products(at.size());
+  TapeAccess::tape(taped.tape).answer({"hvp", gradients, directions, taped.sources, Unconnected::zero}, products);
   return products;
 }
 

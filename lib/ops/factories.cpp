@@ -74,7 +74,10 @@ Tensor linspace(double start, double stop, std::int64_t count, DType dtype) {
   const double step = (stop - start) / static_cast<double>(count - 1);
   return sequence("linspace", count, dtype, [&](std::int64_t i) {
     if (i == 0) return start;
-    return i == count - 1 ? stop : start + static_cast<double>(i) * step;
+    if (i == count - 1) return stop;
+    if (std::isfinite(step)) return start + static_cast<double>(i) * step;
+    // The distance between two finite ends can overflow.
+    return std::lerp(start, stop, static_cast<double>(i) / static_cast<double>(count - 1));
   });
 }
 
@@ -107,6 +110,10 @@ Tensor detail::copy_from_host(const void* data, std::size_t count, DType source,
   const Tensor copied = allocate_on_host("tensor", shape, source);
   if (count > 0) std::memcpy(data_of(copied), data, count * item_size(source));
   return kernel::on_device("tensor", kernel::contiguous("tensor", copied, dtype), default_device());
+}
+
+void detail::refuse_unsigned(std::uint64_t value) {
+  fail<ValueError>("tensor", value, " does not fit in int64. Convert it to double first.");
 }
 
 void detail::refuse_ragged(std::size_t axis, std::int64_t expected, std::size_t found) {

@@ -126,6 +126,12 @@ struct Unstack : Linear<Unstack> {
   }
 };
 
+// An empty or broadcast tensor can have far more parts than memory has room for views.
+void check_part_count(std::string_view op, std::int64_t count) {
+  constexpr std::int64_t most = 1 << 26;
+  if (count > most) fail<ValueError>(op, "gives at most ", most, " parts, not ", count, ". Take them with slice.");
+}
+
 }  // namespace
 
 Tensor concatenate(const std::vector<Tensor>& parts, Axis axis) {
@@ -158,6 +164,7 @@ Tensor stack(const std::vector<Tensor>& parts, Axis axis) {
 std::vector<Tensor> unstack(const Tensor& x, Axis axis) {
   const int along = detail::checked_axis("unstack", x, axis);
   if (x.shape()[along] == 0) return {};
+  check_part_count("unstack", x.shape()[along]);
   return run_op(Unstack{{}, along}, x);
 }
 
@@ -169,6 +176,7 @@ std::vector<Tensor> split(const Tensor& x, std::int64_t count, Axis axis) {
     fail<ShapeError>("split", "axis ", op.axis, " of ", x, " does not divide into ", count,
                      " equal parts. Give a list of sizes.");
   }
+  check_part_count("split", count);
   op.sizes.assign(static_cast<std::size_t>(count), length / count);
   return run_op(op, x);
 }

@@ -247,5 +247,20 @@ TEST_CASE("an exception unwinds every scope") {
   CHECK_FALSE(is_recording());
 }
 
+TEST_CASE("a derivative of a tape's gradient is that tape's own too") {
+  const Tensor x = tensor(3.0);
+  GradientTape outer({.persistent = true});
+  const ForwardAccumulator forward(x, tensor(1.0));
+  GradientTape inner({.persistent = true});
+  outer.watch(x);
+  inner.watch(x);
+  const Tensor slope = inner.gradient(x * x * x, x);
+  for (const Tensor& curvature : {outer.gradient(slope, x), forward.jvp(slope)}) {
+    check_values(curvature, {18});
+    check_error<GradientError>([&] { return inner.gradient(curvature + x, x); }, {"nest"});
+    check_values(inner.gradient(stop_gradient(curvature) * x, x), {18});
+  }
+}
+
 }  // namespace
 }  // namespace tapegrad::testing

@@ -134,5 +134,25 @@ TEST_CASE("indices may have any integer dtype") {
   check_error<IndexError>([] { return one_hot(tensor(-1), 3); }, {"one_hot", "-1"});
 }
 
+TEST_CASE("a braced list takes a shape") {
+  const Tensor x = tensor({1.0, 2.0, 3.0, 4.0}, {2, 2});
+  CHECK(x.shape() == Shape{2, 2});
+  check_values(norm(x, keepdims), {std::sqrt(30.0)});
+  CHECK(norm(x, {.axes = 1, .keepdims = keepdims}).shape() == Shape{2, 1});
+}
+
+TEST_CASE("an unsigned number past int64 is never taken for a negative one") {
+  const std::size_t last_of_nothing = std::vector<int>().size() - 1;
+  check_error<ValueError>([&] { return tensor(last_of_nothing); }, {"does not fit"});
+  check_error<ValueError>([&] { return tensor({last_of_nothing}); }, {"does not fit"});
+  check_error<IndexError>([&] { return slice(ones({3}), last_of_nothing); }, {"out of range"});
+  check_error<IndexError>([&] { return sum(ones({3}), last_of_nothing); }, {"out of range"});
+  check_error<ShapeError>([&] { return reshape(ones({3}), {last_of_nothing}); }, {"3 elements"});
+}
+
+TEST_CASE("linspace spans ends whose distance overflows") {
+  check_values(linspace(-1e308, 1e308, 3, float64), {-1e308, 0, 1e308});
+}
+
 }  // namespace
 }  // namespace tapegrad::testing

@@ -136,5 +136,14 @@ TEST_CASE("large gathers and scatters give the bits of a plain loop on any numbe
   }
 }
 
+TEST_CASE("a long float32 segment does not drift") {
+  check_values(segment_mean(full({1'000'000}, 0.1), zeros({1'000'000}, int32), 1), {0.1}, 1e-7);
+}
+
+TEST_CASE("more parts than memory could hold are refused") {
+  check_error<ValueError>([] { return unstack(zeros({1LL << 40, 0}), 0); }, {"unstack", "at most"});
+  check_error<ValueError>([] { return split(zeros({0}), INT64_MAX, 0); }, {"split", "at most"});
+}
+
 }  // namespace
 }  // namespace tapegrad::testing

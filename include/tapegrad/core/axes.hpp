@@ -12,7 +12,7 @@ namespace tapegrad {
 /// One axis: any integer, but not a `bool` or a floating number. A negative one counts from the end.
 class Axis {
  public:
-  constexpr Axis(detail::Integer auto axis) : value_(static_cast<std::int64_t>(axis)) {}
+  constexpr Axis(detail::Integer auto axis) : value_(detail::saturated(axis)) {}
   constexpr std::int64_t value() const { return value_; }
 
  private:
@@ -53,7 +53,10 @@ class Axes {
 class KeepDims {
  public:
   explicit constexpr KeepDims(std::same_as<bool> auto keep) : keep_(keep) {}
-  explicit constexpr operator bool() const { return keep_; }
+  template <std::same_as<bool> Flag>
+  constexpr operator Flag() const {
+    return keep_;
+  }
 
  private:
   bool keep_;

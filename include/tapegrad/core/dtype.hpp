@@ -45,6 +45,12 @@ concept Arithmetic = std::is_arithmetic_v<T>;
 template <class T>
 concept Integer = std::integral<T> && !std::same_as<T, bool>;
 
+/// An unsigned value past int64's range, such as `size() - 1` of nothing, must not pass for a negative one.
+constexpr std::int64_t saturated(Integer auto value) {
+  const auto converted = static_cast<std::int64_t>(value);
+  return std::is_unsigned_v<decltype(value)> && converted < 0 ? INT64_MAX : converted;
+}
+
 template <Arithmetic T>
 constexpr auto stored_value() {
   if constexpr (std::same_as<T, bool> || std::same_as<T, float> || std::same_as<T, std::uint8_t>) {

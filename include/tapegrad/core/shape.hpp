@@ -23,7 +23,7 @@ class TAPEGRAD_API Shape {
 
   template <detail::Integer... Lengths>
   Shape(Lengths... lengths) {
-    (push_back(static_cast<std::int64_t>(lengths)), ...);
+    (push_back(detail::saturated(lengths)), ...);
   }
 
   template <detail::Integer Length>
@@ -32,7 +32,7 @@ class TAPEGRAD_API Shape {
   template <class Iterator>
     requires requires(Iterator at) { *at; }
   Shape(Iterator first, Iterator last) {
-    for (; first != last; ++first) push_back(static_cast<std::int64_t>(*first));
+    for (; first != last; ++first) push_back(detail::saturated(*first));
   }
 
   /// The number of axes.
@@ -62,7 +62,7 @@ class TAPEGRAD_API Shape {
 
  private:
   std::size_t position(detail::Integer auto axis) const {
-    const auto given = static_cast<std::int64_t>(axis);
+    const std::int64_t given = detail::saturated(axis);
     const std::size_t index = static_cast<std::size_t>(given) + (given < 0 ? rank_ : 0);
     if (index >= rank_) refuse_axis(given);
     return index;

@@ -77,5 +77,6 @@ inline Tensor& operator+=(Tensor& a, const Operand& b) { return a = add(std::mov
 inline Tensor& operator-=(Tensor& a, const Operand& b) { return a = subtract(std::move(a), b); }
 inline Tensor& operator*=(Tensor& a, const Operand& b) { return a = multiply(std::move(a), b); }
 inline Tensor& operator/=(Tensor& a, const Operand& b) { return a = divide(std::move(a), b); }
+inline Tensor& operator%=(Tensor& a, const Operand& b) { return a = remainder(std::move(a), b); }
 
 }  // namespace tapegrad

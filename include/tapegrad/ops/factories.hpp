@@ -42,6 +42,15 @@ TAPEGRAD_API Tensor one_hot(const Tensor& indices, std::int64_t depth, DType dty
 namespace detail {
 
 TAPEGRAD_API Tensor copy_from_host(const void* data, std::size_t count, DType source, const Shape& shape, DType dtype);
+[[noreturn]] TAPEGRAD_API void refuse_unsigned(std::uint64_t value);
+
+template <Arithmetic T>
+void check_storable(T value) {
+  if constexpr (std::unsigned_integral<T> && sizeof(T) == sizeof(std::int64_t)) {
+    if (value > T{INT64_MAX}) refuse_unsigned(value);
+  }
+}
+
 [[noreturn]] TAPEGRAD_API void refuse_ragged(std::size_t axis, std::int64_t expected, std::size_t found);
 
 template <class Values>
@@ -71,6 +80,7 @@ void flatten(std::initializer_list<Item> list, std::size_t axis, Shape& shape, s
 /// A tensor of rank 0. Like every `tensor`, it takes its dtype from the C++ type unless it is given one to cast to.
 template <detail::Arithmetic T>
 Tensor tensor(T value, DType dtype = dtype_of<T>) {
+  detail::check_storable(value);
   const auto stored = static_cast<detail::Stored<T>>(value);
   return detail::copy_from_host(&stored, 1, dtype_of<T>, {}, dtype);
 }
@@ -82,6 +92,7 @@ Tensor tensor(const Values& values, const Shape& shape, DType dtype = dtype_of<T
   if constexpr (std::same_as<T, Stored> && std::contiguous_iterator<decltype(std::begin(values))>) {
     return detail::copy_from_host(std::to_address(std::begin(values)), std::size(values), dtype_of<T>, shape, dtype);
   } else {
+    for (const T value : values) detail::check_storable(value);
     // std::vector<bool> has no array of elements, but bytes of 0 and 1 are one.
     const std::vector<std::conditional_t<std::same_as<T, bool>, std::uint8_t, Stored>> stored(std::begin(values),
                                                                                               std::end(values));
@@ -104,6 +115,12 @@ Tensor from_lists(std::initializer_list<Item> lists, DType dtype) {
   return tensor(values, shape, dtype);
 }
 }  // namespace detail
+
+/// The same from a braced list of the elements.
+template <detail::Arithmetic T>
+Tensor tensor(std::initializer_list<T> values, const Shape& shape, DType dtype = dtype_of<T>) {
+  return tensor(std::vector<T>(values), shape, dtype);
+}
 
 /// A tensor written out in braces, nested up to four deep.
 template <detail::Arithmetic T>

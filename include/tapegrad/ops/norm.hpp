@@ -19,6 +19,7 @@ struct NormOptions {
 
 /// The vector norm. Where it is 0, so are its derivatives.
 TAPEGRAD_API Tensor norm(const Tensor& x, const NormOptions& options = {});
+inline Tensor norm(const Tensor& x, KeepDims keep) { return norm(x, {.keepdims = keep}); }
 
 struct ClipByNormOptions {
   /// The elements along these axes form one vector.

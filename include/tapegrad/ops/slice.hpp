@@ -14,7 +14,7 @@ namespace tapegrad {
 struct Index {
   enum class Kind : std::uint8_t { position, range, newaxis, ellipsis };
 
-  constexpr Index(detail::Integer auto position) : start(static_cast<std::int64_t>(position)) {}
+  constexpr Index(detail::Integer auto position) : start(detail::saturated(position)) {}
   explicit constexpr Index(Kind what) : kind(what) {}
 
   Kind kind = Kind::position;
