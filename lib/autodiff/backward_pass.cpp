@@ -97,13 +97,14 @@ pool::Vector<BackwardPass::Due> BackwardPass::schedule(bool early) const {
 }
 
 template <std::size_t InputCount, std::size_t OutputCount>
-[[gnu::flatten]] void BackwardPass::propagate(Node& node, std::span<Tensor, InputCount> gradients,
-                                              std::span<Tensor, OutputCount> cotangents) {
+[[gnu::always_inline]] inline void BackwardPass::propagate(Node& node, std::span<Tensor, InputCount> gradients,
+                                                           std::span<Tensor, OutputCount> cotangents) {
   const std::span<Port, InputCount> inputs(node.ports().data(), gradients.size());
   const std::span<Port, OutputCount> outputs(node.ports().data() + inputs.size(), cotangents.size());
   if (std::ranges::none_of(outputs, [](const Port& port) { return slot_of(port)->gradient.defined(); })) return;
   // Only a source can have a gradient and no wanted input.
-  if (std::ranges::none_of(inputs, [this](const Port& port) { return wanted(port); })) return;
+  const bool may_be_source = outputs.size() > 1 || slot_of(outputs[0])->is_source;
+  if (may_be_source && std::ranges::none_of(inputs, [this](const Port& port) { return wanted(port); })) return;
 
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     Slot& slot = *slot_of(outputs[i]);
@@ -113,7 +114,9 @@ template <std::size_t InputCount, std::size_t OutputCount>
   run_backward(call, cotangents, gradients);
   for (Tensor& cotangent : cotangents) cotangent = {};
 
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
+  const std::size_t count = inputs.size();
+#pragma GCC unroll 2
+  for (std::size_t i = 0; i < count; ++i) {
     if (!gradients[i].defined() || !wanted(inputs[i])) continue;
     conform_gradient(call, i, gradients[i]);
     add_to(slot_of(inputs[i])->gradient, gradients[i]);
@@ -121,13 +124,17 @@ template <std::size_t InputCount, std::size_t OutputCount>
 }
 
 // The usual counts are known at compile time, which unrolls the loops.
-void BackwardPass::propagate(Node& node) {
+[[gnu::flatten]] void BackwardPass::propagate(Node& node) {
   if (node.output_count == 1 && node.input_count <= 2) {
     std::array<Tensor, 3> tensors;
     const std::span all(tensors);
     return node.input_count == 2 ? propagate(node, all.first<2>(), all.last<1>())
                                  : propagate(node, all.first<1>(), all.last<1>());
   }
+  propagate_any(node);
+}
+
+[[gnu::noinline]] void BackwardPass::propagate_any(Node& node) {
   pool::Vector<Tensor> tensors(node.ports().size());
   propagate(node, std::span(tensors).first(node.input_count), std::span(tensors).last(node.output_count));
 }

@@ -40,6 +40,7 @@ class BackwardPass {
   bool reached(Node& node) const;
   pool::Vector<Due> schedule(bool early) const;
   void propagate(Node& node);
+  void propagate_any(Node& node);
   template <std::size_t InputCount, std::size_t OutputCount>
   void propagate(Node& node, std::span<Tensor, InputCount> gradients, std::span<Tensor, OutputCount> cotangents);
 

@@ -15,29 +15,25 @@ template <class T>
 class IdMap {
  public:
   T* find(std::uint64_t id) const {
-    if (table_.empty()) return nullptr;
-    const Page* page = table_[place_of(id / page_size)].page;
+    const Page* page = id / page_size == latest_.key ? latest_.page : find_page(id / page_size);
     return page ? (*page)[id % page_size] : nullptr;
   }
 
-  void insert(std::uint64_t id, T* value) {
-    if (2 * pages_ >= table_.size()) grow();
-    Entry& entry = table_[place_of(id / page_size)];
-    if (!entry.page) {
-      entry = {id / page_size, arena_.make<Page>()};
-      ++pages_;
-    }
-    (*entry.page)[id % page_size] = value;
+  /// The pointer for `id`, which is null if it is new.
+  T*& operator[](std::uint64_t id) {
+    if (id / page_size != latest_.key) open_page(id / page_size);
+    return (*latest_.page)[id % page_size];
   }
 
   void clear() noexcept {
     pool::Vector<Entry>().swap(table_);
+    latest_ = {};
     pages_ = 0;
     arena_.clear();
   }
 
  private:
-  static constexpr std::size_t page_size = 16;
+  static constexpr std::size_t page_size = 32;
   using Page = std::array<T*, page_size>;
   struct Entry {
     std::uint64_t key;
@@ -52,7 +48,19 @@ class IdMap {
     return place;
   }
 
-  [[gnu::noinline]] void grow() {
+  Page* find_page(std::uint64_t key) const { return table_.empty() ? nullptr : table_[place_of(key)].page; }
+
+  [[gnu::noinline]] void open_page(std::uint64_t key) {
+    if (2 * pages_ >= table_.size()) grow();
+    Entry& entry = table_[place_of(key)];
+    if (!entry.page) {
+      entry = {key, arena_.make<Page>()};
+      ++pages_;
+    }
+    latest_ = entry;
+  }
+
+  void grow() {
     const auto old = std::exchange(table_, pool::Vector<Entry>(table_.empty() ? 16 : 2 * table_.size()));
     for (const Entry& entry : old) {
       if (entry.page) table_[place_of(entry.key)] = entry;
@@ -60,6 +68,7 @@ class IdMap {
   }
 
   pool::Vector<Entry> table_;
+  Entry latest_{};  // no id is in the page with the key 0
   std::size_t pages_ = 0;
   Arena arena_;
 };

@@ -10,6 +10,11 @@ namespace {
 
 constexpr std::uint32_t most_nodes = (1U << 29U) - 1;
 
+bool floating(const Tensor& tensor) { return is_floating(block_of(tensor).dtype); }
+bool is_kept(Keeps keeps, std::size_t place, const Tensor& input) {
+  return keeps_input(keeps, place) || !floating(input);
+}
+
 }  // namespace
 
 // Most results have the shape of an input, and share its record of it.
@@ -28,22 +33,44 @@ inline Slot* Recording::make_slot(const Tensor& tensor, const Slot* similar, std
 
 Slot& Recording::add_leaf(const Tensor& tensor) {
   Slot* slot = make_slot(tensor, nullptr, nodes_.size(), true);
-  slots_.insert(id_of(tensor), slot);
+  slots_[id_of(tensor)] = slot;
   return *slot;
 }
 
-// The usual counts are known at compile time, which unrolls the loops.
-void Recording::add(const Application& application) {
+[[gnu::flatten]] void Recording::add(const Application& application) {
   const auto& [op, attributes, inputs, outputs] = application;
-  if (outputs.size() == 1 && inputs.size() == 2) return add(op, attributes, inputs.first<2>(), outputs.first<1>());
-  if (outputs.size() == 1 && inputs.size() == 1) return add(op, attributes, inputs.first<1>(), outputs.first<1>());
-  add(op, attributes, inputs, outputs);
+  if (nodes_.size() == most_nodes) fail<GradientError>(op.name, "a tape holds at most ", most_nodes, " ops.");
+  if (op.elementwise && !op.copy_attributes && outputs.size() == 1 && floating(outputs[0])) {
+    if (inputs.size() == 2) return add_plain<2>(op, inputs, outputs[0]);
+    if (inputs.size() == 1) return add_plain<1>(op, inputs, outputs[0]);
+  }
+  add_any(application);
 }
 
-template <std::size_t InputCount, std::size_t OutputCount>
-[[gnu::flatten]] void Recording::add(const OpDefinition& op, const void* attributes,
-                                     std::span<const Tensor* const, InputCount> inputs,
-                                     std::span<const Tensor, OutputCount> outputs) {
+// `add_any` in a straight line, for the elementwise ops without attributes that scalar programs are made of.
+template <std::size_t Arity>
+[[gnu::always_inline]] inline void Recording::add_plain(const OpDefinition& op, Inputs inputs, const Tensor& output) {
+  const Tensor& first = *inputs[0];
+  const Tensor& last = *inputs[Arity - 1];
+  Slot* const first_slot = find(first);
+  Slot* const last_slot = Arity == 1 ? first_slot : find(last);
+  if (!first_slot && !last_slot) return;
+  const Keeps keeps = (first_slot ? op.keeps[0] : Keeps::nothing) | (last_slot ? op.keeps[Arity - 1] : Keeps::nothing);
+  const bool own = (first_slot && first_slot->from_own_gradient) || (last_slot && last_slot->from_own_gradient);
+
+  Slot* const slot = make_slot(output, first_slot ? first_slot : last_slot, nodes_.size() + 1, true, own);
+  Slot*& entry = slots_[id_of(output)];
+  Node* const node = new (arena_.allocate(sizeof(Node) + (Arity + 1) * sizeof(Port))) Node{&op, Arity, 1};
+  nodes_.push_back(node);
+  entry = slot;
+  auto* ports = reinterpret_cast<Port*>(node + 1);
+  new (ports) Port{is_kept(keeps, 0, first) ? first : Tensor(), first_slot};
+  if constexpr (Arity == 2) new (ports + 1) Port{is_kept(keeps, 1, last) ? last : Tensor(), last_slot};
+  new (ports + Arity) Port{keeps_output(keeps) ? output : Tensor(), slot};
+}
+
+[[gnu::noinline]] void Recording::add_any(const Application& application) {
+  const auto& [op, attributes, inputs, outputs] = application;
   std::array<Slot*, 3> first_slots{};  // spares most ops a second look-up
   const Slot* similar = nullptr;
   Keeps keeps = Keeps::nothing;
@@ -56,9 +83,7 @@ template <std::size_t InputCount, std::size_t OutputCount>
     keeps = keeps | op.keeps_for(i);
     from_own_gradient |= slot->from_own_gradient != 0;
   }
-  const auto floating = [](const Tensor& tensor) { return is_floating(block_of(tensor).dtype); };
   if (!similar || std::ranges::none_of(outputs, floating)) return;
-  if (nodes_.size() == most_nodes) fail<GradientError>(op.name, "a tape holds at most ", most_nodes, " ops.");
 
   // The node stays released, and so inert, until nothing more can throw.
   const std::size_t ports = inputs.size() + outputs.size();
@@ -78,11 +103,11 @@ template <std::size_t InputCount, std::size_t OutputCount>
 
   port = node->ports().data();
   for (std::size_t i = 0; i < inputs.size(); ++i, ++port) {
-    if (keeps_input(keeps, i) || !floating(*inputs[i])) new (&port->kept) Tensor(*inputs[i]);
+    if (is_kept(keeps, i, *inputs[i])) new (&port->kept) Tensor(*inputs[i]);
   }
   for (const Tensor& output : outputs) {
     if (keeps_output(keeps) || !floating(output)) new (&port->kept) Tensor(output);
-    if (floating(output)) slots_.insert(id_of(output), slot_of(*port));
+    if (floating(output)) slots_[id_of(output)] = slot_of(*port);
     ++port;
   }
 }

@@ -61,9 +61,9 @@ class Recording {
   void clear() noexcept;
 
  private:
-  template <std::size_t InputCount, std::size_t OutputCount>
-  void add(const OpDefinition& op, const void* attributes, std::span<const Tensor* const, InputCount> inputs,
-           std::span<const Tensor, OutputCount> outputs);
+  template <std::size_t Arity>
+  void add_plain(const OpDefinition& op, Inputs inputs, const Tensor& output);
+  void add_any(const Application& application);
   Slot* make_slot(const Tensor& tensor, const Slot* similar, std::size_t position, bool tracked,
                   bool from_own_gradient = false);
 

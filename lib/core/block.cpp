@@ -24,7 +24,7 @@ std::size_t bytes_of(const Block& block) { return static_cast<std::size_t>(block
 Tensor attach(Block* view, const Tensor& base, std::int64_t offset) {
   Block& viewed = block_of(base);
   view->base = viewed.storage == Storage::view ? viewed.base : &viewed;
-  view->base->references.fetch_add(1, std::memory_order_relaxed);
+  retain(view->base);
   view->data = static_cast<std::byte*>(viewed.data) + offset * static_cast<std::int64_t>(item_size(viewed.dtype));
   return TensorAccess::adopt(view);
 }

@@ -376,12 +376,19 @@ TEST_CASE("self times add up to the total, even of an op that runs inside itself
   CHECK(row_of(profiler, "add").calls == 1);
 }
 
+TEST_CASE("ops reuse memory under a profiler as they do without one") {
+  const Profiler profiler;
+  static_cast<void>(exp(ones({1000})));
+  CHECK(row_of(profiler, "exp").bytes == 0);
+}
+
 TEST_CASE("a profiler prints a table") {
   const Profiler profiler;
   CHECK(to_string(profiler) ==
         "op   phase  calls  self ms  self %  total ms  bytes\n"
         "all             0    0.000     0.0");
-  static_cast<void>(exp(ones({1000})));
+  const Tensor x = ones({1000});
+  static_cast<void>(exp(x));
   std::ostringstream stream;
   stream << profiler;
   CHECK(std::regex_search(stream.str(),

@@ -8,6 +8,10 @@
 #include <utility>
 #include <vector>
 
+#if __has_include(<sys/single_threaded.h>)
+#include <sys/single_threaded.h>
+#endif
+
 #include <tapegrad/core/device.hpp>
 #include <tapegrad/core/dtype.hpp>
 #include <tapegrad/core/shape.hpp>
@@ -42,12 +46,26 @@ struct Block {
 TAPEGRAD_API void destroy(Block* block) noexcept;
 [[noreturn]] TAPEGRAD_API void refuse_undefined();
 
+/// Until a process starts a second thread, counts need no locked instructions.
+inline bool has_one_thread() noexcept {
+#if __has_include(<sys/single_threaded.h>)
+  return __libc_single_threaded != 0;
+#else
+  return false;
+#endif
+}
+
+inline void retain(Block* block) noexcept {
+  auto& count = block->references;
+  if (has_one_thread()) return count.store(count.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+  count.fetch_add(1, std::memory_order_relaxed);
+}
+
 inline void release(Block* block) noexcept {
-  // A sole owner has nobody to race with, and skips the locked instruction.
-  if (block->references.load(std::memory_order_acquire) == 1 ||
-      block->references.fetch_sub(1, std::memory_order_acq_rel) == 1) {
-    destroy(block);
-  }
+  const std::uint32_t count = block->references.load(std::memory_order_acquire);
+  if (count > 1 && has_one_thread()) return block->references.store(count - 1, std::memory_order_relaxed);
+  // A sole owner has nobody to race with either.
+  if (count == 1 || block->references.fetch_sub(1, std::memory_order_acq_rel) == 1) destroy(block);
 }
 
 struct TensorAccess;
@@ -61,7 +79,7 @@ class TAPEGRAD_API Tensor {
   /// An undefined tensor, which every op refuses.
   Tensor() = default;
   Tensor(const Tensor& other) noexcept : block_(other.block_) {
-    if (block_) block_->references.fetch_add(1, std::memory_order_relaxed);
+    if (block_) detail::retain(block_);
   }
   Tensor(Tensor&& other) noexcept : block_(std::exchange(other.block_, nullptr)) {}
   Tensor& operator=(Tensor other) & noexcept {

@@ -25,7 +25,7 @@ TAPEGRAD_API Tensor mask(Tensor x, const Tensor& condition);
 
 /// The chain rule at each element: `incoming` times `partial`, and zero where either is. A boolean partial is a mask.
 template <class Incoming, class Partial>
-Tensor chain(Incoming&& incoming, Partial&& partial) {
+[[gnu::always_inline]] inline Tensor chain(Incoming&& incoming, Partial&& partial) {
   if constexpr (Arithmetic<std::remove_cvref_t<Partial>>) {
     if (partial == 1) return std::forward<Incoming>(incoming);
     if (partial == -1) return negative(std::forward<Incoming>(incoming));
