@@ -30,7 +30,9 @@ struct InstructionSet {
 
 // The best comes first.
 auto instruction_sets() {
-#if defined(__x86_64__)
+#if defined(__x86_64__) && defined(TAPEGRAD_BASELINE_ONLY)
+  return std::array<InstructionSet, 1>{{{"sse2", true, sse2::install}}};
+#elif defined(__x86_64__)
   __builtin_cpu_init();
   const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
   const bool has_avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512cd") &&

@@ -150,10 +150,10 @@ Tensor moveaxis(const Tensor& x, const Axes& from, const Axes& to) {
         static_cast<std::uint8_t>(detail::checked_axis("moveaxis", x, sources.begin()[i]));
   }
   std::uint8_t next = 0;
-  for (std::uint8_t place = 0; place < x.rank(); ++place) {
+  for (int place = 0; place < x.rank(); ++place) {
     if (filled.contains(place)) continue;
     while (moved.contains(next)) ++next;
-    op.order[place] = next++;
+    op.order[static_cast<std::size_t>(place)] = next++;
   }
   return run_op(op, x);
 }

@@ -179,6 +179,7 @@ TEST_CASE("an element's result does not depend on its place in a vector") {
     for (const Unary& unary : unary_ops) {
       CAPTURE(unary.name, dtype);
       std::vector<double> one_by_one;
+      one_by_one.reserve(x.values.size());
       for (const double value : x.values) one_by_one.push_back(unary.op(tensor(value, dtype)).item<double>());
       check_values(unary.op(x.tensor), one_by_one, 0);
     }

@@ -50,6 +50,7 @@ void check_reductions(const Sample& x, const Axes& axes) {
   const std::vector<Group> groups = groups_of(x, kept);
   const auto each = [&](const auto& property) {
     std::vector<std::remove_cvref_t<std::invoke_result_t<decltype(property), const Group&>>> values;
+    values.reserve(groups.size());
     for (const Group& group : groups) values.push_back(std::invoke(property, group));
     return values;
   };

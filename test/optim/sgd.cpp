@@ -28,7 +28,7 @@ std::string standard_error_of(const auto& action) {
   dup2(fileno(redirection.file), STDERR_FILENO);
   action();
   std::fflush(stderr);
-  std::rewind(redirection.file);
+  REQUIRE(std::fseek(redirection.file, 0, SEEK_SET) == 0);
   std::string text(4096, '\0');
   text.resize(std::fread(text.data(), 1, text.size(), redirection.file));
   return text;

@@ -30,6 +30,15 @@ else
   error('tapegrad has kernels for x86_64 and aarch64, not for ' + host_machine.cpu_family())
 endif
 
+# Flattened kernels take minutes each to instrument. Without flattening, builds for several instruction sets would share
+# inline functions, so a sanitized library has the baseline alone.
+sanitized = get_option('b_sanitize') != 'none'
+if sanitized
+  baseline = host_machine.cpu_family() == 'x86_64' ? 'sse2' : 'neon'
+  instruction_sets = {baseline: ['-Dflatten=hot']}
+  library_arguments += '-DTAPEGRAD_BASELINE_ONLY'
+endif
+
 xsimd = dependency('xsimd', include_type: 'system')
 simd_libraries = []
 foreach name, flags : instruction_sets
@@ -38,7 +47,7 @@ foreach name, flags : instruction_sets
     simd_sources,
     # Renaming xsimd keeps the builds from sharing its inline functions. Flattening needs the optimizer.
     cpp_args: library_arguments + flags + ['-DTAPEGRAD_ISA=' + name, '-Dxsimd=xsimd_' + name, '-DNDEBUG'],
-    override_options: [get_option('b_sanitize') == 'none' ? 'optimization=3' : 'optimization=1'],
+    override_options: [sanitized ? 'optimization=1' : 'optimization=3'],
     dependencies: [xsimd, sleef],
     pic: true,
     kwargs: library_settings,
