@@ -36,7 +36,6 @@ struct Divide : Elementwise<Divide, Keeps::second, Keeps::second | Keeps::output
   using Kernel = kernel::Divide;
   static Tensor partial(By<0>, const Tensor& b) { return 1 / b; }
   static Tensor partial(By<1>, const Tensor& b, const Tensor& y) { return -(y / b); }
-  // NOLINTNEXTLINE(performance-unnecessary-value-param): the result takes over its memory.
   static Tensor fused(Tensor incoming, By<0>, const Tensor& b) {
     return kernel::map<kernel::AbsorbingDivide>(name, std::move(incoming), b);
   }

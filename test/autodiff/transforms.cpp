@@ -171,7 +171,6 @@ TEST_CASE("ops, and generic, mutable and move-only lambdas, are functions") {
   check_values(grad(tanh)(zero), {1, 1});
   check_values(jacobian(softmax)(zero), {0.25, -0.25, -0.25, 0.25});
   check_values(grad(multiply)(zero, tensor(3.0))[0], {3, 3});
-  // NOLINTNEXTLINE(performance-unnecessary-value-param): a parameter by value is what is tested.
   check_values(grad([](const auto& a, auto b) { return a * b; })(tensor(2.0), tensor(3.0))[1], {2});
   check_values(grad([factor = std::make_unique<int>(4)](const Tensor& x) { return *factor * x; })(zero), {4, 4});
   const auto counting = grad([calls = 0](const Tensor& x) mutable { return ++calls * x; });
