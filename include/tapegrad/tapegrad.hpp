@@ -12,6 +12,7 @@
 #include <tapegrad/core/runtime.hpp>
 #include <tapegrad/dispatch/op_registry.hpp>
 #include <tapegrad/dispatch/substitute.hpp>
+#include <tapegrad/import/model.hpp>
 #include <tapegrad/io/idx.hpp>
 #include <tapegrad/ops/activation.hpp>
 #include <tapegrad/ops/arithmetic.hpp>

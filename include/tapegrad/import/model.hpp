@@ -1,0 +1,134 @@
+#pragma once
+
+#include <array>
+#include <concepts>
+#include <filesystem>
+#include <functional>
+#include <iosfwd>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <tapegrad/core/error.hpp>
+#include <tapegrad/dispatch/variable.hpp>
+#include <tapegrad/import/attributes.hpp>
+
+namespace tapegrad {
+
+namespace importer {
+class Entry;
+class Weights;
+}  // namespace importer
+
+/// A model that needs ops, or uses of them, that have no handler.
+class TAPEGRAD_API UnsupportedError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// An input or an output of a model.
+struct TensorSpec {
+  /// Its key in the signature, such as "layer_0".
+  std::string name;
+  /// Its name in the graph, such as "serving_default_layer_0:0". Either name may be used for it.
+  std::string tensor_name;
+  /// Absent if no tensor can hold it, as for strings.
+  std::optional<DType> dtype;
+  PartialShape shape;
+};
+
+/// Computes an op of one's own from its inputs. Written in tapegrad's ops, it needs no derivative.
+using OpHandler = std::function<std::vector<Tensor>(const std::vector<Tensor>& inputs, const Attributes& attributes)>;
+
+struct LoadOptions {
+  /// The signature to call: by default "serving_default", or the only one.
+  std::string signature = {};
+  /// The tags of the graph to load: by default {"serve"}, or those of the only graph.
+  std::optional<std::vector<std::string>> tags = {};
+  /// Handlers by the name of the op. They take precedence over the built-in ones.
+  std::map<std::string, OpHandler> handlers = {};
+};
+
+/// The part of a model to run. A name is a key of the signature or the name of any tensor in the outermost graph.
+struct Selection {
+  /// By default, those of the model.
+  std::vector<std::string> inputs = {};
+  std::vector<std::string> outputs = {};
+};
+
+/// A handle to one signature of a loaded model. A call runs as ordinary ops, so every kind of derivative goes through
+/// it. One model serves many threads; calls that assign its variables take turns.
+class TAPEGRAD_API Model {
+ public:
+  // There is no move, so that a handle always names a model.
+  Model(const Model&) = default;
+  Model& operator=(const Model&) & = default;
+  ~Model() = default;
+
+  /// The only output, for inputs in the order of `inputs()`. Inputs are never cast.
+  template <std::convertible_to<Tensor>... Tensors>
+  Tensor operator()(const Tensors&... inputs) const {
+    const std::array<Tensor, sizeof...(Tensors)> list{inputs...};
+    return only_output(list);
+  }
+
+  /// Every output in the order of `outputs()`, for inputs in the order of `inputs()`.
+  std::vector<Tensor> call(const std::vector<Tensor>& inputs) const;
+
+  /// The named outputs, or by default all, under the names by which they were asked for. Only the ops and the inputs
+  /// that they depend on are needed.
+  std::map<std::string, Tensor> run(const std::map<std::string, Tensor>& inputs,
+                                    const std::vector<std::string>& outputs = {}) const;
+
+  /// Sorted by name, unless they were selected.
+  const std::vector<TensorSpec>& inputs() const;
+  const std::vector<TensorSpec>& outputs() const;
+
+  /// The keys of all the signatures in the file.
+  std::vector<std::string> signatures() const;
+  /// Another signature, on the same variables.
+  Model signature(std::string_view key) const;
+  /// A model with just these inputs and outputs, in this order, on the same variables.
+  Model select(const Selection& selection) const;
+
+  /// The variables that the file's signatures use, each under a name of its own.
+  std::vector<Variable> variables() const;
+  std::vector<Variable> trainable_variables() const;
+  Variable variable(std::string_view name) const;
+
+  /// Whether a call assigns variables.
+  bool is_stateful() const;
+
+  /// Whether calls on a few rows at a time give the outputs and gradients of one call on all. It makes trial calls on
+  /// inputs like the first rows of `sample`, which change nothing, and answers no when in doubt.
+  bool has_independent_rows(const std::vector<Tensor>& sample) const;
+
+  /// The same model on copies of the variables.
+  Model clone() const;
+
+ private:
+  friend TAPEGRAD_API Model load_model(const std::filesystem::path& path, const LoadOptions& options);
+  friend TAPEGRAD_API std::string to_string(const Model& model);
+
+  Model(std::shared_ptr<importer::Entry> entry, std::shared_ptr<importer::Weights> weights);
+  Tensor only_output(std::span<const Tensor> inputs) const;
+
+  std::shared_ptr<importer::Entry> entry_;
+  std::shared_ptr<importer::Weights> weights_;
+};
+
+/// Loads a SavedModel from its folder, or from the `saved_model.pb` in it. It reads nothing outside that folder.
+TAPEGRAD_API Model load_model(const std::filesystem::path& path, const LoadOptions& options = {});
+
+/// The signatures with their inputs and outputs, and the count of parameters.
+TAPEGRAD_API std::string to_string(const Model& model);
+TAPEGRAD_API std::ostream& operator<<(std::ostream& stream, const Model& model);
+
+/// The names of the TensorFlow ops that have a built-in handler, sorted.
+TAPEGRAD_API std::vector<std::string> supported_tensorflow_ops();
+
+}  // namespace tapegrad

@@ -1,0 +1,38 @@
+// The only way in which a model's files are read.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace tapegrad::importer {
+
+/// An open regular file. Every fault is a `FileError` that starts with its path.
+class File {
+ public:
+  /// Opens `name`, a relative path, in `folder`. It refuses what is missing, what is not a regular file, what lies
+  /// outside `folder` once links are followed, and a Git LFS or git-annex pointer.
+  File(const std::filesystem::path& folder, const std::filesystem::path& name);
+  File(File&& other) noexcept;
+  File& operator=(File&&) = delete;
+  ~File();
+
+  const std::string& path() const { return path_; }
+  std::uint64_t size() const { return size_; }
+
+  /// Fills `destination` from `offset` on. A file that ends before that is called truncated.
+  void read(std::uint64_t offset, std::span<std::byte> destination) const;
+
+  /// All of it, unless it is larger than `limit`.
+  std::string contents(std::uint64_t limit) const;
+
+ private:
+  std::string path_;
+  int descriptor_ = -1;
+  std::uint64_t size_ = 0;
+};
+
+}  // namespace tapegrad::importer

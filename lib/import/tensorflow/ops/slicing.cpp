@@ -1,0 +1,7 @@
+#include "import/tensorflow/op_table.hpp"
+
+namespace tapegrad::importer::tensorflow {
+
+Handlers slicing_handlers() { return {}; }
+
+}  // namespace tapegrad::importer::tensorflow
