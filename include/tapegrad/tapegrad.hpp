@@ -13,7 +13,9 @@
 #include <tapegrad/dispatch/op_registry.hpp>
 #include <tapegrad/dispatch/substitute.hpp>
 #include <tapegrad/import/model.hpp>
+#include <tapegrad/io/csv.hpp>
 #include <tapegrad/io/idx.hpp>
+#include <tapegrad/io/npy.hpp>
 #include <tapegrad/ops/activation.hpp>
 #include <tapegrad/ops/arithmetic.hpp>
 #include <tapegrad/ops/attention.hpp>
