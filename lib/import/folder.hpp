@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace tapegrad::importer {
 
@@ -23,6 +24,9 @@ class File {
   const std::string& path() const { return path_; }
   std::uint64_t size() const { return size_; }
 
+  /// Calls the file truncated unless it has `count` bytes from `offset` on.
+  void check_holds(std::uint64_t offset, std::uint64_t count) const;
+
   /// Fills `destination` from `offset` on. A file that ends before that is called truncated.
   void read(std::uint64_t offset, std::span<std::byte> destination) const;
 
@@ -30,6 +34,8 @@ class File {
   std::string contents(std::uint64_t limit) const;
 
  private:
+  explicit File(std::string path) : path_(std::move(path)) {}
+
   std::string path_;
   int descriptor_ = -1;
   std::uint64_t size_ = 0;
