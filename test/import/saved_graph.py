@@ -1,0 +1,92 @@
+"""Finds the ops that a SavedModel's signatures reach, and drops what loading it does not need."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from tensorflow.core.framework.function_pb2 import FunctionDef
+from tensorflow.core.framework.node_def_pb2 import NodeDef
+from tensorflow.core.protobuf.meta_graph_pb2 import MetaGraphDef
+from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
+
+HINTS = (
+    "_output_shapes",
+    "_input_shapes",
+    "_user_specified_name",
+    "_collective_manager_ids",
+    "_read_only_resource_inputs",
+    "_has_manual_control_dependencies",
+    "_construction_context",
+    "config_proto",
+    "debug_name",
+)
+
+
+def read(folder: Path) -> SavedModel:
+    return SavedModel.FromString((folder / "saved_model.pb").read_bytes())
+
+
+def needed_nodes(nodes: Iterable[NodeDef], tensors: Iterable[str]) -> dict[str, NodeDef]:
+    """The nodes on which `tensors` depend, by name."""
+    unseen = {node.name: node for node in nodes}
+    needed = {}
+    pending = list(tensors)
+    while pending:
+        if (node := unseen.pop(pending.pop().lstrip("^").split(":")[0], None)) is not None:
+            needed[node.name] = node
+            pending.extend(node.input)
+    return needed
+
+
+def callees(node: NodeDef) -> Iterator[str]:
+    for value in node.attr.values():
+        yield from (function.name for function in [value.func, *value.list.func] if function.name)
+
+
+def signature_outputs(graph: MetaGraphDef, keys: Iterable[str]) -> list[str]:
+    return [output.name for key in keys for output in graph.signature_def[key].outputs.values()]
+
+
+def reachable_ops(graph: MetaGraphDef, keys: Sequence[str]) -> list[str]:
+    """The names of the ops that the signatures `keys` run."""
+    unseen: dict[str, FunctionDef] = {body.signature.name: body for body in graph.graph_def.library.function}
+    functions = set(unseen)
+    pending = list(needed_nodes(graph.graph_def.node, signature_outputs(graph, keys)).values())
+    ops = set()
+    while pending:
+        node = pending.pop()
+        ops.add(node.op)
+        for name in [node.op, *callees(node)]:
+            if (body := unseen.pop(name, None)) is not None:
+                pending.extend(needed_nodes(body.node_def, [*body.ret.values(), *body.control_ret.values()]).values())
+    return sorted(ops - functions)
+
+
+def slim(folder: Path) -> None:
+    """Rewrites the SavedModel in `folder` without op definitions, hints and the means to save it again."""
+    model = read(folder)
+    graph = model.meta_graphs[0]
+    graph.meta_info_def.ClearField("stripped_op_list")
+    graph.graph_def.ClearField("debug_info")
+
+    nodes, functions = graph.graph_def.node, graph.graph_def.library.function
+    roots = [*signature_outputs(graph, graph.signature_def), graph.saver_def.restore_op_name]
+    roots += [given.name for signature in graph.signature_def.values() for given in signature.inputs.values()]
+    needed = set(needed_nodes(nodes, roots))
+    for index in reversed(range(len(nodes))):
+        if nodes[index].name not in needed:
+            del nodes[index]
+    for index in reversed(range(len(functions))):
+        if "_traced_save_" in functions[index].signature.name:
+            del functions[index]
+
+    every_node = [*nodes, *(node for function in functions for node in function.node_def)]
+    for node in every_node:
+        node.ClearField("experimental_debug_info")
+    # TensorFlow's gradients need the shapes of a function's arguments, so their hints stay.
+    for holder in [*every_node, *functions]:
+        for hint in HINTS:
+            if hint in holder.attr:
+                del holder.attr[hint]
+
+    (folder / "saved_model.pb").write_bytes(model.SerializeToString(deterministic=True))
+    (folder / "fingerprint.pb").unlink(missing_ok=True)
