@@ -48,7 +48,7 @@ class Example:
     gradient: bool
     forward: bool
     variables: Sequence[Any]
-    free_shape: bool
+    free_axes: int | None
     calls: int
     reference: Function | None
 
@@ -68,6 +68,7 @@ class Examples:
         forward: bool = True,
         variables: Sequence[Any] = (),
         free_shape: bool = False,
+        free_axes: int = 0,
         calls: int = 1,
         reference: Function | None = None,
     ) -> None:
@@ -79,12 +80,14 @@ class Examples:
         forward: whether to check forward mode against that gradient.
         variables: the variables and other resources that it uses.
         free_shape: whether to trace it with unknown lengths.
+        free_axes: how many leading axes to trace with unknown lengths, if not all.
         calls: how often to call it. The last call is checked, so that a change of state shows.
         reference: an equivalent function to give the expected values, if TensorFlow cannot run this one on a CPU.
         """
         key = re.sub(r"\W+", "_", name)
         if key in self.by_name:
             raise ValueError(f"two examples are named {key}")
-        self.by_name[key] = Example(key, function, inputs, gradient, forward, variables, free_shape, calls, reference)
+        free = None if free_shape else free_axes
+        self.by_name[key] = Example(key, function, inputs, gradient, forward, variables, free, calls, reference)
         # Adding an example then changes the inputs of no other but the next.
         reseed(key)

@@ -57,10 +57,11 @@ def traced(example: Example) -> Any:
                 raise TypeError(f"inputs and outputs must be real, not {tensor.dtype.name}")
         return {f"y{index}": output for index, output in enumerate(outputs)}
 
-    specs = [
-        tf.TensorSpec([None] * x.shape.rank if example.free_shape else x.shape, x.dtype, f"x{index}")
-        for index, x in enumerate(map(tf.convert_to_tensor, example.inputs))
-    ]
+    def spec(index: int, x: tf.Tensor) -> tf.TensorSpec:
+        free = [None] * len(x.shape[: example.free_axes])
+        return tf.TensorSpec(free + x.shape.as_list()[len(free) :], x.dtype, f"x{index}")
+
+    specs = [spec(index, tf.convert_to_tensor(x)) for index, x in enumerate(example.inputs)]
     return tf.function(call, autograph=False).get_concrete_function(*specs)
 
 
