@@ -1,7 +1,301 @@
+// Ops that read and write the slices that a tensor of indices names.
+#include <algorithm>
+
+#include <tapegrad/ops/indexing.hpp>
+#include <tapegrad/ops/joining.hpp>
+#include <tapegrad/ops/segment.hpp>
+#include <tapegrad/ops/slice.hpp>
+
 #include "import/tensorflow/op_table.hpp"
+#include "kernel/copy.hpp"
+#include "ops/lookup.hpp"
+#include "ops/op.hpp"
 
 namespace tapegrad::importer::tensorflow {
+namespace {
 
-Handlers scatter_handlers() { return {}; }
+using detail::fail;
+using detail::size_between;
+using detail::with_shape;
+
+constexpr Traits moves{.partwise = true};
+constexpr Traits reads{.effect = Effect::reads};
+constexpr Traits writes{.effect = Effect::writes};
+
+Tensor blank(const Shape& shape, const Tensor& like) {
+  return kernel::repeated("scatter", shape, 0, like.dtype(), like.device());
+}
+
+// `shape` with `lengths` in place of the axes in [first, last).
+Shape spliced(const Shape& shape, int first, int last, const Shape& lengths) {
+  Shape result(shape.begin(), shape.begin() + first);
+  for (const std::int64_t length : lengths) result.push_back(length);
+  for (int axis = last; axis < detail::rank_of(shape); ++axis) result.push_back(shape[axis]);
+  return result;
+}
+
+// `x` with one axis for its first `count`.
+Tensor as_rows(const Tensor& x, int count) {
+  detail::check_rank_at_least("scatter", x, count);
+  return with_shape(x, spliced(x.shape(), 0, count, {size_between(x.shape(), 0, count)}));
+}
+
+// To TensorFlow a negative index is a mistake, and does not count from the end.
+Tensor checked(const Tensor& indices, std::int64_t length) {
+  detail::check_integer("gather", "the indices", indices);
+  const Tensor host = detail::integers_on_host("gather", indices);
+  for (const std::int64_t index : detail::integers_of(host)) {
+    if (index < 0 || index >= length) fail<IndexError>("gather", "index ", index, " is not in [0, ", length, ").");
+  }
+  return kernel::on_device("gather", host, indices.device());
+}
+
+// Each place in the first `batch_rank` axes of `x` has its own indices.
+Tensor gathered(const Tensor& x, const Tensor& indices, Axis given_axis, std::int64_t batch_rank = 0) {
+  const Shape& shape = x.shape();
+  const int axis = detail::checked_axis("gather", x, given_axis);
+  const Tensor positions = checked(indices, shape[axis]);
+  if (batch_rank == 0) return take(x, positions, axis);
+
+  if (batch_rank < 0) batch_rank += indices.rank();
+  if (batch_rank < 0 || batch_rank > std::min(axis, indices.rank()) ||
+      !std::equal(shape.begin(), shape.begin() + batch_rank, indices.shape().begin())) {
+    fail<ShapeError>("gather", x, " and the indices ", indices, " do not share ", batch_rank, " axes before axis ",
+                     axis, ".");
+  }
+  const auto shared = static_cast<int>(batch_rank);
+  const Shape picked(indices.shape().begin() + shared, indices.shape().end());
+  const std::int64_t batch = size_between(shape, 0, shared);
+  const std::int64_t between = size_between(shape, shared, axis);
+  const Tensor starts = reshape(arange(batch * between, int64) * shape[axis], {batch, between, 1});
+  const Tensor rows = starts + reshape(positions, {batch, 1, detail::size_of(picked)});
+  return reshape(take(as_rows(x, axis + 1), reshape(rows, {rows.size()}), 0), spliced(shape, axis, axis + 1, picked));
+}
+
+// Whether each vector along the last axis of `indices` names a slice of `shape`.
+Tensor are_inside(const Tensor& indices, const Shape& shape) {
+  detail::check_integer("gather", "the indices", indices);
+  if (indices.rank() == 0 || indices.shape()[-1] > detail::rank_of(shape)) {
+    fail<ShapeError>("gather", "the indices ", indices, " need a last axis no longer than the rank of ", shape, ".");
+  }
+  const Tensor lengths = tensor(Integers(shape.begin(), shape.begin() + indices.shape()[-1]));
+  return all(logical_and(indices >= 0, cast(indices, int64) < lengths), -1);
+}
+
+void check_inside(const Tensor& inside, const Tensor& indices, const Shape& shape) {
+  if (all(inside).item<bool>()) return;
+  const Tensor first = slice(boolean_mask(indices, logical_not(inside)), 0);
+  fail<IndexError>("gather", "the index ", Shape(first.to_vector<std::int64_t>()), " is outside ", shape, ".");
+}
+
+bool ignores_bad_indices(const Node& node) { return node.text("bad_indices_policy", "") == "IGNORE"; }
+
+Tensor gathered_nd(const Tensor& x, const Tensor& indices, bool ignore_bad) {
+  const Tensor inside = are_inside(indices, x.shape());
+  if (!ignore_bad) {
+    check_inside(inside, indices, x.shape());
+    return gather_nd(x, indices);
+  }
+  const Tensor picked = gather_nd(x, where(expand_dims(inside, -1), indices, 0));
+  Shape mask = inside.shape();
+  while (mask.size() < picked.shape().size()) mask.push_back(1);
+  return where(reshape(inside, mask), picked, blank({}, x));
+}
+
+// How a table takes in rows of updates at a vector of positions, which may repeat.
+using Combine = Tensor (*)(const Tensor& table, const Tensor& positions, const Tensor& updates);
+
+Tensor replaced(const Tensor& table, const Tensor& positions, const Tensor& updates) {
+  return put(table, positions, updates, 0);
+}
+
+Tensor added(const Tensor& table, const Tensor& positions, const Tensor& updates) {
+  if (table.dtype() == boolean) return cast(added(cast(table, int32), positions, cast(updates, int32)), boolean);
+  return index_add(table, positions, updates, 0);
+}
+
+Tensor subtracted(const Tensor& table, const Tensor& positions, const Tensor& updates) {
+  return index_add(table, positions, -updates, 0);
+}
+
+// The table's own row is one more member of each segment, so that it shares the gradient in a tie.
+template <auto Reduce>
+Tensor reduced(const Tensor& table, const Tensor& positions, const Tensor& updates) {
+  const std::int64_t count = table.shape()[0];
+  const Tensor ids = concatenate({arange(count, int64), positions});
+  return cast(Reduce(concatenate({table, updates}), ids, count), table.dtype());
+}
+
+Tensor divided(const Tensor& table, const Tensor& positions, const Tensor& updates) {
+  const Tensor divisor = cast(segment_prod(updates, positions, table.shape()[0]), table.dtype());
+  if (is_floating(table.dtype())) return table / divisor;
+  return floor_divide(abs(table), abs(divisor)) * sign(table) * sign(divisor);
+}
+
+// The ops of each kind differ only in the ends of their names.
+Combine combine_for(const Node& node) {
+  if (node.op.ends_with("Update")) return replaced;
+  if (node.op.ends_with("Sub")) return subtracted;
+  if (node.op.ends_with("Mul")) return reduced<segment_prod>;
+  if (node.op.ends_with("Div")) return divided;
+  if (node.op.ends_with("Min")) return reduced<segment_min>;
+  if (node.op.ends_with("Max")) return reduced<segment_max>;
+  return added;
+}
+
+// A scalar updates every row alike.
+Tensor scattered(Combine combine, const Tensor& table, const Tensor& indices, const Tensor& updates) {
+  detail::check_rank_at_least("scatter", table, 1);
+  const Shape picked = spliced(table.shape(), 0, 1, indices.shape());
+  if (updates.rank() > 0 && updates.shape() != picked) {
+    fail<ShapeError>("scatter", "the updates ", updates, " do not have the shape ", picked, " that the indices pick.");
+  }
+  const Tensor rows = as_rows(updates.rank() > 0 ? updates : broadcast_to(updates, picked), indices.rank());
+  return combine(table, reshape(checked(indices, table.shape()[0]), {indices.size()}), rows);
+}
+
+// A vector of indices names rows, as if it were a column.
+Tensor scattered_nd(Combine combine, const Tensor& x, Tensor indices, Tensor updates, bool ignore_bad = false) {
+  if (indices.rank() == 1) indices = expand_dims(indices, 1);
+  const Tensor inside = are_inside(indices, x.shape());
+  if (ignore_bad) {
+    indices = boolean_mask(indices, inside);
+    updates = boolean_mask(updates, inside);
+  } else {
+    check_inside(inside, indices, x.shape());
+  }
+  const auto depth = static_cast<int>(indices.shape()[-1]);
+  Integers strides;
+  for (int axis = 1; axis <= depth; ++axis) strides.push_back(size_between(x.shape(), axis, depth));
+  const Tensor positions = sum(cast(indices, int64) * tensor(strides), -1);
+  return with_shape(scattered(combine, as_rows(x, depth), positions, updates), x.shape());
+}
+
+auto bind_scatter_nd(const Node& node) {
+  return [combine = combine_for(node), ignore_bad = ignores_bad_indices(node)](const Tensor& x, const Tensor& indices,
+                                                                               const Tensor& updates) {
+    return scattered_nd(combine, x, indices, updates, ignore_bad);
+  };
+}
+
+// The first half of the inputs are indices, and the second half the rows that go there.
+Tensor stitched(Inputs in) {
+  const std::size_t count = in.size() / 2;
+  std::vector<Tensor> places;
+  std::vector<Tensor> parts;
+  for (std::size_t i = 0; i < count; ++i) {
+    places.push_back(reshape(in[i], {in[i].size()}));
+    parts.push_back(as_rows(in[count + i], in[i].rank()));
+  }
+  const Tensor indices = concatenate(places);
+  const Tensor rows = concatenate(parts);
+  const std::int64_t length = indices.size() == 0 ? 0 : max(indices).item<std::int64_t>() + 1;
+  return scattered(replaced, blank(detail::with_length(rows.shape(), 0, length), rows), indices, rows);
+}
+
+auto bind_partition(const Node& node) {
+  constexpr std::int64_t most = 1 << 16;
+  const std::int64_t count = node.integer("num_partitions");
+  if (count > most) unsupported(detail::message("with more than ", most, " partitions"));
+  return [count](Inputs in) {
+    const Tensor partitions = checked(in[1], count);
+    Results parts;
+    for (std::int64_t part = 0; part < count; ++part) parts.push_back(boolean_mask(in[0], partitions == part));
+    return parts;
+  };
+}
+
+auto bind_sparse_product(const Node& node) {
+  return [row_axis = node.flag("adjoint_a", false) ? 1 : 0, adjoint_b = node.flag("adjoint_b", false)](Inputs in) {
+    const Shape shape = in.shape(2);
+    const Tensor b = adjoint_b ? transpose(in[3]) : in[3];
+    if (shape.size() != 2 || b.rank() != 2 || shape[1 - row_axis] != b.shape()[0] ||
+        in[0].shape() != Shape{in[1].size(), 2}) {
+      fail<ShapeError>("SparseTensorDenseMatMul", "cannot multiply a matrix of shape ", shape, " with the indices ",
+                       in[0], " and the values ", in[1], " by ", b, ".");
+    }
+    const Tensor terms = gathered(b, slice(in[0], all(), 1 - row_axis), 0) * expand_dims(in[1], 1);
+    return scattered(added, blank({shape[row_axis], b.shape()[1]}, b), slice(in[0], all(), row_axis), terms);
+  };
+}
+
+}  // namespace
+
+Handlers scatter_handlers() {
+  return {
+      {"Gather", [](Inputs in) { return gathered(in[0], in[1], 0); }, moves},
+      {"GatherV2",
+       [](const Node& node) {
+         return [batch = node.integer("batch_dims", 0)](Inputs in) {
+           return gathered(in[0], in[1], in.integer(2), batch);
+         };
+       },
+       moves},
+      {"ResourceGather",
+       [](const Node& node) {
+         return [batch = node.integer("batch_dims", 0)](Inputs in) {
+           return gathered(in.variable(0), in[1], batch < 0 ? batch + in[1].rank() : batch, batch);
+         };
+       },
+       reads},
+      {"GatherNd",
+       [](const Node& node) {
+         return [ignore_bad = ignores_bad_indices(node)](Inputs in) { return gathered_nd(in[0], in[1], ignore_bad); };
+       },
+       moves},
+      {"ResourceGatherNd", [](Inputs in) { return gathered_nd(in.variable(0), in[1], false); }, reads},
+
+      {"ScatterNd",
+       [](const Node& node) {
+         return
+             [scatter = bind_scatter_nd(node)](Inputs in) { return scatter(blank(in.shape(2), in[1]), in[0], in[1]); };
+       },
+       moves},
+      {"TensorScatterUpdate TensorScatterAdd TensorScatterSub TensorScatterMin TensorScatterMax "
+       "ScatterNdNonAliasingAdd",
+       [](const Node& node) {
+         return [scatter = bind_scatter_nd(node)](Inputs in) { return scatter(in[0], in[1], in[2]); };
+       },
+       moves},
+      {"InplaceUpdate InplaceAdd InplaceSub",
+       [](const Node& node) {
+         return [combine = combine_for(node)](Inputs in) { return scattered(combine, in[0], in[1], in[2]); };
+       },
+       moves},
+
+      // Those without "Resource" are TensorFlow 1's, whose output is the variable.
+      {"ResourceScatterUpdate ResourceScatterAdd ResourceScatterSub ResourceScatterMul ResourceScatterDiv "
+       "ResourceScatterMin ResourceScatterMax "
+       "ScatterUpdate ScatterAdd ScatterSub ScatterMul ScatterDiv ScatterMin ScatterMax",
+       [](const Node& node) {
+         return [combine = combine_for(node)](Inputs in) {
+           in.variable(0).assign(scattered(combine, in.variable(0), in[1], in[2]));
+           return in.value(0);
+         };
+       },
+       writes},
+      {"ResourceScatterNdUpdate ResourceScatterNdAdd ResourceScatterNdSub ResourceScatterNdMin ResourceScatterNdMax "
+       "ScatterNdUpdate ScatterNdAdd ScatterNdSub ScatterNdMin ScatterNdMax",
+       [](const Node& node) {
+         return [scatter = bind_scatter_nd(node)](Inputs in) {
+           in.variable(0).assign(scatter(in.variable(0), in[1], in[2]));
+           return in.value(0);
+         };
+       },
+       writes},
+
+      {"DynamicPartition", [](const Node& node) { return bind_partition(node); }, moves},
+      {"DynamicStitch ParallelDynamicStitch", [](Inputs in) { return stitched(in); }, moves},
+
+      {"SparseToDense",
+       [](Inputs in) {
+         const Tensor indices = in[0].rank() == 0 ? expand_dims(in[0]) : in[0];
+         return scattered_nd(replaced, broadcast_to(in[3], in.shape(1)), indices, in[2]);
+       },
+       moves},
+      {"SparseTensorDenseAdd", [](Inputs in) { return scattered_nd(added, in[3], in[0], in[1]); }, moves},
+      {"SparseTensorDenseMatMul", [](const Node& node) { return bind_sparse_product(node); }},
+  };
+}
 
 }  // namespace tapegrad::importer::tensorflow

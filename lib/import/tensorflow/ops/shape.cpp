@@ -1,7 +1,226 @@
+// Ops that report shapes, change them, or make a tensor from one.
+#include <algorithm>
+
+#include <tapegrad/ops/indexing.hpp>
+#include <tapegrad/ops/sorting.hpp>
+
+#include "import/stored_elements.hpp"
 #include "import/tensorflow/op_table.hpp"
+#include "import/tensorflow/ops/containers.hpp"
+#include "kernel/copy.hpp"
+#include "ops/op.hpp"
 
 namespace tapegrad::importer::tensorflow {
+namespace {
 
-Handlers shape_handlers() { return {}; }
+using detail::fail;
+
+// A list or a handle counts as a scalar.
+Shape shape_of(const Value& value) { return value.tensor.defined() ? value.tensor.shape() : Shape(); }
+
+Tensor count_as(std::int64_t count, DType dtype) { return full({}, count, dtype); }
+
+Tensor lengths_as(const Shape& shape, DType dtype) {
+  if (dtype != int64 && std::ranges::any_of(shape, [](std::int64_t length) { return length > INT32_MAX; })) {
+    fail<ShapeError>("Shape", shape, " does not fit in ", dtype, ".");
+  }
+  return tensor(shape, Shape{shape.size()}, dtype);
+}
+
+// Beside a length of 0, TensorFlow infers a -1 from the lengths that are not 0.
+Tensor reshaped(Tensor x, Shape shape) {
+  if (x.size() == 0 && std::ranges::count(shape, 0) > 0 && std::ranges::count(shape, -1) == 1) {
+    const auto product = [](const Shape& lengths) {
+      Shape positive;
+      for (const std::int64_t length : lengths) positive.push_back(std::max<std::int64_t>(length, 1));
+      return detail::checked_size("Reshape", positive);
+    };
+    shape[std::ranges::find(shape, -1) - shape.begin()] = product(x.shape()) / product(shape);
+  }
+  return detail::with_shape(std::move(x), shape);
+}
+
+Shape common_shape(const Shape& a, const Shape& b) {
+  const auto common = detail::broadcast(a, b);
+  if (!common) fail<ShapeError>("BroadcastArgs", a, " and ", b, " do not broadcast.");
+  return *common;
+}
+
+// The axes over which to sum the gradient of an operand of shape `own`.
+Tensor broadcast_axes(const Shape& own, const Shape& other, DType dtype) {
+  const int rank = detail::rank_of(common_shape(own, other));
+  Shape axes;
+  for (int back = rank; back > 0 && own != other; --back) {
+    if (back > detail::rank_of(own) || own[-back] == 1) axes.push_back(rank - back);
+  }
+  return lengths_as(axes, dtype);
+}
+
+// Floating ranges are counted and spelled out in their own dtype, whose rounding decides the length.
+Tensor range_of(Inputs in) {
+  const DType dtype = in[0].dtype();
+  const double first = in[0].item<double>();
+  const double limit = in[1].item<double>();
+  const double step = in[2].item<double>();
+  if (step > 0 ? first > limit : first < limit) {
+    fail<ValueError>("Range", "steps of ", step, " do not lead from ", first, " to ", limit, ".");
+  }
+  if (!is_floating(dtype)) return arange(in.integer(0), in.integer(1), in.integer(2), dtype);
+  return arange(((in[1] - in[0]) / in[2]).item<double>(), dtype) * step + first;
+}
+
+// An index out of range gives a row that is off throughout.
+Tensor one_hot_along(Inputs in, std::int64_t axis) {
+  const std::int64_t depth = in.integer(1);
+  if (depth < 0) fail<ValueError>("OneHot", "the depth ", depth, " is negative.");
+  const Tensor indices = expand_dims(cast(in[0], int64), axis);
+  Shape line{depth};
+  for (int later = detail::checked_axis("OneHot", indices, axis) + 1; later < indices.rank(); ++later) {
+    line.push_back(1);
+  }
+  return where(indices == reshape(arange(depth, int64), line), stop_gradient(in[2]), stop_gradient(in[3]));
+}
+
+// The elements as a file would hold them: narrow integers keep their low bytes.
+void write_bytes(const Tensor& x, std::size_t width, std::span<std::byte> bytes) {
+  const Tensor host = kernel::on_device("Bitcast", x, Device::cpu());
+  const std::byte* element = detail::data_of(host);
+  for (std::size_t at = 0; at < bytes.size(); at += width, element += item_size(x.dtype())) {
+    std::copy_n(element, width, &bytes[at]);
+  }
+}
+
+auto bind_bitcast(const Node& node) {
+  const ElementType from = node.element_type("T");
+  const ElementType to = node.element_type("type");
+  const std::size_t width = stored_size(from);
+  const std::size_t new_width = stored_size(to);
+  if (width == 0 || new_width == 0 || from == ElementType::float16 || from == ElementType::bfloat16) {
+    unsupported(detail::message("from ", name_of(from), " to ", name_of(to)));
+  }
+  return [=](Inputs in) {
+    const Tensor& x = in[0];
+    if (x.dtype() != dtype_for(from) || is_complex(from)) {
+      fail<DTypeError>("Bitcast", x, " does not hold ", name_of(from), ".");
+    }
+    Shape shape = x.shape();
+    if (width > new_width) shape.push_back(static_cast<std::int64_t>(width / new_width));
+    if (width < new_width) {
+      if (x.rank() == 0 || shape[-1] != static_cast<std::int64_t>(new_width / width)) {
+        fail<ShapeError>("Bitcast", "the last axis of ", x, " does not hold one ", name_of(to), ".");
+      }
+      shape = detail::without_axis(shape, x.rank() - 1);
+    }
+    return decode_elements(to, shape, [&](std::span<std::byte> bytes) { write_bytes(x, width, bytes); });
+  };
+}
+
+}  // namespace
+
+Handlers shape_handlers() {
+  return {
+      {"Shape ShapeN",
+       [](const Node& node) {
+         return [dtype = node.dtype("out_type", int32)](Inputs in) {
+           Results shapes;
+           for (std::size_t i = 0; i < in.size(); ++i) shapes.push_back(lengths_as(shape_of(in.value(i)), dtype));
+           return shapes;
+         };
+       },
+       {.shape_only = true}},
+      {"Size",
+       [](const Node& node) {
+         return [dtype = node.dtype("out_type", int32)](Inputs in) {
+           return count_as(detail::size_of(shape_of(in.value(0))), dtype);
+         };
+       },
+       {.shape_only = true}},
+      {"Rank", [](Inputs in) { return count_as(detail::rank_of(shape_of(in.value(0))), int32); }, {.shape_only = true}},
+      {"EnsureShape",
+       [](const Node& node) {
+         return [expected = node.shape("shape")](Inputs in) {
+           const Shape shape = shape_of(in.value(0));
+           const auto fits = [](std::int64_t length, std::int64_t wanted) { return wanted < 0 || length == wanted; };
+           if (expected && !std::ranges::equal(shape, *expected, fits)) {
+             fail<ShapeError>("EnsureShape", "the shape ", shape, " is not ", Shape(*expected), ".");
+           }
+           return in.take_value(0);
+         };
+       },
+       {.partwise = true}},
+      {"BroadcastArgs", [](Inputs in) { return lengths_as(common_shape(in.shape(0), in.shape(1)), in[0].dtype()); }},
+      {"BroadcastGradientArgs",
+       [](Inputs in) -> Results {
+         const Shape a = in.shape(0);
+         const Shape b = in.shape(1);
+         return {broadcast_axes(a, b, in[0].dtype()), broadcast_axes(b, a, in[0].dtype())};
+       },
+       {.outputs = "r0 r1"}},
+      {"ConcatOffset",
+       [](Inputs in) {
+         const std::int64_t axis = in.integer(0);
+         Results offsets;
+         Shape offset(Integers(in.shape(1).size()));
+         for (std::size_t i = 1; i < in.size(); ++i) {
+           offsets.push_back(lengths_as(offset, in[i].dtype()));
+           offset[axis] += in.shape(i)[axis];
+         }
+         return offsets;
+       }},
+      {"InvertPermutation",
+       [](Inputs in) {
+         const Tensor inverse = argsort(in[0]);
+         if (in[0].rank() != 1 ||
+             !all(cast(take(in[0], inverse, 0), int64) == arange(inverse.size(), int64)).item<bool>()) {
+           fail<ValueError>("InvertPermutation", in[0], " is not a permutation.");
+         }
+         return cast(inverse, in[0].dtype());
+       }},
+
+      {"Reshape",
+       [](Inputs in) {
+         const Shape shape = in.shape(1);
+         return reshaped(in.take(0), shape);
+       },
+       {.partwise = true}},
+      {"ExpandDims", [](Inputs in) { return expand_dims(in[0], in.integer(1)); }, {.partwise = true}},
+      {"Squeeze",
+       [](const Node& node) {
+         const Integers named = node.integers("squeeze_dims");
+         return [axes = named.empty() ? Axes::all() : Axes(named)](Inputs in) { return squeeze(in[0], axes); };
+       },
+       {.partwise = true}},
+      {"Transpose", [](Inputs in) { return transpose(in[0], in.axes(1)); }, {.partwise = true}},
+      {"ConjugateTranspose", [](Inputs in) { return transpose(in[0], in.axes(1)); }},
+      {"BroadcastTo", [](Inputs in) { return broadcast_to(in[0], in.shape(1)); }, {.partwise = true}},
+      {"DeepCopy", [](Inputs in) { return in.take(0); }, {.partwise = true}},
+      {"Bitcast", [](const Node& node) { return bind_bitcast(node); }},
+
+      {"Fill", [](Inputs in) { return broadcast_to(detail::with_shape(in[1], {}), in.shape(0)); }, {.partwise = true}},
+      {"Empty",
+       [](const Node& node) {
+         return [dtype = node.dtype("dtype")](Inputs in) {
+           return kernel::repeated("Empty", in.shape(0), 0, dtype, default_device());
+         };
+       }},
+      {"ZerosLike", [](Inputs in) { return zeroed(in.value(0)); }, {.partwise = true, .shape_only = true}},
+      {"OnesLike",
+       [](Inputs in) -> Value {
+         const Value& x = in.value(0);
+         if (x.object) return zeroed(x);
+         return {kernel::repeated("OnesLike", x.tensor.shape(), 1, x.tensor.dtype(), x.tensor.device()),
+                 zeroed(x.imaginary).tensor};
+       },
+       {.shape_only = true}},
+      {"Range", [](Inputs in) { return range_of(in); }},
+      {"LinSpace",
+       [](Inputs in) { return linspace(in[0].item<double>(), in[1].item<double>(), in.integer(2), in[0].dtype()); }},
+      {"OneHot",
+       [](const Node& node) {
+         return [axis = node.integer("axis", -1)](Inputs in) { return one_hot_along(in, axis); };
+       },
+       {.partwise = true}},
+  };
+}
 
 }  // namespace tapegrad::importer::tensorflow

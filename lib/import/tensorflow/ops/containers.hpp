@@ -1,0 +1,52 @@
+// What TensorFlow's variant tensors hold in loops and conditionals: lists and optionals.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include <tapegrad/import/attributes.hpp>
+
+#include "import/value.hpp"
+
+namespace tapegrad::importer::tensorflow {
+
+/// Values of any kind, other containers included.
+struct Container : Object {
+  static constexpr std::string_view description = "a list or an optional";
+  static constexpr int deepest = 64;
+
+  /// `value`, once it is known not to nest containers too deeply to be an element of this one.
+  Value admit(Value value);
+
+  std::vector<Value> elements;
+  int depth = 1;
+};
+
+/// An element that was never set is an empty `Value`, and reads as zeros.
+struct TensorList : Container {
+  static constexpr std::string_view description = "a list of tensors";
+  static constexpr std::int64_t longest = 1 << 22;
+
+  void resize(std::int64_t length);
+
+  PartialShape element_shape;
+  /// The length past which nothing can be pushed, if it is not negative.
+  std::int64_t capacity = -1;
+};
+
+struct Optional : Container {
+  static constexpr std::string_view description = "an optional";
+
+  bool present = false;
+};
+
+inline bool is_set(const Value& element) { return element.tensor.defined() || element.object; }
+
+/// `value` with zeros for each of its tensors.
+Value zeroed(const Value& value);
+
+/// The sum of two tensors, or of two containers element by element, as saved gradients of loops need.
+Value sum_of(const Value& a, const Value& b);
+
+}  // namespace tapegrad::importer::tensorflow
