@@ -37,9 +37,11 @@ struct Layout {
     columns = x.shape()[-1];
     const auto exists = [&](std::int64_t offset) { return offset == 0 || (offset > -rows && offset < columns); };
     if (band.lowest > band.highest || !exists(band.lowest) || !exists(band.highest)) {
-      fail<ValueError>(subject, "the matrices of ", x, " have no diagonals from ", band.lowest, " up to ", band.highest, ".");
+      fail<ValueError>(subject, "the matrices of ", x, " have no diagonals from ", band.lowest, " up to ", band.highest,
+                       ".");
     }
-    longest = std::min(rows + std::min<std::int64_t>(band.highest, 0), columns - std::max<std::int64_t>(band.lowest, 0));
+    longest =
+        std::min(rows + std::min<std::int64_t>(band.highest, 0), columns - std::max<std::int64_t>(band.lowest, 0));
     packed = ending_in(x.shape(), 2, band.count() == 1 ? Shape{longest} : Shape{band.count(), longest});
   }
 
@@ -89,7 +91,8 @@ Tensor pack_band(const Tensor& x, const Band& band, const Operand& padding) {
 Tensor with_band(const Tensor& x, const Band& band, const Tensor& packed) {
   const Layout layout(x, band);
   if (packed.shape() != layout.packed) {
-    fail<ShapeError>(subject, "the diagonals from ", band.lowest, " up to ", band.highest, " of ", x, " have the shape ", layout.packed, ", but are given as ", packed, ".");
+    fail<ShapeError>(subject, "the diagonals from ", band.lowest, " up to ", band.highest, " of ", x,
+                     " have the shape ", layout.packed, ", but are given as ", packed, ".");
   }
   if (x.size() == 0) return x;
   const Tensor row = expand_dims(arange(layout.rows, int64), 1);
@@ -129,7 +132,9 @@ Tensor tridiagonal_solve(const Tridiagonal& a, const Tensor& b) {
   // An equation is three neighbouring coefficients, and then its right-hand sides.
   const Tensor above = where(arange(b.shape()[-2], int64) < b.shape()[-2] - 1, a.above, 0);
   std::vector<Tensor> equations = unstack(concatenate({stack({a.below, a.main, above}, -1), b}, -1), -2);
-  const auto coefficient = [](const Tensor& equation, int place) { return slice(equation, ellipsis(), range(place, place + 1)); };
+  const auto coefficient = [](const Tensor& equation, int place) {
+    return slice(equation, ellipsis(), range(place, place + 1));
+  };
   const auto sides = [](const Tensor& equation) { return slice(equation, ellipsis(), range(3, {})); };
   const Tensor zero = zeros_like(coefficient(equations[0], 0));
   const auto without_first = [&](const Tensor& equation) {
@@ -148,7 +153,8 @@ Tensor tridiagonal_solve(const Tridiagonal& a, const Tensor& b) {
   std::vector<Tensor> x(equations.size() + 2, zero);
   for (std::size_t i = equations.size(); i-- > 0;) {
     const Tensor& equation = equations[i];
-    x[i] = (sides(equation) - coefficient(equation, 1) * x[i + 1] - coefficient(equation, 2) * x[i + 2]) / coefficient(equation, 0);
+    x[i] = (sides(equation) - coefficient(equation, 1) * x[i + 1] - coefficient(equation, 2) * x[i + 2]) /
+           coefficient(equation, 0);
   }
   x.resize(equations.size());
   return stack(x, -2);

@@ -31,8 +31,8 @@ Tensor with_band(const Tensor& x, const Band& band, const Tensor& packed);
 Tensor unpack_band(const Tensor& packed, const Band& band, std::int64_t rows, std::int64_t columns,
                    const Tensor& padding);
 
-/// Tridiagonal matrices, as three tensors `[..., n]` that hold an element of each row. The last of `above` and the first
-/// of `below` are not read.
+/// Tridiagonal matrices, as three tensors `[..., n]` that hold an element of each row. The last of `above` and the
+/// first of `below` are not read.
 struct Tridiagonal {
   Tensor above;
   Tensor main;

@@ -37,7 +37,7 @@ Complex shift(const Complex& z, double real);
 
 /// The product of complex numbers that a `product` of real ones gives, if it is linear in each.
 Complex bilinear(const Complex& a, const Complex& b, const auto& product) {
- return {product(a.real, b.real) - product(a.imag, b.imag), product(a.real, b.imag) + product(a.imag, b.real)};
+  return {product(a.real, b.real) - product(a.imag, b.imag), product(a.real, b.imag) + product(a.imag, b.real)};
 }
 
 Complex multiply(const Complex& a, const Complex& b);

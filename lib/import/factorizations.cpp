@@ -58,7 +58,8 @@ Tensor completed(const Tensor& basis, const Tensor& spanning) {
   const std::int64_t rows = basis.shape()[-2];
   const std::int64_t known = basis.shape()[-1];
   if (known == rows) return basis;
-  const Tensor unit = broadcast_to(eye(rows, basis.dtype()), detail::with_length(basis.shape(), basis.rank() - 1, rows));
+  const Tensor unit =
+      broadcast_to(eye(rows, basis.dtype()), detail::with_length(basis.shape(), basis.rank() - 1, rows));
   const Index others = range(known, {});
   const Tensor rest = slice(reflected(concatenate({spanning, unit}, -1), known), ellipsis(), others, others);
   // This changes no value, but lets the new columns turn with the others.
@@ -115,7 +116,8 @@ LuResult lu(const Tensor& a) {
 
     const Tensor row = slice(work, ellipsis(), range(k, k + 1), all());
     const Tensor pivot = slice(row, ellipsis(), range(k, k + 1));
-    if (any(pivot == 0).item<bool>()) detail::fail<ValueError>("lu", "a matrix of ", a, " is singular: pivot ", k, " is 0.");
+    if (any(pivot == 0).item<bool>())
+      detail::fail<ValueError>("lu", "a matrix of ", a, " is singular: pivot ", k, " is 0.");
     const Tensor multipliers = slice(work, ellipsis(), range(k, k + 1)) / pivot;
     const Tensor eliminated = where(place == k, multipliers, work - multipliers * row);
     work = where(expand_dims(place, 1) > k && place >= k, eliminated, work);
@@ -138,7 +140,8 @@ Tensor ridge_solution(const Tensor& a, const Tensor& b, const Tensor& ridge) {
 Tensor shortest_solution(const Tensor& a, const Tensor& b) {
   check_least_squares(a, b);
   const auto [u, s, vh] = svd(a);
-  const double rounding = a.dtype() == float32 ? std::numeric_limits<float>::epsilon() : std::numeric_limits<double>::epsilon();
+  const double rounding =
+      a.dtype() == float32 ? std::numeric_limits<float>::epsilon() : std::numeric_limits<double>::epsilon();
   const Tensor noise = slice(s, ellipsis(), range(0, 1)) * (rounding * static_cast<double>(s.shape()[-1]));
   const Tensor kept = expand_dims(where(s > noise, s, 0), -1);
   return matmul(matrix_transpose(vh), divide_no_nan(matmul(matrix_transpose(u), b), kept));

@@ -23,7 +23,8 @@ int axis_count(const Node& node) { return node.op.ends_with("3D") ? 3 : node.op.
 Complex whole_spectrum(const Tensor& x, int axis) {
   const auto [real, imag] = rfft(x, {.axis = axis});
   const Index mirror = range((x.shape()[axis] - 1) / 2, 0, -1);
-  return {concatenate({real, slice_axis(real, axis, mirror)}, axis), concatenate({imag, -slice_axis(imag, axis, mirror)}, axis)};
+  return {concatenate({real, slice_axis(real, axis, mirror)}, axis),
+          concatenate({imag, -slice_axis(imag, axis, mirror)}, axis)};
 }
 
 // The transform, or its inverse, over the axes from `first` up to but not including `last`.
@@ -33,7 +34,8 @@ Complex transformed(Complex z, int first, int last, bool inverse) {
     const Complex of_real = whole_spectrum(z.real, axis);
     const Complex of_imag = whole_spectrum(z.imag, axis);
     if (inverse) {
-      z = complex::scale({of_real.real + of_imag.imag, of_imag.real - of_real.imag}, 1 / static_cast<double>(z.real.shape()[axis]));
+      z = complex::scale({of_real.real + of_imag.imag, of_imag.real - of_real.imag},
+                         1 / static_cast<double>(z.real.shape()[axis]));
     } else {
       z = {of_real.real - of_imag.imag, of_real.imag + of_imag.real};
     }
@@ -46,7 +48,8 @@ Shape signal_shape(const Tensor& x, Inputs in, int axes) {
   detail::check_rank_at_least("fft", x, axes);
   const Shape lengths = in.shape(1);
   if (std::cmp_not_equal(lengths.size(), axes) || std::ranges::min(lengths) < 0) {
-    detail::fail<ValueError>("fft", "fft_length must be ", axes, " lengths that are not negative, but is ", lengths, ".");
+    detail::fail<ValueError>("fft", "fft_length must be ", axes, " lengths that are not negative, but is ", lengths,
+                             ".");
   }
   Shape shape = x.shape();
   for (int axis = -axes; axis < 0; ++axis) shape[axis] = lengths[axis];
@@ -87,7 +90,8 @@ Handlers fourier_handlers() {
          return [axes = axis_count(node)](Inputs in) {
            const Tensor& x = in[0];
            const Shape shape = signal_shape(x, in, axes);
-           if (x.size() == 0 || is_empty(shape)) return complex::constant(zeros(spectrum_shape(shape), x.dtype()), 0).value();
+           if (x.size() == 0 || is_empty(shape))
+             return complex::constant(zeros(spectrum_shape(shape), x.dtype()), 0).value();
            const auto [real, imag] = rfft(cropped(x, shape));
            return transformed({real, imag}, x.rank() - axes, x.rank() - 1, false).value();
          };

@@ -60,7 +60,8 @@ Tensor banded_solve(const Tensor& bands, const Tensor& b, const TriangularSolveO
 // What stands for an output that a node was told not to compute.
 Tensor omitted(const Tensor& like) { return zeros({0}, like.dtype()); }
 
-// Reads which diagonals a node means from its input `k`. The first versions of the ops have none, and mean the main one.
+// Reads which diagonals a node means from its input `k`. The first versions of the ops have none, and mean the main
+// one.
 auto band_reader(const Node& node, std::size_t k) {
   const std::string align = node.op.ends_with("V3") ? node.text("align", "RIGHT_LEFT") : "LEFT_LEFT";
   if (align != "LEFT_LEFT" && align != "LEFT_RIGHT" && align != "RIGHT_LEFT" && align != "RIGHT_RIGHT") {
@@ -107,10 +108,12 @@ Handlers linalg_handlers() {
   return {
       {"MatMul SparseMatMul",
        [](const Node& node) { return product(node.flag("transpose_a", false), node.flag("transpose_b", false)); }},
-      {"BatchMatMul BatchMatMulV2", [](const Node& node) { return product(node.flag("adj_x", false), node.flag("adj_y", false)); }},
+      {"BatchMatMul BatchMatMulV2",
+       [](const Node& node) { return product(node.flag("adj_x", false), node.flag("adj_y", false)); }},
       {"BatchMatMulV3",
        [](const Node& node) {
-         return [dtype = node.dtype("Tout"), adjoint_a = node.flag("adj_x", false), adjoint_b = node.flag("adj_y", false)](Inputs in) {
+         return [dtype = node.dtype("Tout"), adjoint_a = node.flag("adj_x", false),
+                 adjoint_b = node.flag("adj_y", false)](Inputs in) {
            return matmul(cast(matrices(in, 0, adjoint_a), dtype), cast(matrices(in, 1, adjoint_b), dtype));
          };
        }},
@@ -130,7 +133,9 @@ Handlers linalg_handlers() {
        }},
       {"MatrixSolve",
        [](const Node& node) {
-         return [adjoint = node.flag("adjoint", false)](Inputs in) { return solve(matrices(in, 0, adjoint), matrices(in, 1)); };
+         return [adjoint = node.flag("adjoint", false)](Inputs in) {
+           return solve(matrices(in, 0, adjoint), matrices(in, 1));
+         };
        }},
       {"MatrixTriangularSolve",
        [](const Node& node) {
@@ -138,7 +143,9 @@ Handlers linalg_handlers() {
        }},
       {"BandedTriangularSolve",
        [](const Node& node) {
-         return [options = triangle_of(node)](Inputs in) { return banded_solve(matrices(in, 0), matrices(in, 1), options); };
+         return [options = triangle_of(node)](Inputs in) {
+           return banded_solve(matrices(in, 0), matrices(in, 1), options);
+         };
        }},
       {"TridiagonalSolve",
        [](const Node& node) {
@@ -191,7 +198,8 @@ Handlers linalg_handlers() {
        {.outputs = "e v"}},
       {"Svd",
        [](const Node& node) {
-         return [with_vectors = node.flag("compute_uv", true), full = node.flag("full_matrices", false)](Inputs in) -> Results {
+         return [with_vectors = node.flag("compute_uv", true),
+                 full = node.flag("full_matrices", false)](Inputs in) -> Results {
            if (!with_vectors) return {svdvals(in[0]), omitted(in[0]), omitted(in[0])};
            const auto [u, s, vh] = svd(in[0]);
            const Tensor v = matrix_transpose(vh);
