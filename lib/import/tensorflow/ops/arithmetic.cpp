@@ -11,6 +11,7 @@
 #include <tapegrad/ops/view.hpp>
 
 #include "import/tensorflow/op_table.hpp"
+#include "import/tensorflow/ops/containers.hpp"
 #include "import/tensorflow/ops/integer_types.hpp"
 
 namespace tapegrad::importer::tensorflow {
@@ -31,6 +32,12 @@ constexpr auto orders = [](const Node& node) { return ordering(node, 2, binary<F
 Tensor total(Inputs in) {
   Tensor result = in.take(0);
   for (std::size_t index = 1; index < in.size(); ++index) result += in.take(index);
+  return result;
+}
+
+Value total_of_containers(Inputs in) {
+  Value result = in.value(0);
+  for (std::size_t index = 1; index < in.size(); ++index) result = sum_of(result, in.value(index));
   return result;
 }
 
@@ -118,7 +125,12 @@ Tensor population_count(const Tensor& x, int bits) {
 Handlers arithmetic_handlers() {
   return {
       {"Add AddV2", wraps<binary<add>>, {.partwise = true}},
-      {"AddN AccumulateNV2", wraps<total>, {.partwise = true}},
+      {"AddN AccumulateNV2",
+       [](const Node& node) -> Kernel {
+         if (operand_type(node) == ElementType::variant) return total_of_containers;
+         return wrapping(node, total);
+       },
+       {.partwise = true}},
       {"Sub", wraps<binary<subtract>>, {.partwise = true}},
       {"Neg", wraps<unary<negative>>, {.partwise = true}},
       {"Mul", wraps<binary<multiply>>},
