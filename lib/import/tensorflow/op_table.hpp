@@ -58,7 +58,10 @@ using Handlers = std::vector<Handler>;
   X(neural) \
   X(convolution) \
   X(pooling) \
+  X(resize) \
   X(image) \
+  X(detection) \
+  X(quantization) \
   X(gradient) \
   X(linalg) \
   X(fourier) \

@@ -138,7 +138,7 @@ Handlers convolution_handlers() {
        [](const Node& node) {
          return [convolve = Convolution(node)](Inputs in) { return convolve.by_input(in.shape(0), in[1], in[2]); };
        }},
-      {"Conv3DBackpropInput",
+      {"Conv2DBackpropInputV2",
        [](const Node& node) {
          return [convolve = Convolution(node)](Inputs in) { return convolve.by_input(in[0].shape(), in[1], in[2]); };
        }},
@@ -146,7 +146,7 @@ Handlers convolution_handlers() {
        [](const Node& node) {
          return [convolve = Convolution(node)](Inputs in) { return convolve.by_filter(in[0], in.shape(1), in[2]); };
        }},
-      {"Conv3DBackpropFilter",
+      {"Conv2DBackpropFilterV2",
        [](const Node& node) {
          return [convolve = Convolution(node)](Inputs in) { return convolve.by_filter(in[0], in[1].shape(), in[2]); };
        }},

@@ -1,0 +1,210 @@
+// Non-maximum suppression. The choice of boxes is a constant, and derivatives flow to those that are chosen.
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include <tapegrad/ops/arithmetic.hpp>
+#include <tapegrad/ops/factories.hpp>
+#include <tapegrad/ops/indexing.hpp>
+#include <tapegrad/ops/joining.hpp>
+#include <tapegrad/ops/padding.hpp>
+#include <tapegrad/ops/slice.hpp>
+
+#include "core/checks.hpp"
+#include "import/tensorflow/op_table.hpp"
+
+namespace tapegrad::importer::tensorflow {
+namespace {
+
+using detail::fail;
+
+constexpr std::string_view op = "NonMaxSuppression";
+
+struct Rule {
+  std::int64_t most;
+  float overlap_limit;
+  float least_score = std::numeric_limits<float>::lowest();
+  /// If it is positive, overlapping boxes lose score instead of being dropped.
+  float softness = 0;
+};
+
+struct Candidate {
+  std::size_t box;
+  float score;
+  float kept_share = 1;  // of its first score
+};
+
+std::int64_t checked_count(std::int64_t count) {
+  if (count < 0) fail<ValueError>(op, "the number of boxes to choose must be 0 or more, not ", count, ".");
+  return count;
+}
+
+// Takes the best candidate, weakens those that overlap it, and repeats.
+std::vector<Candidate> suppress(const Tensor& scores, const auto& overlap, const Rule& rule) {
+  std::vector<Candidate> left, chosen;
+  for (const float score : scores.to_vector<float>()) left.push_back({left.size(), score});
+  const auto is_out = [&](const Candidate& candidate) { return !(candidate.score > rule.least_score); };
+  std::erase_if(left, is_out);
+  while (!left.empty() && std::ssize(chosen) < rule.most) {
+    const auto best = std::ranges::max_element(left, {}, &Candidate::score);
+    chosen.push_back(*best);
+    left.erase(best);
+    for (Candidate& other : left) {
+      const float shared = overlap(other.box, chosen.back().box);
+      if (rule.softness > 0) {
+        const float share = std::exp(-0.5F / rule.softness * shared * shared);
+        other.score *= share;
+        other.kept_share *= share;
+      } else if (shared > rule.overlap_limit) {
+        other.score = rule.least_score;
+      }
+    }
+    std::erase_if(left, is_out);
+  }
+  return chosen;
+}
+
+// Each box is two opposite corners, and an overlap is an intersection over a union.
+std::vector<Candidate> suppress_boxes(const Tensor& boxes, const Tensor& scores, const Rule& rule) {
+  if (scores.rank() != 1 || boxes.shape() != Shape{scores.size(), 4}) {
+    fail<ShapeError>(op, "needs boxes[count, 4] and scores[count], not ", boxes, " and ", scores, ".");
+  }
+  const std::vector<float> corners = boxes.to_vector<float>();
+  const auto intersection = [&](std::size_t a, std::size_t b) {
+    float area = 1;
+    for (std::size_t axis = 0; axis < 2; ++axis) {
+      const auto [a_low, a_high] = std::minmax(corners[4 * a + axis], corners[4 * a + axis + 2]);
+      const auto [b_low, b_high] = std::minmax(corners[4 * b + axis], corners[4 * b + axis + 2]);
+      area *= std::max(std::min(a_high, b_high) - std::max(a_low, b_low), 0.0F);
+    }
+    return area;
+  };
+  const auto overlap = [&](std::size_t a, std::size_t b) {
+    const float shared = intersection(a, b);
+    return shared > 0 ? shared / (intersection(a, a) + intersection(b, b) - shared) : 0;
+  };
+  return suppress(scores, overlap, rule);
+}
+
+// One member of each of `items`, as a vector.
+template <class Item, class Member>
+Tensor listed(const std::vector<Item>& items, Member Item::* member, DType dtype) {
+  std::vector<Member> values;
+  values.reserve(items.size());
+  for (const Item& item : items) values.push_back(item.*member);
+  return tensor(values, dtype);
+}
+
+Tensor padded(const Tensor& rows, std::int64_t length) {
+  std::vector<PadWidth> widths(static_cast<std::size_t>(rows.rank()));
+  widths.front().after = length - rows.shape()[0];
+  return pad(rows, widths);
+}
+
+// Each version takes one more of the rule's numbers as an input.
+Rule rule_of(Inputs in, float overlap_limit) {
+  Rule rule{checked_count(in.integer(2)), overlap_limit};
+  if (in.size() > 4) rule.least_score = in[4].item<float>();
+  if (in.size() > 5) rule.softness = in[5].item<float>();
+  return rule;
+}
+
+auto bind_counted(const Node& node) {
+  return [pads = node.flag("pad_to_max_output_size", false), scored = node.op.ends_with("V5")](Inputs in) {
+    const Rule rule = rule_of(in, in[3].item<float>());
+    const std::vector<Candidate> chosen = suppress_boxes(in[0], in[1], rule);
+    const std::int64_t length = pads ? rule.most : std::ssize(chosen);
+    const Tensor indices = listed(chosen, &Candidate::box, int32);
+    Results results = padded(indices, length);
+    if (scored) {
+      const Tensor shares = listed(chosen, &Candidate::kept_share, in[1].dtype());
+      results.push_back(padded(take(in[1], indices, 0) * shares, length));
+    }
+    results.push_back(tensor(chosen.size(), int32));
+    return results;
+  };
+}
+
+// Suppresses within each class of each image, and then keeps the image's best.
+Results suppress_by_class(Inputs in, bool pads_per_class, bool clips) {
+  const Tensor& boxes = in[0];
+  const Tensor& scores = in[1];
+  if (scores.rank() != 3 || boxes.rank() != 4 || boxes.shape()[0] != scores.shape()[0] || scores.size() == 0 ||
+      (boxes.shape()[2] != 1 && boxes.shape()[2] != scores.shape()[2])) {
+    fail<ShapeError>(op, "needs boxes[batch, count, 1 or classes, 4] and scores[batch, count, classes] with elements, ",
+                     "not ", boxes, " and ", scores, ".");
+  }
+  const std::int64_t classes = scores.shape()[2];
+  const Rule rule{checked_count(in.integer(2)), in[4].item<float>(), in[5].item<float>()};
+  std::int64_t length = checked_count(in.integer(3));
+  if (pads_per_class && rule.most <= length / classes) length = rule.most * classes;
+
+  struct Detection {
+    std::size_t box;
+    std::int64_t label, variant;
+    float score;
+  };
+  std::vector<Tensor> best_boxes, best_scores, labels;
+  Integers counts;
+  for (std::int64_t image = 0; image < scores.shape()[0]; ++image) {
+    std::vector<Detection> found;
+    for (std::int64_t label = 0; label < classes; ++label) {
+      const std::int64_t variant = label % boxes.shape()[2];
+      for (const Candidate& chosen :
+           suppress_boxes(slice(boxes, image, all(), variant), slice(scores, image, all(), label), rule)) {
+        found.push_back({chosen.box, label, variant, chosen.score});
+      }
+    }
+    std::ranges::stable_sort(found, std::greater{}, &Detection::score);
+    found.resize(std::min(found.size(), static_cast<std::size_t>(length)));
+    const auto chosen = [&](const Tensor& values, std::int64_t Detection::* column) {
+      const Tensor places = stack({listed(found, &Detection::box, int64), listed(found, column, int64)}, 1);
+      return padded(gather_nd(slice(values, image), places), length);
+    };
+    best_boxes.push_back(chosen(boxes, &Detection::variant));
+    best_scores.push_back(chosen(scores, &Detection::label));
+    labels.push_back(padded(listed(found, &Detection::label, float32), length));
+    counts.push_back(std::ssize(found));
+  }
+  const Tensor corners = stack(best_boxes);
+  return {clips ? clip(corners, 0, 1) : corners, stack(best_scores), stack(labels), tensor(counts, int32)};
+}
+
+}  // namespace
+
+Handlers detection_handlers() {
+  return {
+      {"NonMaxSuppression NonMaxSuppressionV2 NonMaxSuppressionV3",
+       [](const Node& node) {
+         return [limit = static_cast<float>(node.real("iou_threshold", 0.5))](Inputs in) {
+           const Rule rule = rule_of(in, in.size() > 3 ? in[3].item<float>() : limit);
+           return listed(suppress_boxes(in[0], in[1], rule), &Candidate::box, int32);
+         };
+       }},
+      {"NonMaxSuppressionV4",
+       [](const Node& node) { return bind_counted(node); },
+       {.outputs = "selected_indices valid_outputs"}},
+      {"NonMaxSuppressionV5",
+       [](const Node& node) { return bind_counted(node); },
+       {.outputs = "selected_indices selected_scores valid_outputs"}},
+      {"NonMaxSuppressionWithOverlaps",
+       [](Inputs in) {
+         const auto count = static_cast<std::size_t>(in[1].size());
+         if (in[0].shape() != Shape{count, count}) {
+           fail<ShapeError>(op, "needs an overlap for each pair of the scores ", in[1], ", not ", in[0], ".");
+         }
+         const std::vector<float> overlaps = in[0].to_vector<float>();
+         const auto overlap = [&](std::size_t a, std::size_t b) { return overlaps[a * count + b]; };
+         return listed(suppress(in[1], overlap, rule_of(in, in[3].item<float>())), &Candidate::box, int32);
+       }},
+      {"CombinedNonMaxSuppression",
+       [](const Node& node) {
+         return [pads = node.flag("pad_per_class", false), clips = node.flag("clip_boxes", true)](Inputs in) {
+           return suppress_by_class(in, pads, clips);
+         };
+       },
+       {.outputs = "nmsed_boxes nmsed_scores nmsed_classes valid_detections"}},
+  };
+}
+
+}  // namespace tapegrad::importer::tensorflow
