@@ -1,5 +1,6 @@
 """Finds the ops that a SavedModel's signatures reach, and drops what loading it does not need."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from tensorflow.core.protobuf.meta_graph_pb2 import MetaGraphDef
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 HINTS = (
+    "_class",
     "_output_shapes",
     "_input_shapes",
     "_user_specified_name",
@@ -61,8 +63,22 @@ def reachable_ops(graph: MetaGraphDef, keys: Sequence[str]) -> list[str]:
     return sorted(ops - functions)
 
 
+def number_nodes(function: FunctionDef) -> None:
+    """Names are half of a file. Those of arguments are in lower case, so these cannot clash with them."""
+    short = {node.name: f"N{index}" for index, node in enumerate(function.node_def)}
+
+    def renamed(tensor: str) -> str:
+        return re.sub(r"[^^:]+", lambda name: short.get(name[0], name[0]), tensor, count=1)
+
+    for node in function.node_def:
+        node.name = short[node.name]
+        node.input[:] = map(renamed, list(node.input))
+    for results in (function.ret, function.control_ret):
+        results.update({key: renamed(tensor) for key, tensor in results.items()})
+
+
 def slim(folder: Path) -> None:
-    """Rewrites the SavedModel in `folder` without op definitions, hints and the means to save it again."""
+    """Rewrites the SavedModel in `folder` without op definitions, hints, long names and the means to save it again."""
     model = read(folder)
     graph = model.meta_graphs[0]
     graph.meta_info_def.ClearField("stripped_op_list")
@@ -78,6 +94,12 @@ def slim(folder: Path) -> None:
     for index in reversed(range(len(functions))):
         if "_traced_save_" in functions[index].signature.name:
             del functions[index]
+
+    # A saved gradient refers by name to the tensors that it captures.
+    captured_from = {saved.captured_tensor.concrete_function for saved in graph.object_graph_def.nodes}
+    for function in functions:
+        if function.signature.name not in captured_from:
+            number_nodes(function)
 
     every_node = [*nodes, *(node for function in functions for node in function.node_def)]
     for node in every_node:
