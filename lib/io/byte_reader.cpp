@@ -1,8 +1,10 @@
 #include "io/byte_reader.hpp"
 
+#include <sys/stat.h>
 #include <zlib.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstdlib>
 #include <limits>
@@ -63,12 +65,27 @@ class ByteReader::Inflater {
 
 void Bytes::Free::operator()(std::byte* memory) const { std::free(memory); }
 
-void ByteReader::Close::operator()(std::FILE* file) const { static_cast<void>(std::fclose(file)); }
+bool Bytes::reserve(std::size_t capacity) {
+  // Unlike a vector, realloc neither clears a large buffer nor copies it: it moves the pages.
+  std::byte* held = data.release();
+  auto* grown = static_cast<std::byte*>(std::realloc(held, capacity));
+  data.reset(grown ? grown : held);
+  return grown != nullptr;
+}
 
-ByteReader::ByteReader(std::string_view op, const std::filesystem::path& path)
+void ByteReader::Close::operator()(std::FILE* file) const {
+  if (file != stdin) static_cast<void>(std::fclose(file));
+}
+
+ByteReader::ByteReader(std::string_view op, const std::filesystem::path& path, Dash dash)
     : op_(op), path_(path.string()), buffer_(buffer_size) {
-  file_.reset(std::fopen(path_.c_str(), "rbe"));
+  const bool is_standard = dash == Dash::standard_stream && path == "-";
+  if (is_standard) path_ = "standard input";
+  file_.reset(is_standard ? stdin : std::fopen(path_.c_str(), "rbe"));
   if (!file_) refuse("cannot be opened: ", last_system_error(), ". Check the path.");
+  if (struct stat status{}; fstat(fileno(file_.get()), &status) == 0 && S_ISREG(status.st_mode)) {
+    stored_size_ = static_cast<std::size_t>(status.st_size);
+  }
   if (has_input() && begins_as_gzip(input_)) inflater_ = std::make_unique<Inflater>(*this);
 }
 
@@ -83,19 +100,41 @@ Bytes ByteReader::read_up_to(std::size_t limit) {
   std::size_t capacity = 0;
   while (bytes.size == capacity && capacity < limit) {
     capacity += std::min(std::max(capacity, buffer_size), limit - capacity);
-    // Unlike a vector, realloc neither clears a large buffer nor copies it: it moves the pages.
-    std::byte* held = bytes.data.release();
-    auto* grown = static_cast<std::byte*>(std::realloc(held, capacity));
-    bytes.data.reset(grown ? grown : held);
-    if (!grown) refuse<MemoryError>("cannot allocate ", capacity, " bytes for its contents.");
-    bytes.size += read({grown + bytes.size, capacity - bytes.size});
+    if (!bytes.reserve(capacity)) refuse<MemoryError>("cannot allocate ", capacity, " bytes for its contents.");
+    bytes.size += read({bytes.data.get() + bytes.size, capacity - bytes.size});
   }
   return bytes;
+}
+
+Bytes ByteReader::read_array(const Shape& shape, std::int64_t element_size) {
+  std::int64_t product = element_size;
+  for (const std::int64_t length : shape) {
+    // No tensor has such lengths even if one of the others is 0.
+    if (length > 0 && __builtin_mul_overflow(product, length, &product)) {
+      refuse("the header gives the shape ", shape, ", whose size overflows a 64-bit count. Get a fresh copy.");
+    }
+  }
+  const std::size_t size = std::ranges::count(shape, 0) > 0 ? 0 : static_cast<std::size_t>(product);
+  Bytes data = read_up_to(size);
+  if (data.size < size) {
+    refuse("the data is truncated: the shape ", shape, " needs ", size, " bytes, but only ", data.size,
+           " follow the header. Get a fresh copy.");
+  }
+  if (std::array<std::byte, 1> extra{}; read(extra) > 0) {
+    refuse("trailing bytes follow the ", size, " that the shape ", shape, " needs. Get a fresh copy.");
+  }
+  return data;
+}
+
+std::optional<double> ByteReader::progress() const {
+  if (stored_size_ == 0) return {};
+  return std::min(static_cast<double>(stored_read_ - input_.size()) / static_cast<double>(stored_size_), 1.0);
 }
 
 std::size_t ByteReader::read_file(std::span<std::byte> destination) {
   const std::size_t count = std::fread(destination.data(), 1, destination.size(), file_.get());
   if (std::ferror(file_.get()) != 0) refuse("cannot be read: ", last_system_error(), ". Check the path.");
+  stored_read_ += count;
   return count;
 }
 

@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -20,15 +21,21 @@ struct Bytes {
     void operator()(std::byte* memory) const;
   };
 
+  /// Makes room for `capacity` bytes and keeps the contents, or returns false if there is no such memory.
+  [[nodiscard]] bool reserve(std::size_t capacity);
+
   std::unique_ptr<std::byte, Free> data;
   std::size_t size = 0;
 };
+
+/// What the path "-" stands for.
+enum class Dash { file_name, standard_stream };
 
 /// Reads a file once from start to end, so a pipe will do, and inflates it if it begins as gzip does. Every fault is a
 /// `FileError` that names `op` and the path. A gzip checksum is verified only by a read that asks for what follows it.
 class ByteReader {
  public:
-  ByteReader(std::string_view op, const std::filesystem::path& path);
+  ByteReader(std::string_view op, const std::filesystem::path& path, Dash dash = Dash::file_name);
   ByteReader(const ByteReader&) = delete;
   ByteReader& operator=(const ByteReader&) = delete;
   ~ByteReader();
@@ -38,6 +45,15 @@ class ByteReader {
 
   /// The next `limit` bytes, or all that are left. Memory grows as they arrive, so `limit` need not be trusted.
   Bytes read_up_to(std::size_t limit);
+
+  /// All that is left, which must be exactly the elements of `shape`. Memory grows as they arrive.
+  Bytes read_array(const Shape& shape, std::int64_t element_size);
+
+  /// The path, or "standard input".
+  const std::string& name() const { return path_; }
+
+  /// The fraction of the stored bytes that have been used, if their number is known.
+  std::optional<double> progress() const;
 
   /// Throws "op: path: pieces".
   template <class Kind = FileError, class... Pieces>
@@ -62,6 +78,8 @@ class ByteReader {
   std::vector<std::byte> buffer_;
   std::span<std::byte> input_;  // what is left of the buffer
   std::unique_ptr<Inflater> inflater_;
+  std::size_t stored_size_ = 0;  // or 0 if it is unknown
+  std::size_t stored_read_ = 0;
 };
 
 }  // namespace tapegrad::detail

@@ -1,0 +1,365 @@
+#include "io/csv_layout.hpp"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <utility>
+
+#include "io/csv_cells.hpp"
+#include "io/line_reader.hpp"
+
+namespace tapegrad::detail::csv {
+namespace {
+
+constexpr std::size_t none = std::string_view::npos;
+
+bool has(std::string_view text, char c) { return text.find(c) != none; }
+bool is_digits(std::string_view cell) { return !cell.empty() && std::ranges::all_of(cell, is_digit); }
+bool is_any_number(std::string_view cell) { return is_number(cell, has(cell, ',') ? ',' : '.'); }
+
+/// Beyond ASCII, all count but the two blocks of UTF-8 that hold signs and currencies.
+bool is_letter(char c) {
+  const auto code = static_cast<unsigned char>(c);
+  return ((code | 0x20U) >= 'a' && (code | 0x20U) <= 'z') || (code > 0xc2U && code != 0xe2U);
+}
+
+/// Whether the cell could be a name or part of a title, as opposed to a number, a damaged one or a missing one.
+bool is_word(std::string_view cell) {
+  constexpr std::array<std::string_view, 13> missing = {"na",   "n/a", "n.a.",    "<na>",  "nd",  "n.d.",     "null",
+                                                        "none", "nil", "missing", "error", "err", "undefined"};
+  std::string lower(cell);
+  for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  if (is_any_number(cell) || has(cell.substr(0, 1), '#') || std::ranges::count(missing, lower) > 0) return false;
+  const auto letter = std::ranges::find_if(cell, is_letter);
+  const auto digit = std::ranges::find_if(cell, is_digit);
+  if (letter < digit) return true;
+  if (digit == cell.end())
+    return cell.size() > 3 && cell.front() != '*';                       // a rule of dashes; Fortran's overflow is ****
+  const auto run = std::ranges::search_n(cell, 3, true, {}, is_letter);  // "2theta", but not "2.5kg"
+  return !run.empty();
+}
+
+/// Whether every delimiter is followed by a space, as the punctuation of a title is.
+bool is_prose(std::string_view text, char delimiter) {
+  if (delimiter == ' ') return true;
+  text = text.substr(0, text.find_last_not_of(delimiter) + 1);
+  return std::ranges::adjacent_find(text, [&](char a, char b) { return a == delimiter && b != ' '; }) == text.end();
+}
+
+struct Row {
+  Row(const SampleLine& source, char delimiter) : line(source.number), text(source.text) {
+    split(text, delimiter, cells);
+    width = filled_width(cells);
+    for (const std::string_view cell : cells) {
+      if (is_any_number(cell)) {
+        ++numbers;
+        number_length += cell.size();
+      } else if (!cell.empty()) {
+        is_numeric = false;
+      }
+    }
+  }
+
+  bool is_text() const { return numbers == 0 && std::ranges::any_of(cells, is_word); }
+  bool begins_with_quote() const { return text.starts_with('"'); }
+
+  std::int64_t line;
+  std::string_view text;
+  Cells cells;
+  std::size_t width;
+  std::size_t numbers = 0;
+  std::size_t number_length = 0;
+  bool is_numeric = true;
+};
+
+class Finder {
+ public:
+  Finder(std::string_view file, std::span<const SampleLine> sample, const io::CsvOptions& options)
+      : file_(file), sample_(sample), options_(options) {}
+
+  Layout find() && {
+    split_by(options_.delimiter ? *options_.delimiter : likeliest_delimiter());
+    if (!options_.delimiter && is_one_column_of_decimal_commas()) split_by(';');
+    find_header();
+    find_index();
+    if (!options_.delimiter && !layout_.header && !options_.columns) check_for_split_thousands();
+    if (!options_.header && !layout_.header) check_for_numeric_header();
+    check_columns();
+    layout_.decimal_mark = options_.decimal_mark ? options_.decimal_mark : find_decimal_mark();
+    return std::move(layout_);
+  }
+
+ private:
+  std::span<const Row> body() const { return std::span(rows_).subspan(layout_.first_row); }
+
+  /// The one that makes most lines all numbers or, if no line is, that leaves most text in numbers.
+  char likeliest_delimiter() const {
+    char best = 0;
+    std::pair<std::size_t, std::size_t> best_score;
+    for (const char delimiter : std::string_view(options_.decimal_mark == ',' ? ";\t| ," : ",;\t| ")) {
+      std::size_t numeric_lines = 0;
+      std::size_t number_length = 0;
+      for (const SampleLine& line : sample_) {
+        const Row row(line, delimiter);
+        numeric_lines += row.is_numeric ? 1 : 0;
+        number_length += row.number_length;
+      }
+      if (numeric_lines == sample_.size()) return delimiter;
+      const std::pair score(numeric_lines, numeric_lines == 0 ? number_length : 0);
+      if (best == 0 || score > best_score) {
+        best = delimiter;
+        best_score = score;
+      }
+    }
+    return best;
+  }
+
+  void split_by(char delimiter) {
+    layout_.delimiter = delimiter;
+    rows_.clear();
+    std::map<std::size_t, std::size_t> rows_of_width;
+    std::size_t most = 0;
+    for (const SampleLine& line : sample_) {
+      const Row& row = rows_.emplace_back(line, delimiter);
+      if (row.numbers == 0) continue;
+      // Of equally common widths, the first row of numbers has the say, and a remark above it does not.
+      const std::size_t count = ++rows_of_width[row.width];
+      if (count > most || (count == most && first_numeric_row() + 1 >= rows_.size())) layout_.width = row.width;
+      most = std::max(most, count);
+    }
+    pass_titles();
+  }
+
+  std::size_t first_numeric_row() const {
+    return static_cast<std::size_t>(std::ranges::find_if(rows_, &Row::is_numeric) - rows_.begin());
+  }
+
+  bool could_be_header(const Row& row) const { return row.is_text() && row.width == layout_.width; }
+
+  /// Stops at the first line that may be a row, however damaged, so that no row is ever skipped.
+  void pass_titles() {
+    const auto is_remark = [](const Row& row) { return row.is_text() || is_word(row.cells[0]); };
+    const auto end = std::ranges::find_if_not(rows_, is_remark);
+    const auto header = std::find_if(rows_.begin(), end, [&](const Row& row) { return could_be_header(row); });
+    const bool has_header = header != end;
+    // Above a header, "Rate,100" is a remark. Elsewhere it is one only if it cannot be a row with a label.
+    const auto first = std::find_if(has_header ? header : rows_.begin(), end, [&](const Row& row) {
+      return !row.is_text() && (has_header || row.width == layout_.width || options_.index_column == true);
+    });
+    if (first == rows_.end()) {
+      refuse_line(file_, rows_.back().line, "there is no row of numbers up to here: this line is ",
+                  quoted(rows_.back().text), ". Check the file, or set the skip_lines option to pass a long preamble.");
+    }
+    layout_.first_row = static_cast<std::size_t>(first - rows_.begin());
+  }
+
+  /// Rows such as 1,5 are two integers or one fraction, and it takes more than the rows to tell.
+  bool is_one_column_of_decimal_commas() const {
+    if (options_.decimal_mark || layout_.delimiter != ',' || !is_floating(options_.dtype)) return false;
+    const auto is_fraction = [](const Row& row) { return row.cells.size() == 2 && is_number(row.text, ','); };
+    const auto is_either = [&](const Row& row) {
+      return row.cells.size() == 1 ? !has(row.text, '.') : is_fraction(row) || (row.width == 2 && !row.is_numeric);
+    };
+    const auto example = std::ranges::find_if(body(), is_fraction);
+    if (example == body().end() || !std::ranges::all_of(body(), is_either)) return false;
+    if (!std::ranges::all_of(body(), &Row::is_numeric) || body()[0].text.starts_with(',')) return false;
+    if (options_.index_column == true) return false;
+    if (layout_.first_row > 0) {
+      const Row& above = rows_[layout_.first_row - 1];
+      if (above.width == 2 && !is_prose(above.text, ',')) return false;
+    }
+    if (options_.columns) return options_.columns == 1;
+    refuse_line(file_, example->line, quoted(example->text),
+                " may be two columns, or one number with a decimal comma. ",
+                "Set the delimiter option to ',' for the first, or the decimal_mark option to ',' for the second.");
+  }
+
+  void find_header() {
+    // Units, or a rule, may lie between the names and the rows. A title with a comma may lie above them.
+    std::optional<std::size_t> found;
+    for (std::size_t i = 0; i < layout_.first_row; ++i) {
+      if (!could_be_header(rows_[i])) continue;
+      if (!found || layout_.width == 1 ||
+          (layout_.delimiter != ' ' && is_prose(rows_[*found].text, layout_.delimiter))) {
+        found = i;
+      }
+    }
+    if (options_.header == false) {
+      if (found) layout_.first_row = *found;
+      return;
+    }
+    if (!found && layout_.first_row > 0 && is_uneven_header(rows_[layout_.first_row - 1]))
+      found = layout_.first_row - 1;
+    if (!found && (options_.header == true || is_default_of_pandas_with_index())) {
+      found = layout_.first_row++;
+      if (body().empty()) refuse_line(file_, rows_[*found].line, "no rows follow this header. Check the file.");
+      if (rows_[*found].width != layout_.width) refuse_width_of_header(rows_[*found]);
+    }
+    layout_.header = found;
+  }
+
+  /// Judges the text just above the rows when it is not as wide as they are.
+  bool is_uneven_header(const Row& above) {
+    const Row& first = body()[0];
+    if (!above.is_text()) return false;
+    // R's write.table has no cell above its row names.
+    if (above.width + 1 == layout_.width && above.begins_with_quote() && first.begins_with_quote() &&
+        std::ranges::count(first.text, '"') == 2) {
+      return layout_.has_index = true;
+    }
+    if (above.width == 1) return false;
+    if (above.width > layout_.width && above.width <= first.cells.size() && !is_prose(above.text, layout_.delimiter)) {
+      layout_.width = above.width;  // a column with a name is not a spreadsheet's padding, though it be empty
+      return true;
+    }
+    const bool is_title = is_prose(above.text, layout_.delimiter) &&
+                          (layout_.delimiter == ' ' || layout_.width == 1 || !is_prose(first.text, layout_.delimiter));
+    if (!is_title || options_.header == true) refuse_width_of_header(above);
+    return false;
+  }
+
+  [[noreturn]] void refuse_width_of_header(const Row& header) const {
+    refuse_line(file_, header.line, "the header has ", counted(header.width, "name"), ", but the rows have ",
+                counted(layout_.width, "cell"), ". Mend it, or set the skip_lines option to ", header.line,
+                " to do without it.");
+  }
+
+  static bool counts_from_zero(std::span<const std::string_view> cells) {
+    std::size_t expected = 0;
+    return std::ranges::all_of(cells, [&](std::string_view cell) { return cell == std::to_string(expected++); });
+  }
+
+  /// ",0,1,2" above rows that count from 0 has no other reading.
+  bool is_default_of_pandas_with_index() const {
+    const Row& first = body()[0];
+    if (first.width < 2 || !first.cells[0].empty() || body().size() < 2) return false;
+    Cells labels;
+    for (const Row& row : body().subspan(1)) labels.push_back(row.cells[0]);
+    return counts_from_zero(std::span(first.cells).subspan(1, first.width - 1)) && counts_from_zero(labels);
+  }
+
+  void find_index() {
+    Cells names;
+    if (layout_.header) names = rows_[*layout_.header].cells;
+    if (layout_.has_index) names.insert(names.begin(), "");
+    const bool is_unnamed = !names.empty() && layout_.width > 1 && (names[0].empty() || names[0] == "Unnamed: 0");
+    layout_.has_index = options_.index_column.value_or(is_unnamed);
+    if (layout_.width == 0) layout_.width = std::max<std::size_t>(body()[0].width, 1);
+    if (layout_.columns() == 0) {
+      refuse_line(file_, body()[0].line, "the only column is the index. Unset the index_column option.");
+    }
+    for (std::size_t i = layout_.has_index ? 1 : 0; i < std::min(names.size(), layout_.width); ++i) {
+      std::string& name = layout_.names.emplace_back(names[i]);
+      for (std::size_t at = 0; (at = name.find("\"\"", at)) != none; ++at) name.erase(at, 1);
+    }
+  }
+
+  /// A separator of thousands that is also the delimiter would make two columns of 1,234.5.
+  void check_for_split_thousands() const {
+    const char delimiter = layout_.delimiter;
+    if (delimiter != ',' && delimiter != ' ') return;
+    const auto is_one_number = [&](const Row& row) { return has_thousands(row.text, delimiter); };
+    // 255,255,255 is a row like any other, but a column does not begin with a needless 0.
+    const auto is_suspect = [&](const Row& row) {
+      const auto is_padded = [](std::string_view cell) { return cell.starts_with('0'); };
+      return row.width == 2 || std::ranges::any_of(row.cells, is_padded);
+    };
+    const auto has_spaced_thousands_between_tabs = [&](const Row& row) {
+      Cells cells;
+      split(row.text, '\t', cells);
+      return cells.size() > 1 && std::ranges::any_of(cells, [](auto cell) { return has_thousands(cell, ' '); });
+    };
+    auto example = std::ranges::all_of(body(), is_one_number) ? std::ranges::find_if(body(), is_suspect) : body().end();
+    if (delimiter == ' ' && example == body().end()) {
+      example = std::ranges::find_if(body(), has_spaced_thousands_between_tabs);
+    }
+    if (example == body().end()) return;
+    refuse_line(file_, example->line, quoted(example->text), " may be ", example->width,
+                " columns, or have thousands separators. Set the delimiter option to '", std::string(1, delimiter),
+                "' for the first, or save the file without them.");
+  }
+
+  /// pandas names columns 0, 1, 2 unless told otherwise, and people name them by year or by wavelength.
+  void check_for_numeric_header() const {
+    const Row& first = body()[0];
+    const std::span<const Row> rest = body().subspan(1);
+    const auto cells = std::span(first.cells).first(first.width);
+    if (rest.empty() || first.width != layout_.width || !std::ranges::all_of(cells, is_digits)) return;
+    const bool is_unlike_rest = std::ranges::all_of(rest, [](const Row& row) {
+      return std::ranges::none_of(row.cells, [](auto cell) { return is_digits(cell.substr(cell.starts_with('-'))); });
+    });
+    const bool rises = std::ranges::adjacent_find(cells, [](std::string_view a, std::string_view b) {
+                         return std::pair(a.size(), a) >= std::pair(b.size(), b);
+                       }) == cells.end();
+    const bool is_wide = cells.size() > 1;
+    if ((counts_from_zero(cells) && (is_wide || is_unlike_rest)) ||
+        (is_wide && rises && is_unlike_rest && rest.size() > 2) ||
+        (first.begins_with_quote() && !has(rest[0].text, '"'))) {
+      refuse_line(file_, first.line, quoted(first.text), " may be the first row, or numbers that name the columns. ",
+                  "Set the header option to false for the first, or to true for the second.");
+    }
+  }
+
+  void check_columns() const {
+    if (!options_.columns || std::cmp_equal(*options_.columns, layout_.columns())) return;
+    const auto example = std::ranges::find(body(), layout_.width, &Row::width);
+    const bool has_one_more = !layout_.has_index && std::cmp_equal(*options_.columns, layout_.columns() - 1);
+    refuse_line(file_, (example == body().end() ? body()[0] : *example).line, "the table has ",
+                counted(layout_.columns(), "column"), ", but ", *options_.columns,
+                *options_.columns == 1 ? " is" : " are", " needed. ",
+                has_one_more ? "If the first only labels the rows, set the index_column option." : "Check the file.");
+  }
+
+  /// The mark of the first number, such as 0,5 or 1.25, in which it cannot be separating thousands.
+  std::optional<char> find_decimal_mark() const {
+    struct Place {
+      const Row* row;
+      std::size_t column;
+    };
+    std::optional<Place> doubtful;
+    for (const Row& row : body()) {
+      for (std::size_t column = layout_.has_index ? 1 : 0; column < row.width; ++column) {
+        const std::string_view cell = row.cells[column];
+        const char mark = has(cell, ',') ? ',' : '.';
+        if (!has(cell, mark) || !is_number(cell, mark)) continue;
+        if (!has_thousands(cell, mark)) return mark;
+        if (!doubtful || (mark == ',' && !has(doubtful->row->cells[doubtful->column], ','))) doubtful = {&row, column};
+      }
+    }
+    if (!doubtful) return layout_.delimiter == ',' ? std::optional('.') : std::nullopt;
+    const std::string_view cell = doubtful->row->cells[doubtful->column];
+    // Points separate thousands only in the spreadsheets that write semicolons or tabs, and then 999 has none.
+    const bool has_integers = std::ranges::any_of(
+        body(), [&](const Row& row) { return doubtful->column < row.width && is_digits(row.cells[doubtful->column]); });
+    if (has(cell, ',') || layout_.delimiter == ';' || (layout_.delimiter == '\t' && has_integers)) {
+      refuse_doubtful_mark(file_, doubtful->row->line, doubtful->column, cell, has(cell, ',') ? ',' : '.');
+    }
+    return '.';
+  }
+
+  std::string_view file_;
+  std::span<const SampleLine> sample_;
+  const io::CsvOptions& options_;
+  std::vector<Row> rows_;
+  Layout layout_;
+};
+
+}  // namespace
+
+Layout find_layout(std::string_view file, std::span<const SampleLine> sample, const io::CsvOptions& options) {
+  if (sample.empty()) fail<FileError>(file, "there are no rows. Check the file.");
+  return Finder(file, sample, options).find();
+}
+
+void refuse_doubtful_mark(std::string_view file, std::int64_t line, std::size_t column, std::string_view cell,
+                          char mark) {
+  refuse_line(file, line, "column ", column + 1, " is ", quoted(cell), ", which may have a decimal mark or a ",
+              "thousands separator. Set the decimal_mark option to '", std::string(1, mark),
+              "' for the first, or save the file without separators.");
+}
+
+std::string counted(std::size_t count, std::string_view noun) {
+  return message(count, " ", noun, count == 1 ? "" : "s");
+}
+
+}  // namespace tapegrad::detail::csv
