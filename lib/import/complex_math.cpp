@@ -3,13 +3,15 @@
 #include <tapegrad/ops/comparison.hpp>
 #include <tapegrad/ops/conversion.hpp>
 #include <tapegrad/ops/factories.hpp>
+#include <tapegrad/ops/indexing.hpp>
 #include <tapegrad/ops/joining.hpp>
 #include <tapegrad/ops/math.hpp>
+#include <tapegrad/ops/reduction.hpp>
 #include <tapegrad/ops/slice.hpp>
 #include <tapegrad/ops/trigonometry.hpp>
 #include <tapegrad/ops/view.hpp>
 
-#include "core/checks.hpp"
+#include "ops/matrices.hpp"
 
 namespace tapegrad::importer {
 namespace {
@@ -128,6 +130,29 @@ Complex cumprod(Complex z) {
     z = {concatenate({done.real, longer.real}), concatenate({done.imag, longer.imag})};
   }
   return z;
+}
+
+std::vector<Complex> determinant_factors(Complex a) {
+  detail::check_square("det", a.real);
+  const Shape batch(a.real.shape().begin(), a.real.shape().end() - 2);
+  std::vector<Complex> factors{constant(zeros(batch, a.real.dtype()), 1)};
+  const auto block = [&](Index rows, Index columns) {
+    return a.map([&](const Tensor& part) { return slice(part, ellipsis(), rows, columns); });
+  };
+  const Index first = range(0, 1);
+  const Index rest = range(1, {});
+  while (a.real.size() > 0) {
+    const Complex column = block(all(), 0);
+    const Tensor largest = argmax(hypot(column.real, column.imag), -1, keepdims);
+    const Tensor place = arange(a.real.shape()[-1], int64);
+    const Tensor exchange = real::where(place == 0, largest, real::where(place == largest, 0, place));
+    a = a.map([&](const Tensor& part) { return take_along_axis(part, expand_dims(exchange, -1), -2); });
+    factors.push_back(where(squeeze(largest, -1) == 0, block(0, 0), scale(block(0, 0), -1)));
+    const Complex pivot = block(first, first);
+    const Complex multipliers = unless_zero(pivot, divide(block(rest, first), pivot));
+    a = subtract(block(rest, rest), multiply(multipliers, block(first, rest)));
+  }
+  return factors;
 }
 
 Tensor to_blocks(const Complex& z) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <vector>
 
 #include <tapegrad/ops/arithmetic.hpp>
 
@@ -71,6 +72,9 @@ Complex over_i(const Complex& z);
 
 /// The running product along the first axis.
 Complex cumprod(Complex z);
+
+/// Factors whose product is the determinant of each matrix of `a`. There is at least one.
+std::vector<Complex> determinant_factors(Complex a);
 
 /// The real matrices that multiply as those of `z` do: each element becomes the block [[real, -imag], [imag, real]].
 Tensor to_blocks(const Complex& z);

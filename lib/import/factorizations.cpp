@@ -88,6 +88,14 @@ Tensor cholesky_of_lower(const Tensor& a) {
   return cholesky_or_nan(mirrored_lower(fixed) + zero_with_slope);
 }
 
+Tensor substitution(const Tensor& a, const Tensor& b, const TriangularSolveOptions& options) {
+  try {
+    return triangular_solve(a, b, options);
+  } catch (const ValueError&) {
+    return detail::divide_by_triangle(a, b, {options.lower, options.transposed, options.unit_diagonal});
+  }
+}
+
 QrResult householder_qr(const Tensor& a, bool full) {
   const auto [q, r] = qr(a);
   const std::int64_t side = q.shape()[-1];
@@ -151,6 +159,8 @@ Tensor shortest_solution(const Tensor& a, const Tensor& b) {
 Tensor matrix_square_root(const Tensor& a) {
   constexpr int most_rounds = 100;
   constexpr double negligible_squares = 1e-26;
+  // Rounding keeps the root of a singular matrix from settling in more than half of its digits.
+  constexpr double tolerable_squares = 1e-12;
   // Derivatives trail the value, but each further round doubles the order up to which they are right.
   constexpr int further_rounds = 3;
 
@@ -160,13 +170,12 @@ Tensor matrix_square_root(const Tensor& a) {
   const Tensor size = stop_gradient(2 * sqrt(sum_of_squares(wide, {-2, -1})));
   Tensor root = divide_no_nan(wide, size);
   Tensor step = (eye(a.shape()[-1], float64) - root) * 0.5;
-  Tensor settled = tensor(false);
   for (int round = 0, left = further_rounds; round < most_rounds && left > 0; ++round) {
     root += step;
     step = matmul(step, solve(root, step)) * -0.5;
-    settled = sum_of_squares(step, {-2, -1}) < negligible_squares;
-    if (all(settled).item<bool>()) --left;
+    if (all(sum_of_squares(step, {-2, -1}) < negligible_squares).item<bool>()) --left;
   }
+  const Tensor settled = sum_of_squares(step, {-2, -1}) < tolerable_squares;
   return cast(where(settled, root * sqrt(size), not_a_number), a.dtype());
 }
 

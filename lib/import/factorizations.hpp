@@ -12,6 +12,9 @@ Tensor mirrored_lower(const Tensor& a);
 /// is not positive definite gives a triangle of NaN.
 Tensor cholesky_of_lower(const Tensor& a);
 
+/// `triangular_solve` for matrices `b`, which divides by a zero on the diagonal instead of refusing it.
+Tensor substitution(const Tensor& a, const Tensor& b, const TriangularSolveOptions& options);
+
 /// `qr` with the signs that Householder reflections give. If `full`, `q` is square and `r` has the shape of `a`.
 QrResult householder_qr(const Tensor& a, bool full);
 

@@ -1,5 +1,6 @@
 // Ops on complex values, other than those that treat the two parts alike.
 #include <numbers>
+#include <numeric>
 
 #include <tapegrad/ops/einsum.hpp>
 #include <tapegrad/ops/factories.hpp>
@@ -112,6 +113,33 @@ Complex contracted(const std::string& equation, Inputs in) {
 
 Value solution(const Complex& a, const Complex& b) { return from_blocks(solve(to_blocks(a), to_blocks(b))).value(); }
 
+// Blocks whose lower triangle is that of the Hermitian matrices with the lower triangles of `z`.
+Tensor hermitian_blocks(const Complex& z) { return to_blocks({z.real, tril(z.imag, -1) + triu(z.imag, 1)}); }
+
+// Blocks have each eigenvalue and singular value twice.
+Tensor once_each(const Tensor& values) { return slice(values, ellipsis(), range(0, {}, 2)); }
+
+Value omitted(const Tensor& like) { return as_complex(zeros({0}, like.dtype())); }
+
+Complex direction(const Complex& z) {
+  return z.map([size = magnitude(z)](const Tensor& part) { return stop_gradient(divide_no_nan(part, size)); });
+}
+
+Complex product_of(const std::vector<Complex>& factors) {
+  return std::accumulate(factors.begin() + 1, factors.end(), factors.front(), complex::multiply);
+}
+
+Results log_determinant(const Complex& a) {
+  std::vector<Complex> factors = determinant_factors(a);
+  Complex logarithm = constant(factors.front().real, 0);
+  for (Complex& factor : factors) {
+    logarithm = add(logarithm, log(factor));
+    factor = direction(factor);
+  }
+  // The phase has no value here, but TensorFlow's gradient is that of the whole logarithm.
+  return {product_of(factors).value(), Value(logarithm.real, logarithm.imag - stop_gradient(logarithm.imag))};
+}
+
 }  // namespace
 
 Handlers complex_handlers() {
@@ -173,9 +201,7 @@ Handlers complex_handlers() {
        [](Inputs in) { return as_complex(squared_magnitude(subtract(complex_input(in, 0), complex_input(in, 1)))); }},
       {"Reciprocal Inv", of_one<reciprocal>},
       {"Square", of_one<square>},
-      {"Sign", unary([](const Complex& z) {
-         return z.map([size = magnitude(z)](const Tensor& part) { return stop_gradient(divide_no_nan(part, size)); });
-       })},
+      {"Sign", of_one<direction>},
 
       {"Sqrt", of_one<sqrt>},
       {"Rsqrt", unary([](const Complex& z) { return reciprocal(sqrt(z)); })},
@@ -263,10 +289,29 @@ Handlers complex_handlers() {
          };
        }},
       {"MatrixSquareRoot", unary([](const Complex& z) { return from_blocks(matrix_square_root(to_blocks(z))); })},
-      {"Cholesky", unary([](const Complex& z) {
-         const Complex real_on_diagonal{z.real, tril(z.imag, -1) + triu(z.imag, 1)};
-         return from_blocks(cholesky_of_lower(to_blocks(real_on_diagonal)));
-       })},
+      {"MatrixDeterminant", unary([](const Complex& z) { return product_of(determinant_factors(z)); })},
+      {"LogMatrixDeterminant",
+       [](Inputs in) { return log_determinant(complex_input(in, 0)); },
+       {.outputs = "sign log_abs_determinant"}},
+      {"Cholesky", unary([](const Complex& z) { return from_blocks(cholesky_of_lower(hermitian_blocks(z))); })},
+      {"SelfAdjointEigV2",
+       [](const Node& node) {
+         if (node.flag("compute_v", true)) unsupported("with complex eigenvectors");
+         return [](Inputs in) -> Results {
+           const Tensor values = once_each(eigvalsh(mirrored_lower(hermitian_blocks(matrices(in, 0)))));
+           return {as_complex(values), omitted(values)};
+         };
+       },
+       {.outputs = "e v"}},
+      {"Svd",
+       [](const Node& node) {
+         if (node.flag("compute_uv", true)) unsupported("with complex singular vectors");
+         return [](Inputs in) -> Results {
+           const Tensor values = once_each(svdvals(to_blocks(matrices(in, 0))));
+           return {as_complex(values), omitted(values), omitted(values)};
+         };
+       },
+       {.outputs = "s u v"}},
   };
 }
 
