@@ -54,7 +54,7 @@ Tensor banded_solve(const Tensor& bands, const Tensor& b, const TriangularSolveO
   const std::int64_t others = bands.shape()[-2] - 1;
   const Band band{.lowest = options.lower ? -others : 0, .highest = options.lower ? 0 : others, .lower_to_right = true};
   const Tensor packed = others == 0 ? squeeze(bands, -2) : bands;
-  return substitution(unpack_band(packed, band, -1, -1, zeros({}, bands.dtype())), b, options);
+  return triangular_solve(unpack_band(packed, band, -1, -1, zeros({}, bands.dtype())), b, options);
 }
 
 // What stands for an output that a node was told not to compute.
