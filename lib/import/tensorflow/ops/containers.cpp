@@ -24,6 +24,7 @@ std::shared_ptr<Container> copy_of_container(const Value& value) {
   if (const auto* optional = dynamic_cast<const Optional*>(value.object.get())) {
     return std::make_shared<Optional>(*optional);
   }
+  if (const auto* copies = dynamic_cast<const Copies*>(value.object.get())) return std::make_shared<Copies>(*copies);
   return nullptr;
 }
 
@@ -42,6 +43,23 @@ void TensorList::resize(std::int64_t length) {
     fail<ValueError>("TensorList", "a list has from 0 to ", longest, " elements, not ", length, ".");
   }
   elements.resize(static_cast<std::size_t>(length));
+}
+
+Shape shape_of(const Value& value) {
+  if (value.tensor.defined()) return value.tensor.shape();
+  const auto* copies = dynamic_cast<const Copies*>(value.object.get());
+  return copies != nullptr ? copies->shape : Shape();
+}
+
+Value moved_object(const Value& value, const std::function<Tensor(const Tensor&)>& move) {
+  const Shape shape = move(kernel::repeated("variant", shape_of(value), 0, uint8, default_device())).shape();
+  const auto* given = dynamic_cast<const Copies*>(value.object.get());
+  const Value& element = given != nullptr ? given->elements[0] : value;
+  if (shape.empty()) return element;
+  const auto copies = std::make_shared<Copies>();
+  copies->shape = shape;
+  copies->elements.push_back(copies->admit(element));
+  return copies;
 }
 
 Value zeroed(const Value& value) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string_view>
 #include <vector>
 
@@ -40,6 +41,17 @@ struct Optional : Container {
 
   bool present = false;
 };
+
+/// A tensor with its one element in every place, which is how vectorized loops pass a list around.
+struct Copies : Container {
+  Shape shape;
+};
+
+/// The shape that TensorFlow sees, to which a list or a handle is a scalar.
+Shape shape_of(const Value& value);
+
+/// The object that `value` is, or is copies of, in the shape that `move` gives a tensor like `value`.
+Value moved_object(const Value& value, const std::function<Tensor(const Tensor&)>& move);
 
 inline bool is_set(const Value& element) { return element.tensor.defined() || element.object; }
 

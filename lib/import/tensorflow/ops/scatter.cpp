@@ -3,10 +3,13 @@
 
 #include <tapegrad/ops/indexing.hpp>
 #include <tapegrad/ops/joining.hpp>
+#include <tapegrad/ops/padding.hpp>
 #include <tapegrad/ops/segment.hpp>
 #include <tapegrad/ops/slice.hpp>
+#include <tapegrad/ops/sorting.hpp>
 
 #include "import/tensorflow/op_table.hpp"
+#include "import/tensorflow/ops/containers.hpp"
 #include "kernel/copy.hpp"
 #include "ops/lookup.hpp"
 #include "ops/op.hpp"
@@ -154,6 +157,14 @@ Tensor scattered(Combine combine, const Tensor& table, const Tensor& indices, co
   return combine(table, reshape(checked(indices, table.shape()[0]), {indices.size()}), rows);
 }
 
+// Where each vector of `indices` is among the row-major places of the leading axes of `shape`.
+Tensor flat_positions(const Tensor& indices, const Shape& shape) {
+  const auto depth = static_cast<int>(indices.shape()[-1]);
+  Integers strides;
+  for (int axis = 1; axis <= depth; ++axis) strides.push_back(size_between(shape, axis, depth));
+  return sum(cast(indices, int64) * tensor(strides), -1);
+}
+
 // A vector of indices names rows, as if it were a column.
 Tensor scattered_nd(Combine combine, const Tensor& x, Tensor indices, Tensor updates, bool ignore_bad = false) {
   if (indices.rank() == 1) indices = expand_dims(indices, 1);
@@ -164,11 +175,8 @@ Tensor scattered_nd(Combine combine, const Tensor& x, Tensor indices, Tensor upd
   } else {
     check_inside(inside, indices, x.shape());
   }
-  const auto depth = static_cast<int>(indices.shape()[-1]);
-  Integers strides;
-  for (int axis = 1; axis <= depth; ++axis) strides.push_back(size_between(x.shape(), axis, depth));
-  const Tensor positions = sum(cast(indices, int64) * tensor(strides), -1);
-  return with_shape(scattered(combine, as_rows(x, depth), positions, updates), x.shape());
+  const Tensor table = as_rows(x, static_cast<int>(indices.shape()[-1]));
+  return with_shape(scattered(combine, table, flat_positions(indices, x.shape()), updates), x.shape());
 }
 
 auto bind_scatter_nd(const Node& node) {
@@ -219,6 +227,25 @@ auto bind_sparse_product(const Node& node) {
   };
 }
 
+// The entries in row-major order.
+Results reordered(const Tensor& indices, const Tensor& values, const Shape& shape) {
+  check_inside(are_inside(indices, shape), indices, shape);
+  const Tensor order = argsort(flat_positions(indices, shape));
+  return {take(indices, order, 0), take(values, order, 0)};
+}
+
+// Each row without entries gains `filler` in its first column.
+Results with_empty_rows_filled(const Tensor& indices, const Tensor& values, const Shape& shape, const Tensor& filler) {
+  const Tensor rows = checked(slice(indices, all(), 0), shape[0]);
+  const Tensor is_empty = put(ones({shape[0]}, boolean), rows, false, 0);
+  const Tensor new_rows = nonzero(is_empty)[0];
+  const Tensor new_indices = pad(expand_dims(new_rows, 1), {{}, {0, indices.shape()[1] - 1}});
+  const Tensor order = argsort(concatenate({rows, new_rows}));
+  return {take(concatenate({indices, new_indices}), order, 0),
+          take(concatenate({values, broadcast_to(filler, new_rows.shape())}), order, 0), is_empty,
+          slice(argsort(order), range(0, rows.size()))};
+}
+
 }  // namespace
 
 Handlers scatter_handlers() {
@@ -226,8 +253,9 @@ Handlers scatter_handlers() {
       {"Gather", [](Inputs in) { return gathered(in[0], in[1], 0); }, moves},
       {"GatherV2",
        [](const Node& node) {
-         return [batch = node.integer("batch_dims", 0)](Inputs in) {
-           return gathered(in[0], in[1], in.integer(2), batch);
+         return [batch = node.integer("batch_dims", 0)](Inputs in) -> Value {
+           const auto pick = [&](const Tensor& x) { return gathered(x, in[1], in.integer(2), batch); };
+           return in.value(0).object ? moved_object(in.value(0), pick) : pick(in[0]);
          };
        },
        moves},
@@ -293,6 +321,12 @@ Handlers scatter_handlers() {
          return scattered_nd(replaced, broadcast_to(in[3], in.shape(1)), indices, in[2]);
        },
        moves},
+      {"SparseReorder",
+       [](Inputs in) { return reordered(in[0], in[1], in.shape(2)); },
+       {.outputs = "output_indices output_values"}},
+      {"SparseFillEmptyRows",
+       [](Inputs in) { return with_empty_rows_filled(in[0], in[1], in.shape(2), in[3]); },
+       {.outputs = "output_indices output_values empty_row_indicator reverse_index_map"}},
       {"SparseTensorDenseAdd", [](Inputs in) { return scattered_nd(added, in[3], in[0], in[1]); }, moves},
       {"SparseTensorDenseMatMul", [](const Node& node) { return bind_sparse_product(node); }},
   };

@@ -78,10 +78,7 @@ auto bind_unique(const Node& node) {
 
 Handlers searching_handlers() {
   return {
-      {"Where",
-       [](Inputs in) {
-         return in[0].rank() == 0 ? zeros({in[0].item<bool>() ? 1 : 0, 0}, int64) : stack(nonzero(in[0]), 1);
-       }},
+      {"Where", [](Inputs in) { return stack(nonzero(in[0]), 1); }},
       {"UnravelIndex",
        [](Inputs in) {
          const Shape shape = in.shape(1);
@@ -97,9 +94,6 @@ Handlers searching_handlers() {
          return cast(stack(coordinates), in[0].dtype());
        }},
 
-      {"TopK",
-       [](const Node& node) { return [k = node.integer("k")](Inputs in) { return top(in[0], k, int32); }; },
-       {.outputs = "values indices"}},
       {"TopKV2",
        [](const Node& node) {
          return [dtype = node.dtype("index_type", int32)](Inputs in) { return top(in[0], in.integer(1), dtype); };

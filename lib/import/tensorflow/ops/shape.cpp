@@ -15,9 +15,6 @@ namespace {
 
 using detail::fail;
 
-// A list or a handle counts as a scalar.
-Shape shape_of(const Value& value) { return value.tensor.defined() ? value.tensor.shape() : Shape(); }
-
 Tensor count_as(std::int64_t count, DType dtype) { return full({}, count, dtype); }
 
 Tensor lengths_as(const Shape& shape, DType dtype) {
@@ -178,8 +175,9 @@ Handlers shape_handlers() {
        }},
 
       {"Reshape",
-       [](Inputs in) {
+       [](Inputs in) -> Value {
          const Shape shape = in.shape(1);
+         if (in.value(0).object) return moved_object(in.value(0), [&](const Tensor& x) { return reshape(x, shape); });
          return reshaped(in.take(0), shape);
        },
        {.partwise = true}},

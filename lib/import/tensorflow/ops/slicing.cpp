@@ -8,6 +8,7 @@
 #include <tapegrad/ops/slice.hpp>
 
 #include "import/tensorflow/op_table.hpp"
+#include "import/tensorflow/ops/containers.hpp"
 #include "kernel/copy.hpp"
 #include "ops/op.hpp"
 #include "ops/slice_axis.hpp"
@@ -267,10 +268,13 @@ Handlers slicing_handlers() {
       {"SplitV", [](Inputs in) { return split(in[0], in.integers(1), in.integer(2)); }, moves},
 
       {"Tile",
-       [](Inputs in) {
-         if (in[1].size() != in[0].rank())
-           fail<ShapeError>("Tile", in[1], " is not a count for each axis of ", in[0], ".");
-         return tile(in[0], in.shape(1));
+       [](Inputs in) -> Value {
+         const auto tiled = [counts = in.shape(1)](const Tensor& x) {
+           if (counts.size() != x.shape().size())
+             fail<ShapeError>("Tile", counts, " is not a count for each axis of ", x, ".");
+           return tile(x, counts);
+         };
+         return in.value(0).object ? moved_object(in.value(0), tiled) : tiled(in[0]);
        },
        moves},
       {"Reverse",
