@@ -6,10 +6,11 @@
 
 namespace tapegrad::kernel {
 
-constexpr std::array<std::uint32_t, 4> philox(std::uint64_t key, std::uint64_t counter) {
+/// `upper` is the upper half of the counter's 128 bits.
+constexpr std::array<std::uint32_t, 4> philox(std::uint64_t key, std::uint64_t counter, std::uint64_t upper = 0) {
   const auto low = [](std::uint64_t bits) { return static_cast<std::uint32_t>(bits); };
   const auto high = [](std::uint64_t bits) { return static_cast<std::uint32_t>(bits >> 32U); };
-  std::array<std::uint32_t, 4> words{low(counter), high(counter), 0, 0};
+  std::array<std::uint32_t, 4> words{low(counter), high(counter), low(upper), high(upper)};
 #pragma GCC unroll 10
   for (std::uint32_t round = 0; round < 10; ++round) {
     const std::uint64_t first = std::uint64_t{0xD2511F53} * words[0];
