@@ -40,6 +40,7 @@ def needed_nodes(nodes: Iterable[NodeDef], tensors: Iterable[str]) -> dict[str, 
 
 
 def callees(node: NodeDef) -> Iterator[str]:
+    yield node.op
     for value in node.attr.values():
         yield from (function.name for function in [value.func, *value.list.func] if function.name)
 
@@ -48,19 +49,27 @@ def signature_outputs(graph: MetaGraphDef, keys: Iterable[str]) -> list[str]:
     return [output.name for key in keys for output in graph.signature_def[key].outputs.values()]
 
 
+def called_functions(
+    graph: MetaGraphDef, nodes: Iterable[NodeDef], roots: Iterable[str] = ()
+) -> dict[str, FunctionDef]:
+    """The functions named in `roots`, and those that they or `nodes` call, by name."""
+    unseen = {function.signature.name: function for function in graph.graph_def.library.function}
+    called = {}
+    pending = [*roots, *(name for node in nodes for name in callees(node))]
+    while pending:
+        if (function := unseen.pop(pending.pop(), None)) is not None:
+            called[function.signature.name] = function
+            pending.extend(name for node in function.node_def for name in callees(node))
+    return called
+
+
 def reachable_ops(graph: MetaGraphDef, keys: Sequence[str]) -> list[str]:
     """The names of the ops that the signatures `keys` run."""
-    unseen: dict[str, FunctionDef] = {body.signature.name: body for body in graph.graph_def.library.function}
-    functions = set(unseen)
-    pending = list(needed_nodes(graph.graph_def.node, signature_outputs(graph, keys)).values())
-    ops = set()
-    while pending:
-        node = pending.pop()
-        ops.add(node.op)
-        for name in [node.op, *callees(node)]:
-            if (body := unseen.pop(name, None)) is not None:
-                pending.extend(needed_nodes(body.node_def, [*body.ret.values(), *body.control_ret.values()]).values())
-    return sorted(ops - functions)
+    nodes = list(needed_nodes(graph.graph_def.node, signature_outputs(graph, keys)).values())
+    functions = called_functions(graph, nodes)
+    for function in functions.values():
+        nodes += needed_nodes(function.node_def, [*function.ret.values(), *function.control_ret.values()]).values()
+    return sorted({node.op for node in nodes} - set(functions))
 
 
 def number_nodes(function: FunctionDef) -> None:
@@ -91,12 +100,15 @@ def slim(folder: Path) -> None:
     for index in reversed(range(len(nodes))):
         if nodes[index].name not in needed:
             del nodes[index]
-    for index in reversed(range(len(functions))):
-        if "_traced_save_" in functions[index].signature.name:
-            del functions[index]
 
     # A saved gradient refers by name to the tensors that it captures.
-    captured_from = {saved.captured_tensor.concrete_function for saved in graph.object_graph_def.nodes}
+    objects = graph.object_graph_def
+    captured_from = {saved.captured_tensor.concrete_function for saved in objects.nodes}
+    rules = [rule.gradient_func for rule in graph.graph_def.library.registered_gradients]
+    called = set(called_functions(graph, nodes, [*objects.concrete_functions, *captured_from, *rules]))
+    for index in reversed(range(len(functions))):
+        if functions[index].signature.name not in called:
+            del functions[index]
     for function in functions:
         if function.signature.name not in captured_from:
             number_nodes(function)
