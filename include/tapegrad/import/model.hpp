@@ -36,7 +36,7 @@ struct TensorSpec {
   std::string name;
   /// Its name in the graph, such as "serving_default_layer_0:0". Either name may be used for it.
   std::string tensor_name;
-  /// Absent if no tensor can hold it, as for strings.
+  /// Absent if the file does not say, or if no tensor can hold it, as for strings.
   std::optional<DType> dtype;
   PartialShape shape;
 };

@@ -1,7 +1,67 @@
+// Variables, and the ops that only watch over a value.
+#include <tapegrad/core/error.hpp>
+#include <tapegrad/ops/arithmetic.hpp>
+#include <tapegrad/ops/comparison.hpp>
+#include <tapegrad/ops/conversion.hpp>
+#include <tapegrad/ops/factories.hpp>
+#include <tapegrad/ops/reduction.hpp>
+
 #include "import/tensorflow/op_table.hpp"
 
 namespace tapegrad::importer::tensorflow {
+namespace {
 
-Handlers variable_handlers() { return {}; }
+// TensorFlow 1's assignments also give the new value.
+template <void (Variable::*Update)(const Operand&) const, bool GivesValue>
+constexpr auto assignment = [](Inputs in) -> Results {
+  (in.variable(0).*Update)(in[1]);
+  if constexpr (GivesValue) return in.variable(0).value();
+  return {};
+};
+
+constexpr auto check_numerics = [](const Node& node) {
+  return [message = node.text("message", "")](Inputs in) {
+    if (!all(isfinite(in[0])).item<bool>()) throw ValueError("a value is NaN or infinite. " + message);
+    return in.take(0);
+  };
+};
+
+constexpr Traits reads{.effect = Effect::reads};
+constexpr Traits writes{.effect = Effect::writes};
+
+}  // namespace
+
+Handlers variable_handlers() {
+  return {
+      {"ReadVariableOp", [](Inputs in) { return in.variable(0).value(); }, reads},
+      {"VarIsInitializedOp IsVariableInitialized", [](Inputs) { return tensor(true); }},
+      {"VariableShape",
+       [](const Node& node) {
+         return [dtype = node.dtype("out_type", int32)](Inputs in) {
+           const Shape& shape = in.variable(0).shape();
+           return tensor(Integers(shape.begin(), shape.end()), dtype);
+         };
+       },
+       reads},
+      {"AssignVariableOp", assignment<&Variable::assign, false>, writes},
+      {"AssignAddVariableOp", assignment<&Variable::assign_add, false>, writes},
+      {"AssignSubVariableOp", assignment<&Variable::assign_sub, false>, writes},
+      {"Assign", assignment<&Variable::assign, true>, writes},
+      {"AssignAdd", assignment<&Variable::assign_add, true>, writes},
+      {"AssignSub", assignment<&Variable::assign_sub, true>, writes},
+      {"DisableCopyOnRead", [](Inputs) { return Results(); }},
+
+      {"StopGradient PreventGradient", [](Inputs in) { return stop_gradient(in[0]); }, {.partwise = true}},
+      {"CheckNumerics CheckNumericsV2", check_numerics},
+      {"Assert",
+       [](const Node& node) {
+         return [message = node.text("message", "")](Inputs in) {
+           if (!in[0].item<bool>()) throw ValueError("the model's assertion fails. " + message);
+           return Results();
+         };
+       },
+       {.effect = Effect::checks}},
+  };
+}
 
 }  // namespace tapegrad::importer::tensorflow

@@ -1,0 +1,48 @@
+// What a parser makes of a model file.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <tapegrad/import/model.hpp>
+
+#include "import/dialect.hpp"
+
+namespace tapegrad::importer {
+
+/// An input or an output.
+struct Terminal {
+  TensorSpec spec;
+  /// What the file calls the type of its elements, if it says.
+  std::string type_name;
+  /// Absent if it is not one dense tensor.
+  std::optional<Edge> edge;
+};
+
+struct Signature {
+  std::vector<Terminal> inputs;
+  std::vector<Terminal> outputs;
+};
+
+struct Contents {
+  /// What starts each message.
+  std::string path;
+  /// The format and what wrote it, for summaries.
+  std::string description;
+  std::shared_ptr<const Graph> graph;
+  std::shared_ptr<const Dialect> dialect;
+  std::map<std::string, Signature, std::less<>> signatures;
+  /// Any tensor of the outermost graph, by its name.
+  std::function<std::optional<Terminal>(std::string_view name)> find_tensor;
+
+  /// By the index in their handles. The first `listed_variables` are those that the signatures use.
+  std::vector<Variable> variables;
+  std::size_t listed_variables = 0;
+};
+
+}  // namespace tapegrad::importer

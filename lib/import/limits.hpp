@@ -1,0 +1,22 @@
+// Bounds on what a model file may ask for. docs/saved-models.md states them.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace tapegrad::importer::limits {
+
+/// Protobuf's own limit on a message.
+inline constexpr std::uint64_t graph_bytes = (std::uint64_t{1} << 31) - 1;
+inline constexpr std::int64_t constant_elements = std::int64_t{1} << 31;
+/// Of a constant that is written out from some of its elements, whose size the file's own does not bound.
+inline constexpr std::int64_t padded_elements = std::int64_t{1} << 24;
+/// Of calls, conditionals and loops within one another.
+inline constexpr std::size_t nesting = 64;
+/// In a file, and in a signature once its calls are inlined.
+inline constexpr std::size_t nodes = 1'000'000;
+inline constexpr std::size_t outputs_of_a_node = 65'536;
+/// Between the nodes of a signature once its calls are inlined, counting each place for an output too.
+inline constexpr std::size_t edges = 16'000'000;
+
+}  // namespace tapegrad::importer::limits

@@ -1,0 +1,69 @@
+#include <algorithm>
+#include <ostream>
+
+#include "core/fail.hpp"
+#include "import/entry.hpp"
+#include "import/wording.hpp"
+
+namespace tapegrad {
+namespace {
+
+using detail::message;
+using importer::counted;
+using importer::Terminal;
+
+std::string type_of(const Terminal& terminal) {
+  const std::string name(terminal.spec.dtype ? to_string(*terminal.spec.dtype) : terminal.type_name);
+  return name + importer::shape_text(terminal.spec.shape);
+}
+
+std::string padded(std::string text, std::size_t width) {
+  text.resize(width + 2, ' ');
+  return text;
+}
+
+std::string table_of(const importer::Signature& signature) {
+  std::size_t name_width = 0;
+  std::size_t type_width = 0;
+  for (const auto* side : {&signature.inputs, &signature.outputs}) {
+    for (const Terminal& terminal : *side) {
+      name_width = std::max(name_width, terminal.spec.name.size());
+      type_width = std::max(type_width, type_of(terminal).size());
+    }
+  }
+  std::string table;
+  for (const auto* side : {&signature.inputs, &signature.outputs}) {
+    for (const Terminal& terminal : *side) {
+      table +=
+          message(side == &signature.inputs ? "\n  input   " : "\n  output  ", padded(terminal.spec.name, name_width),
+                  padded(type_of(terminal), type_width), terminal.spec.tensor_name);
+    }
+  }
+  return table;
+}
+
+std::size_t elements_of(const std::vector<Variable>& variables) {
+  std::size_t count = 0;
+  for (const Variable& variable : variables) count += static_cast<std::size_t>(variable.size());
+  return count;
+}
+
+}  // namespace
+
+std::string to_string(const Model& model) {
+  const importer::Contents& contents = model.entry_->contents();
+  std::string text = message(contents.path, ": ", contents.description);
+  for (const auto& [key, signature] : contents.signatures) {
+    const bool marked = contents.signatures.size() > 1 && key == model.entry_->key();
+    text += message("\nsignature \"", key, "\"", marked ? " (chosen)" : "", table_of(signature));
+  }
+  if (contents.signatures.empty()) text += "\nno signature";
+  const std::vector<Variable> variables = model.variables();
+  return message(text, "\n", counted(elements_of(variables), "parameter"), " in ",
+                 counted(variables.size(), "variable"), ", of which ",
+                 counted(elements_of(model.trainable_variables()), "parameter"), " can be trained");
+}
+
+std::ostream& operator<<(std::ostream& stream, const Model& model) { return stream << to_string(model); }
+
+}  // namespace tapegrad

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <filesystem>
+
+#include "import/contents.hpp"
+
+namespace tapegrad::importer::tensorflow {
+
+/// Reads the graph that `options` choose, and its variables. It runs none of the graph's ops.
+Contents read_saved_model(const std::filesystem::path& folder, const LoadOptions& options);
+
+}  // namespace tapegrad::importer::tensorflow

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "import/execution.hpp"
+
+namespace tapegrad::importer {
+
+/// The variables that the signatures of one model share.
+class Weights {
+ public:
+  explicit Weights(std::vector<Variable> variables)
+      : context{std::make_shared<const std::vector<Variable>>(std::move(variables))} {}
+
+  const Context context;
+  /// Held by a call that assigns variables.
+  std::mutex turn;
+};
+
+}  // namespace tapegrad::importer

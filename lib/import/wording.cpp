@@ -1,0 +1,29 @@
+#include "import/wording.hpp"
+
+#include "core/fail.hpp"
+
+namespace tapegrad::importer {
+
+std::string quoted_list(const std::vector<std::string>& names, std::size_t shown) {
+  std::string list = names.empty() ? "none" : "";
+  for (std::size_t i = 0; i < names.size() && i < shown; ++i)
+    list += detail::message(i ? ", \"" : "\"", names[i], "\"");
+  return names.size() > shown ? detail::message(list, " and ", names.size() - shown, " more") : list;
+}
+
+std::string counted(std::size_t count, std::string_view noun) {
+  std::string digits = std::to_string(count);
+  for (std::size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, 1, ',');
+  return detail::message(digits, " ", noun, count == 1 ? "" : "s");
+}
+
+std::string shape_text(const PartialShape& shape) {
+  if (!shape) return "[...]";
+  std::string text;
+  for (const std::int64_t length : *shape) {
+    text += detail::message(text.empty() ? "" : ", ", length < 0 ? "?" : std::to_string(length));
+  }
+  return detail::message("[", text, "]");
+}
+
+}  // namespace tapegrad::importer
