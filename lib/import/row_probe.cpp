@@ -5,6 +5,7 @@
 
 #include <tapegrad/autodiff/gradient_tape.hpp>
 #include <tapegrad/core/error.hpp>
+#include <tapegrad/dispatch/recording.hpp>
 #include <tapegrad/ops/arithmetic.hpp>
 #include <tapegrad/ops/comparison.hpp>
 #include <tapegrad/ops/conversion.hpp>
