@@ -154,7 +154,7 @@ bool is_comment(std::string_view line) {
   line = trimmed(line);
   if (line.starts_with('"')) line.remove_prefix(1);
   if (line.starts_with('#')) return !begins_with_spreadsheet_error(line);
-  return line.starts_with('%') || line.starts_with("//");
+  return line.starts_with('%') || line.starts_with("//") || line.starts_with("```");
 }
 
 void split(std::string_view line, char delimiter, Cells& cells) {

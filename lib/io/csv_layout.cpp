@@ -17,24 +17,23 @@ bool has(std::string_view text, char c) { return text.find(c) != none; }
 bool is_digits(std::string_view cell) { return !cell.empty() && std::ranges::all_of(cell, is_digit); }
 bool is_any_number(std::string_view cell) { return is_number(cell, has(cell, ',') ? ',' : '.'); }
 
-/// Beyond ASCII, all count but the two blocks of UTF-8 that hold signs and currencies.
+/// Beyond ASCII, all count but the blocks of UTF-8 that hold signs, currencies and full-width digits.
 bool is_letter(char c) {
   const auto code = static_cast<unsigned char>(c);
-  return ((code | 0x20U) >= 'a' && (code | 0x20U) <= 'z') || (code > 0xc2U && code != 0xe2U);
+  return ((code | 0x20U) >= 'a' && (code | 0x20U) <= 'z') || (code > 0xc2U && code != 0xe2U && code != 0xefU);
 }
 
 /// Whether the cell could be a name or part of a title, as opposed to a number, a damaged one or a missing one.
 bool is_word(std::string_view cell) {
-  constexpr std::array<std::string_view, 13> missing = {"na",   "n/a", "n.a.",    "<na>",  "nd",  "n.d.",     "null",
-                                                        "none", "nil", "missing", "error", "err", "undefined"};
+  constexpr std::array<std::string_view, 11> missing = {"na",   "n/a",  "n.a.", "<na>",    "nd",       "n.d.",
+                                                        "null", "none", "nil",  "missing", "undefined"};
   std::string lower(cell);
   for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
   if (is_any_number(cell) || has(cell.substr(0, 1), '#') || std::ranges::count(missing, lower) > 0) return false;
   const auto letter = std::ranges::find_if(cell, is_letter);
   const auto digit = std::ranges::find_if(cell, is_digit);
   if (letter < digit) return true;
-  if (digit == cell.end())
-    return cell.size() > 3 && cell.front() != '*';                       // a rule of dashes; Fortran's overflow is ****
+  if (digit == cell.end()) return cell.size() > 3 && cell.find_first_not_of("-=_~+|: ") == none;  // a rule
   const auto run = std::ranges::search_n(cell, 3, true, {}, is_letter);  // "2theta", but not "2.5kg"
   return !run.empty();
 }
@@ -56,11 +55,20 @@ struct Row {
         number_length += cell.size();
       } else if (!cell.empty()) {
         is_numeric = false;
+        if (has_thousands(cell, ',') || has_thousands(cell, '.')) number_length += cell.size();
       }
     }
   }
 
-  bool is_text() const { return numbers == 0 && std::ranges::any_of(cells, is_word); }
+  /// Whether it has no numbers, and no fewer words than damaged cells.
+  bool is_text() const {
+    if (numbers > 0) return false;
+    const auto words = std::ranges::count_if(cells, is_word);
+    const auto spelled = std::ranges::count_if(cells, [](std::string_view cell) {
+      return std::ranges::any_of(cell, [](char c) { return is_letter(c) || is_digit(c); });
+    });
+    return words > 0 && 2 * words >= spelled;
+  }
   bool begins_with_quote() const { return text.starts_with('"'); }
 
   std::int64_t line;
@@ -138,14 +146,19 @@ class Finder {
 
   /// Stops at the first line that may be a row, however damaged, so that no row is ever skipped.
   void pass_titles() {
-    const auto is_remark = [](const Row& row) { return row.is_text() || is_word(row.cells[0]); };
-    const auto end = std::ranges::find_if_not(rows_, is_remark);
-    const auto header = std::find_if(rows_.begin(), end, [&](const Row& row) { return could_be_header(row); });
-    const bool has_header = header != end;
-    // Above a header, "Rate,100" is a remark. Elsewhere it is one only if it cannot be a row with a label.
-    const auto first = std::find_if(has_header ? header : rows_.begin(), end, [&](const Row& row) {
-      return !row.is_text() && (has_header || row.width == layout_.width || options_.index_column == true);
+    const auto is_labelled = [&](const Row& row) { return row.numbers > 0 && is_word(row.cells[0]); };
+    const auto end = std::ranges::find_if_not(rows_, [&](const Row& row) {
+      if (row.width == 0) return &row != &rows_.back() && (&row + 1)->is_text();
+      return row.is_text() || (is_labelled(row) && options_.index_column != true);
     });
+    const auto header = std::find_if(rows_.begin(), end, [&](const Row& row) { return could_be_header(row); });
+    // "Rate,100" is a remark above a header, or if it is not as wide as a row. Below a header, a word may be a label.
+    const auto is_as_wide = [&](const Row& row) { return is_labelled(row) && row.width == layout_.width; };
+    const auto may_have_label = [](const Row& row) {
+      return row.numbers > 0 || (row.cells.size() > 1 && std::none_of(row.cells.begin() + 1, row.cells.end(), is_word));
+    };
+    const auto first =
+        header == end ? std::find_if(rows_.begin(), end, is_as_wide) : std::find_if(header + 1, end, may_have_label);
     if (first == rows_.end()) {
       refuse_line(file_, rows_.back().line, "there is no row of numbers up to here: this line is ",
                   quoted(rows_.back().text), ". Check the file, or set the skip_lines option to pass a long preamble.");
@@ -184,6 +197,7 @@ class Finder {
         found = i;
       }
     }
+    if (found > 0U && !options_.header) check_for_lone_damaged_cell(*found);
     if (options_.header == false) {
       if (found) layout_.first_row = *found;
       return;
@@ -198,6 +212,14 @@ class Finder {
     layout_.header = found;
   }
 
+  /// In one column, a title and a header look just like a header and a cell such as "about 5".
+  void check_for_lone_damaged_cell(std::size_t header) const {
+    const Row& row = rows_[header];
+    if (layout_.width > 1 || rows_[header - 1].line + 1 != row.line || std::ranges::none_of(row.text, is_digit)) return;
+    refuse_line(file_, row.line, "column 1 is ", quoted(row.text),
+                ", not a number. If the line names the column, set the header option to true.");
+  }
+
   /// Judges the text just above the rows when it is not as wide as they are.
   bool is_uneven_header(const Row& above) {
     const Row& first = body()[0];
@@ -205,6 +227,13 @@ class Finder {
     // R's write.table has no cell above its row names.
     if (above.width + 1 == layout_.width && above.begins_with_quote() && first.begins_with_quote() &&
         std::ranges::count(first.text, '"') == 2) {
+      return layout_.has_index = true;
+    }
+    // Between spaces, the empty name of pandas's index is only an indent.
+    if (layout_.delimiter == ' ' && above.width + 1 == layout_.width && above.text.starts_with(' ') &&
+        !first.text.starts_with(' ')) {
+      const bool has_labels = counts_from_zero(labels_of(body())) || is_word(first.cells[0]);
+      if (!has_labels && options_.index_column != true) refuse_width_of_header(above);
       return layout_.has_index = true;
     }
     if (above.width == 1) return false;
@@ -224,6 +253,12 @@ class Finder {
                 " to do without it.");
   }
 
+  static Cells labels_of(std::span<const Row> rows) {
+    Cells labels;
+    for (const Row& row : rows) labels.push_back(row.cells[0]);
+    return labels;
+  }
+
   static bool counts_from_zero(std::span<const std::string_view> cells) {
     std::size_t expected = 0;
     return std::ranges::all_of(cells, [&](std::string_view cell) { return cell == std::to_string(expected++); });
@@ -233,9 +268,8 @@ class Finder {
   bool is_default_of_pandas_with_index() const {
     const Row& first = body()[0];
     if (first.width < 2 || !first.cells[0].empty() || body().size() < 2) return false;
-    Cells labels;
-    for (const Row& row : body().subspan(1)) labels.push_back(row.cells[0]);
-    return counts_from_zero(std::span(first.cells).subspan(1, first.width - 1)) && counts_from_zero(labels);
+    return counts_from_zero(std::span(first.cells).subspan(1, first.width - 1)) &&
+           counts_from_zero(labels_of(body().subspan(1)));
   }
 
   void find_index() {

@@ -259,15 +259,25 @@ class CsvReader::State {
   std::string way_out(const Line& line, std::size_t column) const {
     const std::string_view cell = cells_[column];
     const bool has_comma = layout_.decimal_mark == ',';
-    if (std::ranges::any_of(std::string_view(",. '"), [&](char c) { return csv::has_thousands(cell, c); })) {
+    // A no-break space separates thousands too.
+    std::string spaced(cell);
+    for (char& c : spaced) c = static_cast<unsigned char>(c) > 0x7fU ? ' ' : c;
+    spaced.erase(std::unique(spaced.begin(), spaced.end(), [](char a, char b) { return a == ' ' && b == ' '; }),
+                 spaced.end());
+    if (std::ranges::any_of(std::string_view(",. '"), [&](char c) { return csv::has_thousands(spaced, c); })) {
       return "Save the file without thousands separators.";
     }
     if (csv::is_number(cell, has_comma ? '.' : ',')) {
       return message("The decimal mark of this table is a ", has_comma ? "comma" : "point", ": use it throughout.");
     }
-    std::string advice = "Give it a value, or nan.";
+    if ((cell.starts_with('(') || cell.ends_with('-')) && std::ranges::any_of(cell, csv::is_digit)) {
+      return "Write a negative number with a minus in front.";
+    }
+    std::string advice = "Give it a value or nan, or remove the column.";
     if (line.number != first_line_) return advice;
     if (!layout_.header) advice += " If the line names the columns, set the header option to true.";
+    if (layout_.header && column == 0)
+      advice += message(" If the line is no row, set the skip_lines option to ", line.number, ".");
     if (column == 0 && layout_.width > 1) advice += " If the column labels the rows, set the index_column option.";
     if (cell.empty() && layout_.delimiter == '\t') advice += " If tabs only align it, set the delimiter option to ' '.";
     return advice;

@@ -1,1 +1,4 @@
-tests += {'io': files('idx.cpp', 'print.cpp'), 'xtensor': files('xtensor.cpp')}
+tests += {
+  'io': files('csv_reader.cpp', 'csv_writer.cpp', 'idx.cpp', 'npy.cpp', 'print.cpp'),
+  'xtensor': files('xtensor.cpp'),
+}
