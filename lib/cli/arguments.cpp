@@ -1,0 +1,116 @@
+#include "cli/arguments.hpp"
+
+#include <charconv>
+#include <iostream>
+#include <limits>
+#include <sstream>
+
+#include <CLI/CLI.hpp>
+
+#include "cli/failure.hpp"
+
+namespace tapegrad::cli {
+namespace {
+
+constexpr const char* files_help =
+    "A FILE is .npy, .csv or .csv.gz, or - for CSV on standard input or output. A CSV has one row per example.\n"
+    "A NAME is a key of the signature or the name of a tensor. NAME= may be left out where there is one candidate.\n"
+    "Repeat a flag for several inputs or outputs. With no destination, the result goes to standard output.";
+
+std::vector<std::string> split_at_commas(const std::string& list) {
+  std::vector<std::string> parts;
+  std::istringstream stream(list);
+  for (std::string part; std::getline(stream, part, ',');) parts.push_back(part);
+  return parts;
+}
+
+// CLI11's own conversion would read 010 as 8.
+template <class Count>
+void add_count(CLI::App& command, const std::string& flag, std::optional<Count>& count, const std::string& help) {
+  const auto parse = [flag, &count](const std::string& word) {
+    Count value = 0;
+    const char* const end = word.data() + word.size();
+    if (std::from_chars(word.data(), end, value).ptr != end || value < 1) {
+      fail<UsageError>(flag, " takes a whole number from 1 to ", std::numeric_limits<Count>::max(), ", not \"", word,
+                       "\".");
+    }
+    count = value;
+  };
+  command.add_option_function<std::string>(flag, parse, help)->type_name("N");
+}
+
+// An empty word is more likely a shell variable that is not set than a wish for the default.
+void add_word(CLI::App& command, const std::string& flag, const std::string& kind, std::string& word,
+              const std::string& help) {
+  const auto store = [flag, &word](const std::string& given) {
+    if (given.empty()) fail<UsageError>(flag, " must not be empty.");
+    word = given;
+  };
+  command.add_option_function<std::string>(flag, store, help)->type_name(kind);
+}
+
+void add_files(CLI::App& command, const std::string& flag, std::vector<std::string>& files, const std::string& help) {
+  command.add_option(flag, files, help)->type_name("[NAME=]FILE")->allow_extra_args(false);
+}
+
+void add_data_options(CLI::App& command, Arguments& arguments) {
+  add_files(command, "--input", arguments.inputs, "Where to read an input");
+  add_files(command, "--output", arguments.outputs, "Where to write an output");
+  if (command.get_name() == "grad") {
+    add_files(command, "--gradient", arguments.gradients, "Where to write the gradient of sum(weights * output)");
+    add_word(command, "--of", "OUTPUT", arguments.of, "The output to differentiate");
+    add_word(command, "--weights", "FILE", arguments.weights, "A weight for each element of it; ones by default");
+    add_files(command, "--jacobian", arguments.jacobians, "Where to write its Jacobian, [batch, m, n]");
+    add_files(command, "--hessian", arguments.hessians, "Where to write the Hessian of the sum, [batch, n, n]");
+  }
+  command.footer(files_help);
+}
+
+void add_command(CLI::App& app, Action action, const std::string& name, const std::string& help, Arguments& arguments) {
+  CLI::App& command = *app.add_subcommand(name, help);
+  command.callback([action, &arguments] { arguments.action = action; });
+  command.add_option("MODEL", arguments.model, "A SavedModel's folder, or its saved_model.pb")
+      ->required()
+      ->type_name("");
+  if (action != Action::inspect) add_data_options(command, arguments);
+
+  add_word(command, "--signature", "KEY", arguments.signature, "By default serving_default, or the only one");
+  const auto store_tags = [&arguments](const std::string& list) { arguments.tags = split_at_commas(list); };
+  command.add_option_function<std::string>("--tags", store_tags, "The graph's tags: by default serve, or the only set")
+      ->type_name("A,B");
+  add_count(command, "--batch-size", arguments.batch_size, "Rows at a time, where that cannot change the result");
+  add_count(command, "--threads", arguments.threads, "How many threads to use; by default one per core");
+  command.add_option("--device", arguments.device, "Where to compute; by default cpu")
+      ->check(CLI::IsMember({"cpu", "cuda"}))
+      ->type_name("DEVICE");
+}
+
+}  // namespace
+
+std::optional<Arguments> parse_arguments(int count, const char* const* words) {
+  Arguments arguments;
+  CLI::App app("Runs and differentiates a trained model.", "tapegrad");
+  app.get_formatter()->column_width(32);
+  app.set_version_flag("--version", "tapegrad " TAPEGRAD_VERSION, "Print the version and exit");
+  add_command(app, Action::inspect, "inspect", "Print a model's signatures, inputs, outputs and size", arguments);
+  add_command(app, Action::run, "run", "Compute a model's outputs", arguments);
+  add_command(app, Action::grad, "grad", "Compute derivatives of an output by the inputs", arguments);
+  app.require_subcommand(0, 1);
+  app.footer(
+      "Example: tapegrad grad model/ --input x.csv --output y.csv --gradient gradient.csv\n"
+      "`tapegrad grad --help` lists that subcommand's flags.\n"
+      "The exit status is 0, 1 for a bad model or bad data, or 2 for bad usage.");
+
+  try {
+    app.parse(count, words);
+  } catch (const CLI::Success& request) {
+    app.exit(request, std::cout);
+    return std::nullopt;
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(error.what());
+  }
+  if (app.get_subcommands().empty()) fail<UsageError>("a subcommand is needed: inspect, run or grad.");
+  return arguments;
+}
+
+}  // namespace tapegrad::cli

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tapegrad::cli {
+
+enum class Action : std::uint8_t { inspect, run, grad };
+
+/// The command line as it was typed. A list holds the `[NAME=]FILE` of each use of its flag.
+struct Arguments {
+  Action action = Action::inspect;
+  std::string model;
+  std::string signature;
+  std::optional<std::vector<std::string>> tags;
+
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+  std::vector<std::string> gradients;
+  std::vector<std::string> jacobians;
+  std::vector<std::string> hessians;
+  std::string of;
+  std::string weights;
+
+  std::optional<std::int64_t> batch_size;
+  std::optional<int> threads;
+  std::string device = "cpu";
+};
+
+/// The arguments, or nothing once `--help` or `--version` has been answered. Throws a `UsageError`.
+std::optional<Arguments> parse_arguments(int count, const char* const* words);
+
+}  // namespace tapegrad::cli

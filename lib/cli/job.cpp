@@ -1,0 +1,166 @@
+#include "cli/job.hpp"
+
+#include <algorithm>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <utility>
+
+#include "cli/failure.hpp"
+
+namespace tapegrad::cli {
+namespace {
+
+using Specs = std::vector<TensorSpec>;
+
+struct NamedFile {
+  std::string name;
+  Path path;
+};
+
+const TensorSpec* find(const Specs& specs, std::string_view name) {
+  auto found = std::ranges::find(specs, name, &TensorSpec::name);
+  if (found == specs.end()) found = std::ranges::find(specs, name, &TensorSpec::tensor_name);
+  return found == specs.end() ? nullptr : &*found;
+}
+
+/// The signature's key for either of a tensor's names. Any other name is left for the model to look up.
+std::string key_of(const Specs& specs, const std::string& name) {
+  const TensorSpec* spec = find(specs, name);
+  return spec ? spec->name : name;
+}
+
+std::string names_of(const Specs& specs) {
+  std::string names;
+  for (const TensorSpec& spec : specs) names += (names.empty() ? "" : ", ") + spec.name;
+  return names.empty() ? "none" : names;
+}
+
+bool has_derivatives(const TensorSpec& spec) { return !spec.dtype || is_floating(*spec.dtype); }
+
+Specs floating(Specs specs) {
+  std::erase_if(specs, [](const TensorSpec& spec) { return !spec.dtype || !is_floating(*spec.dtype); });
+  return specs;
+}
+
+std::string only_candidate(const Specs& candidates, std::string_view kind, std::string_view remedy) {
+  if (candidates.empty()) fail<UsageError>("there is no ", kind, " for ", remedy, '.');
+  if (candidates.size() > 1) {
+    fail<UsageError>("there are ", candidates.size(), ' ', kind, "s: ", names_of(candidates), ". Say which with ",
+                     remedy, '.');
+  }
+  return candidates.front().name;
+}
+
+/// Splits `[NAME=]FILE`, where either may hold "=". The name is empty if there is none.
+NamedFile split(const std::string& argument, const Specs& specs) {
+  const std::size_t first = argument.find('=');
+  if (first == std::string::npos) return {"", argument};
+  for (std::size_t at = first; at != std::string::npos; at = argument.find('=', at + 1)) {
+    if (const TensorSpec* spec = find(specs, argument.substr(0, at))) return {spec->name, argument.substr(at + 1)};
+  }
+  // A misspelt name must not become part of a new file's name, so only what is plainly a path is taken whole.
+  const Path whole = argument;
+  std::error_code ignored;
+  const bool is_in_folder = argument.find('/') < first && is_directory(whole.parent_path(), ignored);
+  if (first == 0 || is_in_folder || exists(whole, ignored)) return {"", whole};
+  return {argument.substr(0, first), argument.substr(first + 1)};
+}
+
+std::vector<NamedFile> named_files(std::string_view flag, const std::vector<std::string>& arguments, const Specs& specs,
+                                   const Specs& candidates, std::string_view kind) {
+  std::vector<NamedFile> files;
+  for (const std::string& argument : arguments) {
+    NamedFile& file = files.emplace_back(split(argument, specs));
+    if (file.name.empty()) file.name = only_candidate(candidates, kind, text(flag, " NAME=FILE"));
+  }
+  return files;
+}
+
+/// The place of `name` in `names`, to which it is added if it is new.
+std::size_t place_in(std::vector<std::string>& names, const std::string& name) {
+  const auto place = static_cast<std::size_t>(std::ranges::find(names, name) - names.begin());
+  if (place == names.size()) names.push_back(name);
+  return place;
+}
+
+Model selected(const Model& model, const Selection& selection) {
+  try {
+    Model part = model.select(selection);
+    part.is_stateful();  // which plans the call, and so finds an input that is missing
+    return part;
+  } catch (const ValueError& error) {
+    // A fault of the model itself is a FileError or an UnsupportedError.
+    throw UsageError(error.what());
+  }
+}
+
+void add_derivatives(Job& job, const Model& whole, const Arguments& arguments) {
+  const TensorSpec& target = job.model.outputs()[*job.target];
+  if (!has_derivatives(target)) {
+    fail<UsageError>("the output ", target.name, " is ", *target.dtype, ", so it has no derivatives.",
+                     " The floating outputs are: ", names_of(floating(whole.outputs())), '.');
+  }
+
+  const Specs& given = job.model.inputs();
+  Specs known = given;
+  known.insert(known.end(), whole.inputs().begin(), whole.inputs().end());
+  const auto add = [&](Quantity quantity, std::string_view flag, const std::vector<std::string>& files) {
+    for (const auto& [name, path] : named_files(flag, files, known, floating(given), "floating input")) {
+      const TensorSpec* input = find(given, name);
+      if (!input) fail<UsageError>(flag, ": \"", name, "\" is not among the inputs given: ", names_of(given), '.');
+      if (!has_derivatives(*input)) {
+        fail<UsageError>(flag, ": the input ", name, " is ", *input->dtype, ", so there is no derivative by it.");
+      }
+      job.results.push_back({quantity, static_cast<std::size_t>(input - given.data()), path});
+    }
+  };
+  const bool has_destination = arguments.gradients.size() + arguments.jacobians.size() + arguments.hessians.size() > 0;
+  add(Quantity::gradient, "--gradient", has_destination ? arguments.gradients : std::vector<std::string>{"-"});
+  add(Quantity::jacobian, "--jacobian", arguments.jacobians);
+  add(Quantity::hessian, "--hessian", arguments.hessians);
+}
+
+void check_files_of(const Job& job) {
+  std::vector<Path> read = job.inputs;
+  if (job.weights) read.push_back(*job.weights);
+  std::vector<Path> written(job.results.size());
+  std::ranges::transform(job.results, written.begin(), &Result::path);
+  check_files(read, written);
+}
+
+}  // namespace
+
+Job plan_job(const Model& model, const Arguments& arguments) {
+  const Specs& inputs = model.inputs();
+  const Specs& outputs = model.outputs();
+  Job job{.model = model, .inputs = {}, .results = {}, .target = {}, .weights = {}};
+  Selection selection;
+
+  if (arguments.inputs.empty() && !inputs.empty()) {
+    fail<UsageError>("--input is needed. The model's inputs are: ", names_of(inputs), '.');
+  }
+  for (const auto& [name, path] : named_files("--input", arguments.inputs, inputs, inputs, "input")) {
+    if (place_in(selection.inputs, name) < job.inputs.size()) fail<UsageError>("the input ", name, " is given twice.");
+    job.inputs.push_back(path);
+  }
+
+  const bool has_destination = arguments.action == Action::grad || !arguments.outputs.empty();
+  const auto destinations = has_destination ? arguments.outputs : std::vector<std::string>{"-"};
+  for (const auto& [name, path] : named_files("--output", destinations, outputs, outputs, "output")) {
+    job.results.push_back({Quantity::output, place_in(selection.outputs, name), path});
+  }
+  if (arguments.action == Action::grad) {
+    const std::string name = arguments.of.empty() ? only_candidate(floating(outputs), "floating output", "--of OUTPUT")
+                                                  : key_of(outputs, arguments.of);
+    job.target = place_in(selection.outputs, name);
+    if (!arguments.weights.empty()) job.weights = arguments.weights;
+  }
+
+  job.model = selected(model, selection);
+  if (job.target) add_derivatives(job, model, arguments);
+  check_files_of(job);
+  return job;
+}
+
+}  // namespace tapegrad::cli

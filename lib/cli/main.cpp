@@ -1,0 +1,69 @@
+#include <exception>
+#include <iostream>
+#include <new>
+#include <string_view>
+
+#include <tapegrad/core/runtime.hpp>
+#include <tapegrad/import/model.hpp>
+
+#include "cli/arguments.hpp"
+#include "cli/batches.hpp"
+#include "cli/console.hpp"
+#include "cli/failure.hpp"
+#include "cli/interruption.hpp"
+#include "cli/job.hpp"
+
+namespace tapegrad::cli {
+namespace {
+
+constexpr int bad_model_or_data = 1;
+constexpr int bad_usage = 2;
+
+void use_threads(int count) try { set_num_threads(count); } catch (const ValueError& error) {
+  fail<UsageError>("--threads: ", error.what());
+}
+
+void inspect(const Model& model) {
+  std::cout << model << '\n';
+  try {
+    if (model.is_stateful()) std::cout << "a call assigns variables\n";
+  } catch (const Error& error) {
+    // A model loads if any part of it can run, or before its signature is chosen.
+    Console(true).note(error.what());
+  }
+}
+
+void obey(const Arguments& arguments) {
+  if (arguments.threads) use_threads(*arguments.threads);
+  const DeviceScope device(arguments.device == "cuda" ? Device::cuda() : Device::cpu());
+  const Model model = load_model(arguments.model, {.signature = arguments.signature, .tags = arguments.tags});
+  if (arguments.action == Action::inspect) {
+    inspect(model);
+  } else {
+    carry_out(plan_job(model, arguments), arguments.batch_size);
+  }
+}
+
+int report(std::string_view message, int status) {
+  end_if_pipe_closed();
+  std::cerr << "tapegrad: " << message << (status == bad_usage ? "\nSee tapegrad --help.\n" : "\n");
+  return status;
+}
+
+}  // namespace
+}  // namespace tapegrad::cli
+
+int main(int argc, char** argv) {
+  using namespace tapegrad::cli;
+  try {
+    watch_signals();
+    if (const auto arguments = parse_arguments(argc, argv)) obey(*arguments);
+    return std::cout.flush() ? 0 : report("cannot write to standard output.", bad_model_or_data);
+  } catch (const UsageError& error) {
+    return report(error.what(), bad_usage);
+  } catch (const std::bad_alloc&) {
+    return report("out of memory.", bad_model_or_data);
+  } catch (const std::exception& error) {
+    return report(error.what(), bad_model_or_data);
+  }
+}

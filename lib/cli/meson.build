@@ -1,0 +1,31 @@
+# The way from the installed command to the installed library, so that a prefix can be moved.
+bindir_to_prefix = []
+foreach _ : get_option('bindir').split('/')
+  bindir_to_prefix += '..'
+endforeach
+if import('fs').is_absolute(get_option('bindir')) or import('fs').is_absolute(get_option('libdir'))
+  command_rpath = get_option('prefix') / get_option('libdir')
+else
+  command_rpath = '$ORIGIN' / '/'.join(bindir_to_prefix) / get_option('libdir')
+endif
+
+tapegrad_command = executable(
+  'tapegrad',
+  'arguments.cpp',
+  'batches.cpp',
+  'console.cpp',
+  'destinations.cpp',
+  'evaluation.cpp',
+  'files.cpp',
+  'input_file.cpp',
+  'interruption.cpp',
+  'jacobian.cpp',
+  'job.cpp',
+  'main.cpp',
+  cpp_args: ['-Wconversion', '-Wshadow', '-DTAPEGRAD_VERSION="@0@"'.format(meson.project_version())],
+  include_directories: private_headers,
+  dependencies: [tapegrad, dependency('threads'), dependency('CLI11', version: '>=2.1', include_type: 'system')],
+  install: true,
+  install_rpath: command_rpath,
+)
+meson.override_find_program('tapegrad', tapegrad_command)

@@ -1,0 +1,21 @@
+# Debian's NumPy serves Debian's Python, which need not be the first on the path.
+numpy_python = python
+if run_command(python, '-c', 'import numpy', check: false).returncode() != 0
+  numpy_python = find_program('/usr/bin/python3')
+endif
+
+command_settings = {'env': {'TAPEGRAD': tapegrad_command.full_path()}, 'depends': tapegrad_command, 'timeout': 600}
+foreach name : ['batches', 'data', 'derivatives', 'failures', 'public_models', 'usage']
+  test('cli.' + name, numpy_python, args: files(name + '.py'), kwargs: command_settings)
+endforeach
+
+reference = meson.project_source_root() / 'test' / 'reference'
+list_folder = 'import os, sys; print(*sorted(os.listdir(sys.argv[1])))'
+foreach name : run_command(python, '-c', list_folder, reference / 'models', check: true).stdout().split()
+  test(
+    'cli.reference.' + name,
+    numpy_python,
+    args: [reference / 'check.py', '--command', tapegrad_command.full_path(), reference / 'models' / name],
+    kwargs: command_settings,
+  )
+endforeach
