@@ -1,4 +1,4 @@
 samples = {}
-foreach name : ['softmax_regression']
+foreach name : ['model_gradient', 'softmax_regression']
   samples += {name: executable(name, name + '.cpp', dependencies: tapegrad)}
 endforeach

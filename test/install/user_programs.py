@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 HERE = Path(__file__).resolve().parent
 DATA = "/usr/share/datasets/fashion-mnist"
+CSV_MLP = HERE.parent / "reference" / "models" / "csv_mlp"
 
 
 class Near(NamedTuple):
@@ -51,7 +52,7 @@ RUNS = [
     ("update_order", [], promised("update_order")),
     ("derivatives", [], promised("derivatives")),
 ]
-PROGRAMS = sorted({program for program, _, _ in RUNS})
+PROGRAMS = sorted({"model_gradient", *(program for program, _, _ in RUNS)})
 
 
 def output(*command, **settings):
@@ -108,6 +109,26 @@ def faults(project, static):
             yield f"{program} {shlex.join(arguments)} printed\n  {lines}\ninstead of\n  {expected}"
 
 
+def numbers(file):
+    return [[float(cell) for cell in line.split(",")] for line in file.read_text().splitlines()]
+
+
+def model_faults(prefix, project):
+    """The program and the installed command must each write what TensorFlow computes."""
+    model, rows = CSV_MLP / "model", CSV_MLP / "input.csv.gz"
+    flags = ["--input", rows, "--output", "output.csv", "--gradient", "gradient.csv"]
+    for command in (
+        [project / "model_gradient", model, rows, "output.csv", "gradient.csv"],
+        [next(prefix.rglob("bin/tapegrad")), "grad", model, *flags],
+    ):
+        with tempfile.TemporaryDirectory() as folder:
+            output(*command, cwd=folder)
+            for name in ("output.csv", "gradient.csv"):
+                pairs = zip(numbers(Path(folder) / name), numbers(CSV_MLP / name), strict=True)
+                if not all(abs(a - b) <= 1e-5 for pair in pairs for a, b in zip(*pair, strict=True)):
+                    yield f"{command[0].name} wrote {name} differently from TensorFlow"
+
+
 def main():
     build, finder, linkage = sys.argv[1:]
     static = linkage == "static"
@@ -115,7 +136,7 @@ def main():
         prefix = install(build, Path(scratch))
         project = shutil.copytree(HERE / "programs", Path(scratch) / "project")
         {"pkg-config": build_with_pkg_config, "cmake": build_with_cmake}[finder](prefix, project, static)
-        return "\n".join(faults(project, static)) or None
+        return "\n".join([*faults(project, static), *model_faults(prefix, project)]) or None
 
 
 if __name__ == "__main__":

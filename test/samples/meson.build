@@ -1,8 +1,10 @@
-test(
-  'samples.softmax_regression',
-  python,
-  args: files('softmax_regression.py'),
-  env: {'SAMPLE': samples['softmax_regression'].full_path()},
-  depends: samples['softmax_regression'],
-  timeout: 600,
-)
+foreach name, sample : samples
+  test(
+    'samples.' + name,
+    python,
+    args: files(name + '.py'),
+    env: {'SAMPLE': sample.full_path()},
+    depends: sample,
+    timeout: 600,
+  )
+endforeach
