@@ -43,14 +43,16 @@ Number fraction(Number first, Part part) {
   Number value = nonzero(first);
   Number numerators = value;
   Number denominators = 0;
-  // A real part can settle before its slope does, so a few steps in a row must change nothing.
-  for (int k = 1, settled = 0; k < most_terms; ++k) {
+  for (int k = 1; k < most_terms; ++k) {
     const auto [a, b] = part(static_cast<double>(k));
     numerators = nonzero(b + a / numerators);
     denominators = 1.0 / nonzero(b + a * denominators);
-    const Number change = numerators * denominators;
-    value *= change;
-    if (!(std::abs(change - 1.0) > 2 * epsilon) && ++settled > 2) return 1.0 / value;
+    const Number previous = std::exchange(value, value * numerators * denominators);
+    const Number change = value - previous;
+    // An imaginary part may be a slope, which is tiny and can settle long after the value.
+    const bool moving = std::abs(change) > 2 * epsilon * std::abs(value) ||
+                        std::abs(std::imag(change)) > 8 * epsilon * std::abs(std::imag(value));
+    if (!moving) return 1.0 / value;
   }
   return not_a_number;
 }
