@@ -2,7 +2,6 @@
 #include "import/tensorflow/ops/special.hpp"
 
 #include <array>
-#include <cmath>
 #include <numbers>
 #include <tuple>
 #include <vector>
@@ -159,7 +158,7 @@ Handlers special_handlers() {
       {"Erfinv", unary<InverseErf>},
       {"Ndtri", unary<NormalQuantile>},
       {"Lgamma", [](Inputs in) { return lgamma(in.take(0)); }},
-      {"Digamma", [](Inputs in) { return where(in[0] == 0, NAN, digamma(in[0])); }},
+      {"Digamma", [](Inputs in) { return digamma(in.take(0)); }},
       {"Igamma", binary<GammaBelow>},
       {"Igammac", binary<GammaAbove>},
       {"IgammaGradA", binary<GammaByShape>},
