@@ -32,7 +32,7 @@ Complex complex_input(Inputs in, std::size_t index) {
 namespace complex {
 
 Complex constant(const Tensor& like, double real, double imag) {
-  const auto filled = [&](double part) { return broadcast_to(full({}, part, like.dtype()), like.shape()); };
+  const auto filled = [&](double part) { return broadcast_to(tensor(part, like.dtype()), like.shape()); };
   return {filled(real), filled(imag)};
 }
 

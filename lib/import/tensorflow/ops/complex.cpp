@@ -43,10 +43,11 @@ constexpr auto of_two = [](Inputs in) { return function(complex_input(in, 0), co
 template <Complex (*hyperbolic)(const Complex&)>
 constexpr auto circular = [](Inputs in) { return over_i(hyperbolic(times_i(complex_input(in, 0)))).value(); };
 
-// The handler of a gradient op, from the slope of its function in terms of the function's result.
+// The handler of a gradient op, from the slope of its function in terms of the function's result. Some of these
+// ops conjugate that result, and the others are given it conjugated.
 template <class Slope>
 auto gradient_by(Slope /*slope*/) {
-  return binary([](const Complex& y, const Complex& dy) { return multiply(dy, conjugate(Slope{}(y))); });
+  return binary([](const Complex& y, const Complex& dy) { return multiply(dy, Slope{}(y)); });
 }
 
 Tensor magnitude(const Complex& z) { return hypot(z.real, z.imag); }
@@ -131,19 +132,18 @@ Complex product_of(const std::vector<Complex>& factors) {
 
 Results log_determinant(const Complex& a) {
   std::vector<Complex> factors = determinant_factors(a);
-  Complex logarithm = constant(factors.front().real, 0);
+  Tensor logarithm = zeros_like(factors.front().real);
   for (Complex& factor : factors) {
-    logarithm = add(logarithm, log(factor));
+    logarithm += log(magnitude(factor));
     factor = direction(factor);
   }
-  // The phase has no value here, but TensorFlow's gradient is that of the whole logarithm.
-  return {product_of(factors).value(), Value(logarithm.real, logarithm.imag - stop_gradient(logarithm.imag))};
+  return {product_of(factors).value(), as_complex(logarithm)};
 }
 
 }  // namespace
 
 Handlers complex_handlers() {
-  return {
+  Handlers handlers{
       {"Complex",
        [](Inputs in) {
          detail::check_same_dtype("complex", in[0], in[1]);
@@ -224,9 +224,9 @@ Handlers complex_handlers() {
       {"Acos", unary([](const Complex& z) { return shift(times_i(asinh(times_i(z))), std::numbers::pi / 2); })},
       {"Atan", circular<atanh>},
 
-      {"ReciprocalGrad InvGrad", gradient_by([](const Complex& y) { return scale(square(y), -1); })},
-      {"SqrtGrad", gradient_by([](const Complex& y) { return scale(reciprocal(y), 0.5); })},
-      {"RsqrtGrad", gradient_by([](const Complex& y) { return scale(multiply(square(y), y), -0.5); })},
+      {"ReciprocalGrad InvGrad", gradient_by([](const Complex& y) { return scale(square(conjugate(y)), -1); })},
+      {"SqrtGrad", gradient_by([](const Complex& y) { return scale(reciprocal(conjugate(y)), 0.5); })},
+      {"RsqrtGrad", gradient_by([](const Complex& y) { return scale(conjugate(multiply(square(y), y)), -0.5); })},
       {"SigmoidGrad", gradient_by([](const Complex& y) { return subtract(y, square(y)); })},
       {"TanhGrad", gradient_by([](const Complex& y) { return shift(scale(square(y), -1), 1); })},
 
@@ -313,6 +313,11 @@ Handlers complex_handlers() {
        },
        {.outputs = "s u v"}},
   };
+  // These families take complex values as they are.
+  for (const Handlers& family : {fourier_handlers(), list_handlers()}) {
+    handlers.insert(handlers.end(), family.begin(), family.end());
+  }
+  return handlers;
 }
 
 }  // namespace tapegrad::importer::tensorflow

@@ -60,8 +60,32 @@ std::size_t place_in(const TensorList& list, std::int64_t index) {
 }
 
 const Tensor& tensor_in(const Value& element) {
-  if (element.object || element.is_complex()) fail<DTypeError>(op, "only real tensors can be joined.");
+  if (element.object) fail<DTypeError>(op, "only tensors can be joined.");
   return element.tensor;
+}
+
+// The pieces into which `cut` divides a real tensor, or each part of a complex one.
+std::vector<Value> pieces_of(const Value& whole, const auto& cut) {
+  const std::vector<Tensor> real = cut(tensor_in(whole));
+  std::vector<Value> pieces(real.begin(), real.end());
+  if (!whole.is_complex()) return pieces;
+  for (auto piece = pieces.begin(); Tensor & part : cut(whole.imaginary)) piece++->imaginary = std::move(part);
+  return pieces;
+}
+
+std::vector<Value> rows_of(const Value& whole) {
+  return pieces_of(whole, [](const Tensor& x) { return unstack(x); });
+}
+
+// `join` of the real `parts` of `elements`, and of their imaginary parts. The zeros for an unset element serve as both.
+Value joined(std::span<const Value> elements, std::vector<Tensor> parts, decltype(stack)& join) {
+  Value whole = join(parts, 0);
+  if (std::ranges::none_of(elements, &Value::is_complex)) return whole;
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    if (elements[i].is_complex()) parts[i] = elements[i].imaginary;
+  }
+  whole.imaginary = join(parts, 0);
+  return whole;
 }
 
 List new_list(PartialShape element_shape, std::int64_t length = 0) {
@@ -84,16 +108,17 @@ void set(TensorList& list, std::int64_t index, Value element, bool grows) {
   list.elements[place_in(list, index)] = list.admit(std::move(element));
 }
 
-Value scattered(List list, const Tensor& rows, const Integers& indices) {
+Value scattered(List list, const Value& whole, const Integers& indices) {
+  const Tensor& rows = tensor_in(whole);
   if (rows.rank() == 0 || rows.shape()[0] != std::ssize(indices)) {
     fail<ShapeError>(op, rows, " does not have a row for each of ", indices.size(), " indices.");
   }
-  std::vector<Tensor> parts = unstack(rows);
+  std::vector<Value> parts = rows_of(whole);
   for (std::size_t i = 0; i < parts.size(); ++i) set(*list, indices[i], std::move(parts[i]), true);
   return {std::move(list)};
 }
 
-Tensor stacked(const TensorList& list, std::span<const Value> elements, const PartialShape& stated, DType dtype) {
+Value stacked(const TensorList& list, std::span<const Value> elements, const PartialShape& stated, DType dtype) {
   if (elements.empty()) {
     const Tensor row = unset_element(list, stated, dtype);
     detail::check_room_for_axis(op, row);
@@ -103,7 +128,7 @@ Tensor stacked(const TensorList& list, std::span<const Value> elements, const Pa
   std::vector<Tensor> parts;
   parts.reserve(elements.size());
   for (const Value& element : elements) parts.push_back(is_set(element) ? tensor_in(element) : unset);
-  return stack(parts);
+  return joined(elements, std::move(parts), stack);
 }
 
 // The elements may differ along their first axis. `leading` gives that length for those that are unset.
@@ -125,7 +150,7 @@ Results concatenated(const TensorList& list, const PartialShape& stated, const I
     detail::check_rank_at_least(op, parts.back(), 1);
     lengths.push_back(parts.back().shape()[0]);
   }
-  return {parts.empty() ? rows_of_zeros(0) : concatenate(parts), tensor(lengths)};
+  return {parts.empty() ? rows_of_zeros(0) : joined(list.elements, parts, concatenate), tensor(lengths)};
 }
 
 // Gives the element at `index`, with the shape for an unset one as input `shape_input`.
@@ -151,22 +176,24 @@ Handlers list_handlers() {
       {"TensorListReserve", [](Inputs in) -> Value { return new_list(partial_shape(in, 0), in.integer(1)); }},
       {"TensorListFromTensor",
        [](Inputs in) -> Value {
-         detail::check_rank_at_least(op, in[0], 1);
-         const List list = new_list(partial_shape(in, 1), in[0].shape()[0]);
-         std::ranges::move(unstack(in[0]), list->elements.begin());
+         const Tensor& rows = tensor_in(in.value(0));
+         detail::check_rank_at_least(op, rows, 1);
+         const List list = new_list(partial_shape(in, 1), rows.shape()[0]);
+         std::ranges::move(rows_of(in.value(0)), list->elements.begin());
          return list;
        }},
       {"TensorListSplit",
        [](Inputs in) -> Value {
          const Integers lengths = in.integers(2);
          const List list = new_list(partial_shape(in, 1), std::ssize(lengths));
-         if (!lengths.empty()) std::ranges::move(split(in[0], lengths), list->elements.begin());
+         const auto cut = [&](const Tensor& x) { return split(x, lengths); };
+         if (!lengths.empty()) std::ranges::move(pieces_of(in.value(0), cut), list->elements.begin());
          return list;
        }},
       {"TensorListScatter TensorListScatterV2",
        [](Inputs in) {
          const std::int64_t length = in.size() > 3 && in.integer(3) != -1 ? in.integer(3) : 0;
-         return scattered(new_list(partial_shape(in, 2), length), in[0], in.integers(1));
+         return scattered(new_list(partial_shape(in, 2), length), in.value(0), in.integers(1));
        }},
 
       {"TensorListLength", [](Inputs in) { return tensor(std::ssize(in.object<TensorList>(0).elements), int32); }},
@@ -244,7 +271,8 @@ Handlers list_handlers() {
          };
        },
        {.outputs = "output_handle tensor"}},
-      {"TensorListScatterIntoExistingList", [](Inputs in) { return scattered(own_list(in), in[1], in.integers(2)); }},
+      {"TensorListScatterIntoExistingList",
+       [](Inputs in) { return scattered(own_list(in), in.value(1), in.integers(2)); }},
       {"TensorListResize",
        [](Inputs in) -> Value {
          const List list = own_list(in);
