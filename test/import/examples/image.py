@@ -38,6 +38,22 @@ examples.add(
 )
 
 
+def glimpses(x: tf.Tensor, offsets: tf.Tensor) -> list[tf.Tensor]:
+    given = {"input": x, "size": (2, 3), "offsets": offsets, "uniform_noise": False, "noise": "zero"}
+    return [
+        image.extract_glimpse(x, (1, 2), tf.zeros_like(offsets)),
+        *(
+            op(centered=centered, normalized=normalized, **given)
+            for op in (raw.ExtractGlimpse, raw.ExtractGlimpseV2)
+            for centered in (False, True)
+            for normalized in (False, True)
+        ),
+    ]
+
+
+examples.add("glimpses", glimpses, normal(2, 4, 5, 1), np.float32([[0.3, 0.7], [-0.6, 1.2]]), gradient=False)
+
+
 def projected(x: tf.Tensor, transforms: tf.Tensor) -> list[tf.Tensor]:
     shared = {"images": x, "output_shape": (3, 4)}
     return [

@@ -70,3 +70,33 @@ examples.add("argmax", with_places, normal(2, 2, 3, 2))
 examples.add(
     "argmax gradient", taped(lambda x: [maxima for maxima, _ in with_places(x)]), normal(2, 2, 3, 2), gradient=False
 )
+
+
+fractional = [nn.fractional_max_pool, nn.fractional_avg_pool]
+examples.add(
+    "even fractions",
+    lambda x: [pool(x, [1, 2, 3, 1], overlapping=shared) for pool in fractional for shared in (False, True)],
+    normal(1, 4, 6, 2),
+)
+
+
+def any_grid(x: tf.Tensor) -> list[tf.Tensor]:
+    """What is the same for every grid that can be drawn."""
+    facts = []
+    for spread in (False, True):
+        y, *grid = nn.fractional_max_pool(x, [1, 1.4, 2.3, 1], spread)
+        facts += [tf.shape(y), tf.reduce_max(y), *(tf.sort(edges[1:] - edges[:-1]) for edges in grid)]
+    return facts
+
+
+def uneven_gradients(x: tf.Tensor, dy: tf.Tensor) -> list[tf.Tensor]:
+    grid = {"out_backprop": dy, "row_pooling_sequence": [0, 2, 3], "col_pooling_sequence": [0, 2, 5]}
+    maxima = [tf.reduce_max(cell) for rows in tf.split(x, [2, 1], 1) for cell in tf.split(rows, [2, 3], 2)]
+    return [
+        raw.FractionalMaxPoolGrad(orig_input=x, orig_output=tf.reshape(maxima, dy.shape), **grid),
+        raw.FractionalAvgPoolGrad(orig_input_tensor_shape=x.shape, overlapping=True, **grid),
+    ]
+
+
+examples.add("uneven fractions", any_grid, normal(1, 6, 7, 1))
+examples.add("uneven fractions gradient", uneven_gradients, normal(1, 3, 5, 1), normal(1, 2, 2, 1), gradient=False)

@@ -4,6 +4,7 @@
 #include <tapegrad/ops/conversion.hpp>
 #include <tapegrad/ops/indexing.hpp>
 #include <tapegrad/ops/joining.hpp>
+#include <tapegrad/ops/random.hpp>
 #include <tapegrad/ops/reduction.hpp>
 #include <tapegrad/ops/rounding.hpp>
 
@@ -106,6 +107,45 @@ class Cropping {
 };
 
 Shape size_of_crops(const Tensor& crops) { return {crops.shape()[1], crops.shape()[2]}; }
+
+// A window of each image, with zeros or uniform noise where it leaves the image.
+class Glimpse {
+ public:
+  explicit Glimpse(const Node& node)
+      : centered_(node.flag("centered", true)),
+        normalized_(node.flag("normalized", true)),
+        about_middle_(node.op == "ExtractGlimpse" || (centered_ && normalized_)),
+        noisy_(node.text("noise", "uniform") == "uniform") {
+    if (!noisy_ && node.text("noise") != "zero") unsupported("with noise " + node.text("noise"));
+  }
+
+  Tensor operator()(Inputs in) const {
+    constexpr std::string_view op = "ExtractGlimpse";
+    const Tensor& images = in[0];
+    const Shape size = in.shape(1);
+    check_images_and_size(op, images, size);
+    const std::vector<Tensor> offsets = columns(op, "offsets", in[2], 2);
+    const Shape& shape = images.shape();
+    Tensor fill = zeros({});
+    if (noisy_) {
+      const Tensor least = min(images, {1, 2, 3}, keepdims);
+      const Tensor noise = random::uniform({shape[0], size[0], size[1], shape[3]});
+      fill = stop_gradient(least + (max(images, {1, 2, 3}, keepdims) - least) * noise);
+    }
+    return Sampler(images, arange(shape[0], int64), fill)
+        .nearest(matrix_transpose(places(offsets[0], shape[1], size[0])), places(offsets[1], shape[2], size[1]));
+  }
+
+ private:
+  Tensor places(const Tensor& offset, std::int64_t length, std::int64_t count) const {
+    Tensor first = normalized_ ? offset * length : offset;
+    if (centered_) first = (about_middle_ ? first / 2 : first) + static_cast<double>(length) / 2;
+    if (about_middle_) first -= static_cast<double>(count) / 2;
+    return trunc(first) + arange(count);
+  }
+
+  bool centered_, normalized_, about_middle_, noisy_;
+};
 
 // Each of these moves places past the ends of an axis of `length` to where its fill mode reads.
 Tensor kept(const Tensor& at, std::int64_t /*length*/) { return at; }
@@ -225,6 +265,7 @@ Handlers image_handlers() {
            return pull_back(crops, in[2], in[0]);
          };
        }},
+      {"ExtractGlimpse ExtractGlimpseV2", [](const Node& node) { return Glimpse(node); }, {.effect = Effect::draws}},
       {"ImageProjectiveTransformV2 ImageProjectiveTransformV3", [](const Node& node) { return Projection(node); }},
 
       {"RGBToHSV",

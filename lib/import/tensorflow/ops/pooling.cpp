@@ -1,7 +1,17 @@
 // Pooling, and its gradients.
+#include <algorithm>
+
 #include <tapegrad/ops/arithmetic.hpp>
+#include <tapegrad/ops/comparison.hpp>
+#include <tapegrad/ops/cumulative.hpp>
 #include <tapegrad/ops/indexing.hpp>
+#include <tapegrad/ops/padding.hpp>
 #include <tapegrad/ops/pooling.hpp>
+#include <tapegrad/ops/random.hpp>
+#include <tapegrad/ops/reduction.hpp>
+#include <tapegrad/ops/rounding.hpp>
+#include <tapegrad/ops/slice.hpp>
+#include <tapegrad/ops/sorting.hpp>
 
 #include "core/checks.hpp"
 #include "import/tensorflow/op_table.hpp"
@@ -91,6 +101,71 @@ class Picking {
   bool counts_batch_;
 };
 
+// Pools the cells of an uneven grid. The grid is drawn from the default generator, whatever the node's seeds are.
+class FractionalPooling {
+ public:
+  explicit FractionalPooling(const Node& node)
+      : op_(node.op),
+        ratios_(node.reals("pooling_ratio")),
+        average_(node.op.starts_with("FractionalAvg")),
+        overlapping_(node.flag("overlapping", false)),
+        evenly_spread_(node.flag("pseudo_random", false)) {}
+
+  Results operator()(Inputs in) const {
+    if (ratios_.size() != 4 || ratios_.front() != 1 || ratios_.back() != 1) {
+      fail<ValueError>(op_, "needs 4 pooling ratios, of which the first and the last are 1.");
+    }
+    const Tensor rows = draw_edges(in[0].shape()[1], ratios_[1]);
+    const Tensor columns = draw_edges(in[0].shape()[2], ratios_[2]);
+    return {pool(in[0], rows, columns), rows, columns};
+  }
+
+  Tensor pool(const Tensor& images, const Tensor& rows, const Tensor& columns) const {
+    if (images.rank() != 4) fail<ShapeError>(op_, "needs images with 4 axes, not ", images, ".");
+    return as_floating([&](const Tensor& x) { return pool_axis(pool_axis(x, columns, 2), rows, 1); }, images);
+  }
+
+ private:
+  // Where each cell begins, and then `length`. The widths of cells differ by 1 at most.
+  Tensor draw_edges(std::int64_t length, double ratio) const {
+    const auto pixels = static_cast<double>(length);
+    if (!(ratio >= 1 && ratio <= pixels)) {
+      fail<ValueError>(op_, "a pooling ratio must be from 1 to the length ", length, ", not ", ratio, ".");
+    }
+    const std::int64_t count =
+        std::clamp<std::int64_t>(static_cast<std::int64_t>(static_cast<float>(pixels / ratio)), 1, length);
+    const std::int64_t narrow = length / count;
+    if (!evenly_spread_) {
+      const Tensor is_wide = argsort(random::uniform({count})) < length % count;
+      return pad(cumsum(narrow + cast(is_wide, int64), 0), {{.before = 1}});
+    }
+    const double width = pixels / static_cast<double>(count);
+    const double latest =
+        std::min(static_cast<double>(narrow + 2) / width - 1, static_cast<double>(1 - narrow) / width + 1);
+    const Tensor inner = floor(width * (arange(1, count, float64) + latest * cast(random::uniform({}), float64)));
+    return pad(pad(cast(inner, int64), {{.before = 1}}), {{.after = 1}}, {.value = length});
+  }
+
+  Tensor pool_axis(const Tensor& x, const Tensor& edges, int axis) const {
+    const std::int64_t length = x.shape()[axis];
+    const Tensor begin = slice(edges, range(0, -1), newaxis());
+    const Tensor end = minimum(slice(edges, range(1, {}), newaxis()) + (overlapping_ ? 1 : 0), length);
+    if (edges.rank() != 1 || edges.size() < 2 || any(begin < 0 || begin >= end).item<bool>()) {
+      fail<ValueError>(op_, "a pooling sequence must rise from 0 to the length ", length, ".");
+    }
+    // Narrow cells repeat their last pixel.
+    const Tensor places = begin + arange(max(end - begin).item<std::int64_t>(), int64);
+    const Tensor cells = take(x, minimum(places, end - 1), axis);
+    if (!average_) return squeeze(take_along_axis(cells, argmax(cells, axis + 1, keepdims), axis + 1), axis + 1);
+    const Tensor shares = cast(places < end, x.dtype()) / cast(end - begin, x.dtype());
+    return sum(absorbing_multiply(cells, expand_dims(shares, axis == 1 ? Axes{2, 3} : Axes{2})), axis + 1);
+  }
+
+  std::string op_;
+  std::vector<double> ratios_;
+  bool average_, overlapping_, evenly_spread_;
+};
+
 }  // namespace
 
 Handlers pooling_handlers() {
@@ -123,6 +198,22 @@ Handlers pooling_handlers() {
        [](const Node& node) {
          return [pick = Picking(node)](Inputs in) {
            return transposed([&](const Tensor& x) { return pick(x, in[2]); }, in[0].shape(), in[1]);
+         };
+       }},
+
+      {"FractionalAvgPool FractionalMaxPool",
+       [](const Node& node) { return FractionalPooling(node); },
+       {.effect = Effect::draws, .outputs = "output row_pooling_sequence col_pooling_sequence"}},
+      {"FractionalAvgPoolGrad",
+       [](const Node& node) {
+         return [grid = FractionalPooling(node)](Inputs in) {
+           return transposed([&](const Tensor& x) { return grid.pool(x, in[2], in[3]); }, in.shape(0), in[1]);
+         };
+       }},
+      {"FractionalMaxPoolGrad",
+       [](const Node& node) {
+         return [grid = FractionalPooling(node)](Inputs in) {
+           return pull_back([&](const Tensor& x) { return grid.pool(x, in[3], in[4]); }, in[0], in[2]);
          };
        }},
   };
