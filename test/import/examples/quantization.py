@@ -23,7 +23,7 @@ def requantized(x: tf.Tensor) -> list[tf.Tensor]:
     return [
         quantization.quantize_and_dequantize_v2(x, -1.0, 0.5, range_given=True),
         quantization.quantize_and_dequantize_v2(x, 0.0, 2.0, False, 3, True, "HALF_UP"),
-        quantization.quantize_and_dequantize(x, low, high + 1, range_given=True, narrow_range=True, axis=1),
+        raw.QuantizeAndDequantizeV3(input=x, input_min=low, input_max=high + 1, num_bits=8, narrow_range=True, axis=1),
         raw.QuantizeAndDequantizeV2(input=x, input_min=0.0, input_max=0.0, num_bits=4),
         raw.QuantizeAndDequantizeV2(input=x, input_min=low, input_max=high, signed_input=False, axis=1),
         raw.QuantizeAndDequantizeV3(input=x, input_min=-0.5, input_max=1.0, num_bits=5),
