@@ -9,6 +9,7 @@
 #include "core/fail.hpp"
 #include "import/tensorflow/node_def.hpp"
 #include "import/tensorflow/op_table.hpp"
+#include "import/tensorflow/ops/shape.hpp"
 
 namespace tapegrad::importer::tensorflow {
 namespace {
@@ -87,6 +88,8 @@ Kernel on_each_part(Kernel kernel) {
   };
 }
 
+bool is_real_floating(ElementType type) { return !is_complex(type) && is_floating(dtype_for(type).value_or(boolean)); }
+
 Results product_plus(Inputs in) {
   const Tensor& weights = in[1];
   if (in[0].rank() != 2 || weights.rank() != 2) {
@@ -122,6 +125,10 @@ class TensorFlow final : public Dialect {
   }
 
   Kernel fuse(const Node& producer, const Node& consumer) const override {
+    if (producer.op == "Reshape" && consumer.op == "Sum" && producer.inputs.size() == 2 &&
+        !consumer.flag("keep_dims", false) && type_among(consumer, is_real_floating)) {
+      return sum_of_reshaped;
+    }
     const bool adds = consumer.op == "BiasAdd" || consumer.op == "AddV2" || consumer.op == "Add";
     if (producer.op != "MatMul" || !adds || producer.inputs.size() != 2 || type_among(producer, is_complex) ||
         producer.flag("transpose_a", false) || producer.flag("transpose_b", false)) {

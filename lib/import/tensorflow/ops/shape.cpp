@@ -1,5 +1,9 @@
 // Ops that report shapes, change them, or make a tensor from one.
+#include "import/tensorflow/ops/shape.hpp"
+
 #include <algorithm>
+#include <numeric>
+#include <set>
 
 #include <tapegrad/ops/indexing.hpp>
 #include <tapegrad/ops/sorting.hpp>
@@ -113,6 +117,29 @@ auto bind_bitcast(const Node& node) {
 }
 
 }  // namespace
+
+Results sum_of_reshaped(Inputs in) {
+  Integers lengths = in.integers(1);
+  if (lengths.size() <= max_rank) return sum(reshaped(in[0], lengths), in.axes(2));
+  const auto rank = std::ssize(lengths);
+  if (rank > 2 * max_rank) fail<ShapeError>("Reshape", "the rank is at most ", max_rank, ", not ", rank, ".");
+  const auto product = [](auto first, auto last) {
+    return std::accumulate(first, last, std::int64_t{1},
+                           [](std::int64_t a, std::int64_t b) { return detail::checked_size("Reshape", Shape{a, b}); });
+  };
+  std::set<std::int64_t, std::greater<>> axes;
+  for (const std::int64_t axis : in.integers(2)) {
+    if (axis < -rank || axis >= rank) fail<ShapeError>("Sum", "there is no axis ", axis, " among ", rank, ".");
+    axes.insert((axis + rank) % rank);
+  }
+  Tensor x = in[0];
+  for (const std::int64_t axis : axes) {
+    const auto at = lengths.begin() + axis;
+    x = sum(reshape(x, {product(lengths.begin(), at), *at, product(at + 1, lengths.end())}), 1);
+    lengths.erase(at);
+  }
+  return reshape(x, lengths);
+}
 
 Handlers shape_handlers() {
   return {
