@@ -24,13 +24,10 @@ struct Structural {
 
 constexpr auto structural_ops = std::to_array<Structural>({
     {"Const", Kind::constant},
-    {"HostConst", Kind::constant},
     {"DeviceIndex", Kind::constant},
     {"VarHandleOp", Kind::constant},
-    {"Variable", Kind::constant},
     {"VariableV2", Kind::constant},
     {"Placeholder", Kind::parameter},
-    {"PlaceholderV2", Kind::parameter},
     {"PlaceholderWithDefault", Kind::parameter},
     {"Identity", Kind::identity},
     {"IdentityN", Kind::identity},
@@ -107,7 +104,7 @@ NamedNode parse_node(std::string_view message) {
 }
 
 bool is_variable(const Node& node) {
-  return node.op == "VarHandleOp" || node.op == "VariableV2" || node.op == "Variable";
+  return node.op == "VarHandleOp" || node.op == "VariableV2";
 }
 
 std::vector<std::string_view> structural_op_names() {
