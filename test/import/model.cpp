@@ -75,7 +75,7 @@ TEST_CASE("forward mode and Hessians go through a model, and through its saved g
   const Tensor weights = stored("mlp_float64", "weights");
   const Tensor direction = cos(x);
   check_close(jvp(model, x, direction).derivative, einsum("bmn,bn->bm", stored("mlp_float64", "jacobian"), direction), 1e-9);
-  check_close(hvp([&](const Tensor& at) { return sum(weights * model(at)); }, x, direction).derivative,
+  check_close(hvp([&](const Tensor& at) { return sum(weights * model(at)); }, x, direction),
               einsum("bmn,bn->bm", stored("mlp_float64", "hessian"), direction), 1e-9);
 }
 

@@ -19,9 +19,12 @@ def updates_in_order(x):
     before = scale * x
     scale.assign_add([1.0, 1.0])
     between = scale * x
-    for _ in tf.range(2):
+
+    def step(y):
         scale.assign_sub([0.5, 0.5])
-        x = x * scale
+        return [y * scale]
+
+    (x,) = tf.while_loop(lambda _: True, step, [x], maximum_iterations=2)
     return [before, between, x, tf.raw_ops.VariableShape(input=scale.handle), scale.is_initialized()]
 
 
