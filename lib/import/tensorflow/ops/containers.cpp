@@ -74,7 +74,9 @@ Value sum_of(const Value& a, const Value& b) {
   if (!is_set(a)) return b;
   if (!is_set(b)) return a;
   if (!a.object && !b.object) {
-    return {a.tensor + b.tensor, a.is_complex() || b.is_complex() ? a.imaginary + b.imaginary : Tensor()};
+    if (a.is_complex() && b.is_complex()) return {a.tensor + b.tensor, a.imaginary + b.imaginary};
+    // An unset element of a complex list reads as real zeros.
+    return {a.tensor + b.tensor, a.is_complex() ? a.imaginary : b.imaginary};
   }
   const std::shared_ptr<Container> total = copy_of_container(a);
   const auto* other = dynamic_cast<const Container*>(b.object.get());
