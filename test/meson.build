@@ -40,6 +40,7 @@ foreach name, test_sources : kernel_tests
 endforeach
 
 python = find_program('python3')
+subdir('cli')
 subdir('docs')
 if get_option('samples')
   subdir('samples')

@@ -81,8 +81,8 @@ void add_command(CLI::App& app, Action action, const std::string& name, const st
   add_count(command, "--batch-size", arguments.batch_size, "Rows at a time, where that cannot change the result");
   add_count(command, "--threads", arguments.threads, "How many threads to use; by default one per core");
   command.add_option("--device", arguments.device, "Where to compute; by default cpu")
-      ->check(CLI::IsMember({"cpu", "cuda"}))
-      ->type_name("DEVICE");
+      ->check(CLI::IsMember({"cpu", "cuda"}).description(""))
+      ->type_name("cpu|cuda");
 }
 
 }  // namespace
@@ -107,9 +107,9 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
     app.exit(request, std::cout);
     return std::nullopt;
   } catch (const CLI::ParseError& error) {
-    throw UsageError(error.what());
+    if (!app.get_subcommands().empty()) throw UsageError(error.what());
   }
-  if (app.get_subcommands().empty()) fail<UsageError>("a subcommand is needed: inspect, run or grad.");
+  if (app.get_subcommands().empty()) fail<UsageError>("the first argument must be inspect, run or grad.");
   return arguments;
 }
 

@@ -1,3 +1,6 @@
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <exception>
 #include <iostream>
 #include <new>
@@ -18,6 +21,14 @@ namespace {
 
 constexpr int bad_model_or_data = 1;
 constexpr int bad_usage = 2;
+
+// The number of a standard stream that is closed would go to a result's file, and what is printed would follow it.
+// Each is opened the wrong way round, so that using it still fails.
+void reserve_standard_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+  }
+}
 
 void use_threads(int count) try { set_num_threads(count); } catch (const ValueError& error) {
   fail<UsageError>("--threads: ", error.what());
@@ -56,6 +67,7 @@ int report(std::string_view message, int status) {
 int main(int argc, char** argv) {
   using namespace tapegrad::cli;
   try {
+    reserve_standard_streams();
     watch_signals();
     if (const auto arguments = parse_arguments(argc, argv)) obey(*arguments);
     return std::cout.flush() ? 0 : report("cannot write to standard output.", bad_model_or_data);

@@ -59,7 +59,7 @@ class Batches(CommandTest):
             for _ in range(thousands_of_rows):
                 process.stdin.write(rows)
             process.stdin.flush()
-            peak = re.search(r"Vm(?:HWM|RSS):\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
+            peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
         self.assertEqual(process.returncode, 0)
         self.assertEqual(self.load("g.npy").shape, (1000 * thousands_of_rows, 12))
         return int(peak[1])

@@ -1,5 +1,6 @@
 """A run that fails or is interrupted leaves the folder as it was."""
 
+import os
 import resource
 import signal
 import subprocess
@@ -34,6 +35,11 @@ class Failures(CommandTest):
             resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
 
         self.refuse("run --input - --output old.csv", 1, "old.csv", stdin=ROW * 500, preexec_fn=limit)
+
+    def test_what_is_printed_to_a_closed_stream_stays_out_of_files(self):
+        self.refuse("grad --input - --output old.csv", 1, "standard output", stdin=ROW, preexec_fn=lambda: os.close(1))
+        self.succeed("run --input - --output y.csv", stdin="# a comment\n1,2,3\n", preexec_fn=lambda: os.close(2))
+        self.assertNotIn("comment", (self.folder / "y.csv").read_text())
 
     def test_signals(self):
         before = self.contents()
