@@ -35,7 +35,7 @@ QUADRANTS = np.array([[0.3, 0.2], [-1.5, 0.7], [-0.4, -2.0], [2.5, -0.1], [0.0, 
 ZERO_FIRST = np.array([[0.0, 0.0], [1.0, -2.0]])
 
 add("parts", lambda z: [math.real(z), math.imag(z), tf.abs(z), math.angle(z), math.conj(z), tf.sign(z)], normal(3, 2))
-add("magnitude at zero", lambda z: [tf.abs(z), tf.sign(z), tf.square(z)], ZERO_FIRST)
+add("magnitude at zero", lambda z: [tf.abs(z), tf.sign(z), raw.Sign(x=z), tf.square(z)], ZERO_FIRST)
 add("at zero", lambda z: [math.angle(z), tf.sqrt(z), z**2, z**0.5], ZERO_FIRST, gradient=False)
 add(
     "on the cuts",
