@@ -35,6 +35,9 @@ struct Contents {
   /// The format and what wrote it, for summaries.
   std::string description;
   std::shared_ptr<const Graph> graph;
+  /// If set, it gives the graph to plan with between these inputs and outputs, in which every node keeps its index.
+  std::function<std::shared_ptr<const Graph>(const std::vector<Edge>& feeds, const std::vector<Edge>& fetches)>
+      graph_between;
   std::shared_ptr<const Dialect> dialect;
   std::map<std::string, Signature, std::less<>> signatures;
   /// Any tensor of the outermost graph, by its name.

@@ -83,7 +83,7 @@ const Plan& Entry::plan() const {
   const auto name_of = [&](const Node& node) {
     for (const auto& [key, signature] : contents_->signatures) {
       for (const Terminal& input : signature.inputs) {
-        if (input.edge && &contents_->graph->nodes[input.edge->node] == &node) return input.spec.name;
+        if (input.edge && contents_->graph->nodes[input.edge->node].name == node.name) return input.spec.name;
       }
     }
     return node.name + ":0";
@@ -96,8 +96,9 @@ const Plan& Entry::plan() const {
     if (output.edge) cut.fetches.push_back(*output.edge);
   }
   try {
+    const auto graph = contents_->graph_between ? contents_->graph_between(cut.feeds, cut.fetches) : contents_->graph;
     // The unsupported ops come first, as they are what made a value that is not a tensor.
-    plan_.emplace(contents_->graph, cut, contents_->dialect, name_of);
+    plan_.emplace(graph, cut, contents_->dialect, name_of);
     for (const auto* side : {&signature_->inputs, &signature_->outputs}) {
       const auto other = std::ranges::find_if_not(*side, is_tensor);
       if (other == side->end()) continue;

@@ -9,6 +9,7 @@
 #include "import/tensorflow/dialect.hpp"
 #include "import/tensorflow/legacy_control_flow.hpp"
 #include "import/tensorflow/node_def.hpp"
+#include "import/tensorflow/references.hpp"
 
 namespace tapegrad::importer::tensorflow {
 namespace {
@@ -53,34 +54,6 @@ void simplify_assertion(Node& node, const Graph& graph) {
   }
   node.attributes()["message"] = words;
   node.inputs.resize(std::min<std::size_t>(node.inputs.size(), 1));
-}
-
-bool takes_a_reference(const Node& node) {
-  const std::string_view op = node.op;
-  return op.starts_with("Assign") || op.starts_with("Ref") || op.starts_with("Apply") ||
-         op == "IsVariableInitialized" || op == "StridedSliceAssign" ||
-         (op.starts_with("Scatter") && op != "ScatterNd");
-}
-
-Node read_of(const Graph& graph, Edge variable, const Node& user) {
-  Node read;
-  read.name = graph.nodes[variable.node].name + "/read";
-  read.op = "ReadVariableOp";
-  read.inputs = {variable};
-  read.after = user.after;
-  return read;
-}
-
-// TensorFlow 1's variables are read wherever they are used.
-void make_reads_explicit(Graph& graph) {
-  for (std::size_t index = 0, count = graph.nodes.size(); index < count; ++index) {
-    for (std::size_t i = takes_a_reference(graph.nodes[index]) ? 1 : 0; i < graph.nodes[index].inputs.size(); ++i) {
-      const Edge source = graph.nodes[index].inputs[i];
-      if (!is_variable(graph.nodes[source.node]) || graph.nodes[source.node].op == "VarHandleOp") continue;
-      graph.nodes.push_back(read_of(graph, source, graph.nodes[index]));
-      graph.nodes[index].inputs[i] = {graph.nodes.size() - 1};
-    }
-  }
 }
 
 }  // namespace

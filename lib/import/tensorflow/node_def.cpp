@@ -32,6 +32,7 @@ constexpr auto structural_ops = std::to_array<Structural>({
     {"Identity", Kind::identity},
     {"IdentityN", Kind::identity},
     {"Snapshot", Kind::identity},
+    {"RefIdentity", Kind::identity},
     {"NoOp", Kind::identity},
     {"Print", Kind::identity},
     {"PrintV2", Kind::identity},
@@ -43,6 +44,16 @@ constexpr auto structural_ops = std::to_array<Structural>({
     {"StatelessCase", Kind::selection, {"branches"}},
     {"While", Kind::loop, {"cond", "body"}},
     {"StatelessWhile", Kind::loop, {"cond", "body"}},
+    // TensorFlow 1's control flow, which is rewritten once its graph is whole.
+    {"Switch", Kind::op},
+    {"RefSwitch", Kind::op},
+    {"Merge", Kind::op},
+    {"Enter", Kind::op},
+    {"RefEnter", Kind::op},
+    {"Exit", Kind::op},
+    {"NextIteration", Kind::op},
+    {"LoopCond", Kind::op},
+    {"ControlTrigger", Kind::op},
 });
 
 Value constant_of(const Node& node, RawAttributes& raw) {

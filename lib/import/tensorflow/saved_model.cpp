@@ -154,7 +154,8 @@ Contents parse_meta_graph(const Message& meta_graph, const std::filesystem::path
                                 "its function's own ops takes its place."));
   }
   contents.variables = std::move(variables).finish();
-  raise_control_flow(*outermost.graph);
+  if (has_legacy_control_flow(*outermost.graph))
+    contents.graph_between = std::bind_front(raised_between, contents.graph);
   contents.find_tensor = [outermost](std::string_view name) { return find_tensor(outermost, name); };
   return contents;
 }
