@@ -44,6 +44,12 @@ def raw_lists(x: tf.Tensor) -> list[tf.Tensor]:
     ]
 
 
+def complex_array(x: tf.Tensor) -> list[tf.Tensor]:
+    rows = tf.TensorArray(tf.complex64, 3).unstack(tf.complex(x, x * x))
+    z = tf.TensorArray(tf.complex64, 2).write(1, rows.read(2)).stack()
+    return [tf.math.real(z), tf.math.imag(z)]
+
+
 def optionals(x: tf.Tensor) -> list[tf.Tensor]:
     some = raw.OptionalFromValue(components=[x, x[0]])
     total = raw.AddN(inputs=[some, raw.ZerosLike(x=some), some])
@@ -56,4 +62,5 @@ def optionals(x: tf.Tensor) -> list[tf.Tensor]:
 
 examples.add("tensor_array", array, normal(3, 2))
 examples.add("raw_lists", raw_lists, normal(3, 2), gradient=False)
+examples.add("complex_array", complex_array, normal(3, 2))
 examples.add("optionals", optionals, normal(2), gradient=False)

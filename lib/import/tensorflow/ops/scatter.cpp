@@ -291,14 +291,14 @@ Handlers scatter_handlers() {
        },
        moves},
 
-      // Those without "Resource" are TensorFlow 1's, whose output is the variable.
+      // Those without "Resource" are TensorFlow 1's, which also give the new value.
       {"ResourceScatterUpdate ResourceScatterAdd ResourceScatterSub ResourceScatterMul ResourceScatterDiv "
        "ResourceScatterMin ResourceScatterMax "
        "ScatterUpdate ScatterAdd ScatterSub ScatterMul ScatterDiv ScatterMin ScatterMax",
        [](const Node& node) {
          return [combine = combine_for(node)](Inputs in) {
            in.variable(0).assign(scattered(combine, in.variable(0), in[1], in[2]));
-           return in.value(0);
+           return in.variable(0).value();
          };
        },
        writes},
@@ -307,7 +307,7 @@ Handlers scatter_handlers() {
        [](const Node& node) {
          return [scatter = bind_scatter_nd(node)](Inputs in) {
            in.variable(0).assign(scatter(in.variable(0), in[1], in[2]));
-           return in.value(0);
+           return in.variable(0).value();
          };
        },
        writes},

@@ -235,7 +235,7 @@ Handlers slicing_handlers() {
        [](const Node& node) {
          return [masks = Masks(node)](Inputs in) {
            in.variable(0).assign(masks.written(in.variable(0), in));
-           return in.value(0);
+           return in.variable(0).value();
          };
        },
        {.effect = Effect::writes}},
