@@ -190,6 +190,17 @@ def narrow_variables(x: tf.Tensor) -> Any:
     return [x * tf.cast(value, tf.float32) for value in stored]
 
 
+def scatters(updates: tf.Tensor) -> Any:
+    raw = tf.raw_ops
+    by_row = [getattr(raw, f"Scatter{kind}") for kind in ("Update", "Add", "Sub", "Mul", "Div", "Min", "Max")]
+    by_vector = [getattr(raw, f"ScatterNd{kind}") for kind in ("Update", "Add", "Sub", "Min", "Max")]
+    return [
+        *(op(ref=variable(3), indices=[2, 0], updates=updates) + 0 for op in by_row),
+        *(op(ref=variable(3), indices=[[2], [0]], updates=updates) + 0 for op in by_vector),
+        variable(3)[::2].assign(updates) + 0,
+    ]
+
+
 def renaming_saver() -> Any:
     """Saves each variable under the name of another."""
     whole = [variable for variable in v1.global_variables() if "/part_" not in variable.name]
@@ -362,6 +373,8 @@ def main() -> None:
         frozen=True,
     )
     store_tag_sets()
+    harness.reseed("scatter")
+    store("scatter", [Example("scatters", scatters, [[normal(2)]], gradient=False, calls=2)])
 
 
 if __name__ == "__main__":
