@@ -11,6 +11,7 @@ public_headers = include_directories('include')
 private_headers = include_directories('lib')
 
 subdir('lib')
+subdir('lib/cli')
 subdir('packaging')
 
 xtensor = dependency('xtensor', include_type: 'system', required: get_option('tests'))

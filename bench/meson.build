@@ -2,3 +2,4 @@
 executable('time_tapegrad', 'tapegrad.cpp', dependencies: tapegrad)
 executable('kernels', 'kernels.cpp', dependencies: [tapegrad, dependency('benchmark', include_type: 'system')])
 executable('ten_lines', 'compile_time/tapegrad.cpp', dependencies: tapegrad)
+executable('loaded_model', 'loaded_model.cpp', dependencies: tapegrad)

@@ -23,8 +23,10 @@ library_dependencies = [
   sleef,
 ]
 
+cxx.has_header('protozero/pbf_reader.hpp', required: true)
+
 sources = []
-foreach layer : ['core', 'kernel', 'cpu', 'dispatch', 'ops', 'autodiff', 'io', 'optim']
+foreach layer : ['core', 'kernel', 'cpu', 'dispatch', 'ops', 'autodiff', 'io', 'optim', 'import']
   subdir(layer)
 endforeach
 

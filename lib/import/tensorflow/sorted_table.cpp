@@ -2,12 +2,14 @@
 #include "import/tensorflow/sorted_table.hpp"
 
 #include <cstring>
+#include <deque>
 #include <optional>
 
 #include <protozero/varint.hpp>
 
 #include "core/fail.hpp"
 #include "import/tensorflow/checksum.hpp"
+#include "import/tensorflow/snappy.hpp"
 
 namespace tapegrad::importer::tensorflow {
 namespace {
@@ -52,13 +54,14 @@ class Table {
   void read(const auto& visit) {
     std::string_view footer = std::string_view(bytes_).substr(bytes_.size() - footer_size);
     take_block(footer);  // of filters, which checkpoints do without
-    const char* unread = bytes_.data();
+    std::uint64_t unread = 0;
     std::optional<std::string> previous;
     for_each_entry(take_block(footer), [&](const std::string& /*last_key*/, std::string_view place) {
-      const std::string_view block = take_block(place);
-      if (block.data() < unread) refuse("its blocks overlap");
-      unread = block.data() + block.size();
-      for_each_entry(block, [&](const std::string& key, std::string_view value) {
+      std::string_view extent = place;
+      const std::uint64_t offset = take_number(extent);
+      if (offset < unread) refuse("its blocks overlap");
+      unread = offset + take_number(extent);
+      for_each_entry(take_block(place), [&](const std::string& key, std::string_view value) {
         if (previous && key <= *previous) refuse("its keys are out of order");
         previous = key;
         visit(key, value);
@@ -72,17 +75,20 @@ class Table {
 
  private:
   // The block whose offset and size come next in `place`. A byte for its compression and a checksum follow it.
-  std::string_view take_block(std::string_view& place) const {
+  std::string_view take_block(std::string_view& place) {
     const std::uint64_t offset = take_number(place);
     std::string_view rest = bytes_;
     take(rest, offset);
     const std::string_view block = take(rest, take_number(place));
-    const bool compressed = take(rest, 1)[0] != 0;
+    const char compression = take(rest, 1)[0];
     if (Checksum().add(std::as_bytes(std::span(block.data(), block.size() + 1))).masked() != as_word(take(rest, 4))) {
       refuse(detail::message("the checksum of the block at offset ", offset, " does not match"));
     }
-    if (compressed) fail<FileError>(path_, "a compressed index is not supported. Save it with a newer TensorFlow.");
-    return block;
+    if (compression == 0) return block;
+    std::optional<std::string> plain = uncompress_snappy(block, size_limit - uncompressed_bytes_);
+    if (compression != 1 || !plain) refuse("a block cannot be uncompressed within the limit on its size");
+    uncompressed_bytes_ += plain->size();
+    return uncompressed_.emplace_back(*std::move(plain));
   }
 
   void for_each_entry(std::string_view block, const auto& visit) {
@@ -107,6 +113,8 @@ class Table {
 
   std::string path_;
   std::string bytes_;
+  std::deque<std::string> uncompressed_;
+  std::uint64_t uncompressed_bytes_ = 0;
   std::uint64_t key_bytes_ = 0;
 };
 

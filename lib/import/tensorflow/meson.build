@@ -1,0 +1,20 @@
+sources += files(
+  'attribute_values.cpp',
+  'bundle.cpp',
+  'bundle_index.cpp',
+  'checksum.cpp',
+  'custom_gradients.cpp',
+  'dialect.cpp',
+  'legacy_control_flow.cpp',
+  'library.cpp',
+  'node_def.cpp',
+  'object_graph.cpp',
+  'saved_model.cpp',
+  'snappy.cpp',
+  'sorted_table.cpp',
+  'stored_checksum.cpp',
+  'tensor_slice.cpp',
+  'variables.cpp',
+  'wire.cpp',
+)
+subdir('ops')
