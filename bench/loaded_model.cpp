@@ -30,7 +30,8 @@ int main(int argc, char** argv) {
 
   const std::vector<tg::Variable> w = model.variables();
   const auto by_hand = [&](const tg::Tensor& x) {
-    return tg::linear(tg::tanh(tg::linear(tg::tanh(tg::linear(x, w.at(0), w.at(1))), w.at(2), w.at(3))), w.at(4), w.at(5));
+    return tg::linear(tg::tanh(tg::linear(tg::tanh(tg::linear(x, w.at(0), w.at(1))), w.at(2), w.at(3))), w.at(4),
+                      w.at(5));
   };
   const tg::Tensor x = tg::random::normal({1, 64});
   double loaded = 1e9;

@@ -3,6 +3,7 @@
 #include <charconv>
 #include <iostream>
 #include <limits>
+#include <map>
 #include <sstream>
 
 #include <CLI/CLI.hpp>
@@ -26,13 +27,14 @@ std::vector<std::string> split_at_commas(const std::string& list) {
 
 // CLI11's own conversion would read 010 as 8.
 template <class Count>
-void add_count(CLI::App& command, const std::string& flag, std::optional<Count>& count, const std::string& help) {
-  const auto parse = [flag, &count](const std::string& word) {
+void add_count(CLI::App& command, const std::string& flag, auto& count, const std::string& help, Count least) {
+  const auto parse = [flag, least, &count](const std::string& word) {
     Count value = 0;
     const char* const end = word.data() + word.size();
-    if (std::from_chars(word.data(), end, value).ptr != end || value < 1) {
-      fail<UsageError>(flag, " takes a whole number from 1 to ", std::numeric_limits<Count>::max(), ", not \"", word,
-                       "\".");
+    const auto [stop, error] = std::from_chars(word.data(), end, value);
+    if (error != std::errc() || stop != end || value < least) {
+      fail<UsageError>(flag, " takes a whole number from ", least, " to ", std::numeric_limits<Count>::max(),
+                       ", not \"", word, "\".");
     }
     count = value;
   };
@@ -53,6 +55,32 @@ void add_files(CLI::App& command, const std::string& flag, std::vector<std::stri
   command.add_option(flag, files, help)->type_name("[NAME=]FILE")->allow_extra_args(false);
 }
 
+template <class Value>
+void add_choice(CLI::App& command, const std::string& flag, const std::string& kind, std::optional<Value>& chosen,
+                const std::map<std::string, Value>& choices, const std::string& help) {
+  const auto store = [flag, kind, choices, &chosen](const std::string& word) {
+    if (!choices.contains(word)) fail<UsageError>(flag, " takes ", kind, ", not \"", word, "\".");
+    chosen = choices.at(word);
+  };
+  command.add_option_function<std::string>(flag, store, help)->type_name(kind);
+}
+
+// The reader's errors ask for these by their names in CsvOptions.
+void add_csv_options(CLI::App& command, io::CsvOptions& csv) {
+  const std::map<std::string, bool> truths{{"true", true}, {"false", false}};
+  add_choice<char>(
+      command, "--delimiter", ",|;|tab|space|bar", csv.delimiter,
+      {{",", ','}, {";", ';'}, {"tab", '\t'}, {"\t", '\t'}, {"space", ' '}, {" ", ' '}, {"bar", '|'}, {"|", '|'}},
+      "What separates a CSV's cells, if that is in doubt");
+  add_choice<char>(command, "--decimal-mark", ".|,", csv.decimal_mark, {{".", '.'}, {",", ','}},
+                   "A CSV's decimal mark");
+  add_choice(command, "--header", "true|false", csv.header, truths, "Whether a CSV's first row names the columns");
+  add_choice(command, "--index-column", "true|false", csv.index_column, truths,
+             "Whether its first column labels the rows");
+  add_count(command, "--skip-lines", csv.skip_lines, "How many lines to pass over at the top of a CSV",
+            std::int64_t{0});
+}
+
 void add_data_options(CLI::App& command, Arguments& arguments) {
   add_files(command, "--input", arguments.inputs, "Where to read an input");
   add_files(command, "--output", arguments.outputs, "Where to write an output");
@@ -63,6 +91,7 @@ void add_data_options(CLI::App& command, Arguments& arguments) {
     add_files(command, "--jacobian", arguments.jacobians, "Where to write its Jacobian, [batch, m, n]");
     add_files(command, "--hessian", arguments.hessians, "Where to write the Hessian of the sum, [batch, n, n]");
   }
+  add_csv_options(command, arguments.csv);
   command.footer(files_help);
 }
 
@@ -78,8 +107,9 @@ void add_command(CLI::App& app, Action action, const std::string& name, const st
   const auto store_tags = [&arguments](const std::string& list) { arguments.tags = split_at_commas(list); };
   command.add_option_function<std::string>("--tags", store_tags, "The graph's tags: by default serve, or the only set")
       ->type_name("A,B");
-  add_count(command, "--batch-size", arguments.batch_size, "Rows at a time, where that cannot change the result");
-  add_count(command, "--threads", arguments.threads, "How many threads to use; by default one per core");
+  add_count(command, "--batch-size", arguments.batch_size, "Rows at a time, where that cannot change the result",
+            std::int64_t{1});
+  add_count(command, "--threads", arguments.threads, "How many threads to use; by default one per core", 1);
   command.add_option("--device", arguments.device, "Where to compute; by default cpu")
       ->check(CLI::IsMember({"cpu", "cuda"}).description(""))
       ->type_name("cpu|cuda");

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include <tapegrad/io/csv.hpp>
+
 namespace tapegrad::cli {
 
 enum class Action : std::uint8_t { inspect, run, grad };
@@ -23,6 +25,8 @@ struct Arguments {
   std::vector<std::string> hessians;
   std::string of;
   std::string weights;
+  /// For every CSV that is read.
+  io::CsvOptions csv;
 
   std::optional<std::int64_t> batch_size;
   std::optional<int> threads;

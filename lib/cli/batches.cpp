@@ -30,11 +30,11 @@ class Run {
         destinations_(job.results) {
     for (std::size_t i = 0; i < job.inputs.size(); ++i) {
       const TensorSpec& input = job.model.inputs()[i];
-      files_.emplace_back(job.inputs[i], input, "the input " + input.name, console_);
+      files_.emplace_back(job.inputs[i], input, "the input " + input.name, job.csv, console_);
     }
     if (job.weights) {
       const TensorSpec& output = job.model.outputs()[*job.target];
-      files_.emplace_back(*job.weights, output, "the weights of " + output.name, console_);
+      files_.emplace_back(*job.weights, output, "the weights of " + output.name, job.csv, console_);
     }
   }
 

@@ -62,15 +62,16 @@ std::optional<std::int64_t> columns_for(const PartialShape& shape) {
 
 }  // namespace
 
-InputFile::InputFile(const Path& path, const TensorSpec& spec, std::string role, Console& console)
+InputFile::InputFile(const Path& path, const TensorSpec& spec, std::string role, io::CsvOptions csv, Console& console)
     : name_(path == "-" ? "standard input" : path.string()), role_(std::move(role)), shape_(spec.shape) {
   if (format_of(path) == Format::npy) {
     pending_ = io::read_npy(path);
     if (spec.dtype) pending_ = converted(pending_, *spec.dtype, console);
   } else {
-    const DType dtype = spec.dtype.value_or(float32);
-    reader_.emplace(path, io::CsvOptions{.dtype = dtype, .columns = columns_for(shape_)});
-    pending_ = zeros({0, reader_->columns()}, dtype);
+    csv.dtype = spec.dtype.value_or(float32);
+    csv.columns = columns_for(shape_);
+    reader_.emplace(path, csv);
+    pending_ = zeros({0, reader_->columns()}, csv.dtype);
   }
 }
 

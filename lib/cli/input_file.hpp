@@ -16,7 +16,7 @@ namespace tapegrad::cli {
 class InputFile {
  public:
   /// `role` names the values in messages, as in "the input x". They get the dtype of `spec`.
-  InputFile(const Path& path, const TensorSpec& spec, std::string role, Console& console);
+  InputFile(const Path& path, const TensorSpec& spec, std::string role, io::CsvOptions csv, Console& console);
 
   const std::string& name() const { return name_; }
   bool is_csv() const { return reader_.has_value(); }

@@ -134,7 +134,7 @@ void check_files_of(const Job& job) {
 Job plan_job(const Model& model, const Arguments& arguments) {
   const Specs& inputs = model.inputs();
   const Specs& outputs = model.outputs();
-  Job job{.model = model, .inputs = {}, .results = {}, .target = {}, .weights = {}};
+  Job job{.model = model, .inputs = {}, .results = {}, .target = {}, .weights = {}, .csv = arguments.csv};
   Selection selection;
 
   if (arguments.inputs.empty() && !inputs.empty()) {

@@ -32,6 +32,7 @@ struct Job {
   /// The place of the output to differentiate, if there is one.
   std::optional<std::size_t> target;
   std::optional<Path> weights;
+  io::CsvOptions csv;
 };
 
 /// Matches the arguments with the model's inputs and outputs. Throws a `UsageError` where they do not fit.

@@ -28,6 +28,11 @@ class Data(CommandTest):
         self.check(table(result.stdout), [[0.125, 8, 27]])
         self.assertEqual(result.stderr.count("comment"), 1, result.stderr)
 
+    def test_flags_settle_what_a_csv_leaves_in_doubt(self):
+        flags = "--skip-lines 1 --header true --index-column true --delimiter bar --decimal-mark ,"
+        result = self.succeed(f"run --input - {flags}", stdin="7|8|9|9\n0|1|2|3\nfirst|0,5|2|3\n")
+        self.check(table(result.stdout), [[0.125, 8, 27]])
+
     def test_rows_take_the_shape_of_the_input(self):
         for signature, shape in [("column", [5]), ("vector", [3]), ("fixed", [2, 3]), ("sequence", [5, 4, 2])]:
             x = self.save("x.csv", examples(*shape))

@@ -94,7 +94,8 @@ TEST_CASE("any tensor of the outermost graph can be fed or fetched") {
 
 TEST_CASE("a chain far longer than the stack is deep loads and runs") {
   std::vector<std::string> nodes{node("n0", "Neg", {"x"})};
-  for (int i = 1; i <= 30'000; ++i) nodes.push_back(node("n" + std::to_string(i), "Neg", {"n" + std::to_string(i - 1)}));
+  for (int i = 1; i <= 30'000; ++i)
+    nodes.push_back(node("n" + std::to_string(i), "Neg", {"n" + std::to_string(i - 1)}));
   check_values(WrittenModel(nodes, {"n30000"}).load()(tensor(2.0F)), {-2});
 }
 
@@ -102,15 +103,15 @@ TEST_CASE("all unsupported ops are named together, with their nodes") {
   check_error<UnsupportedError>([] { return load_model(reference / "unsupported/string_ops"); },
                                 {"4 unsupported ops", "AsString (node \"AsString\")", "StaticRegexReplace",
                                  "StringToNumber", "EagerPyFunc (node \"EagerPyFunc\")"});
-  const Model partly = WrittenModel({node("a", "Odd", {"x"}), node("a2", "Odd", {"a"}), node("b", "Neg", {"x"})},
-                                    {"a2", "b"})
-                           .load();
+  const Model partly =
+      WrittenModel({node("a", "Odd", {"x"}), node("a2", "Odd", {"a"}), node("b", "Neg", {"x"})}, {"a2", "b"}).load();
   check_values(partly.select({.outputs = {"b"}})(tensor(1.0F)), {-1});
   check_error<UnsupportedError>([&] { return partly.call({tensor(1.0F)}); }, {"Odd (nodes \"a\", \"a2\")"});
 }
 
 TEST_CASE("ops that read, write or run anything have no handler") {
-  for (const std::string op : {"ReadFile", "WriteFile", "SaveV2", "RestoreV2", "PyFunc", "EagerPyFunc", "ImmutableConst"}) {
+  for (const std::string op :
+       {"ReadFile", "WriteFile", "SaveV2", "RestoreV2", "PyFunc", "EagerPyFunc", "ImmutableConst"}) {
     const WrittenModel file({node("effect", op, {"x"}), node("y", "Neg", {"x", "^effect"})}, {"y"});
     check_error<UnsupportedError>([&] { return file.load(); }, {op});
   }
@@ -163,7 +164,8 @@ TEST_CASE("sizes and nesting are limited before anything is allocated") {
 
 TEST_CASE("other files are told what they are") {
   for (const char* name : {"unsupported/model.keras", "unsupported/model.h5"}) {
-    check_error<FileError>([&] { return load_model(reference / name); }, {name, "keras.models.load_model(", ".export("});
+    check_error<FileError>([&] { return load_model(reference / name); },
+                           {name, "keras.models.load_model(", ".export("});
   }
   check_error<FileError>([] { return load_model(reference / "nothing"); }, {"nothing", "No such file"});
   check_error<FileError>([] { return load_model(reference / "check.py"); }, {"not a SavedModel"});

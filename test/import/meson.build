@@ -6,4 +6,4 @@ import_tests = files(
   'tensorflow_math.cpp',
   'tensorflow_ops.cpp',
 )
-tests += {'import': import_tests}
+tests += {'import': import_tests, 'public_models': files('public_models.cpp')}

@@ -13,7 +13,9 @@ namespace {
 const std::filesystem::path models = TAPEGRAD_TEST_FOLDER "/reference/models";
 
 Model load(const std::string& name) { return load_model(models / name / "model"); }
-Tensor stored(const std::string& name, const std::string& array) { return io::read_npy(models / name / (array + ".npy")); }
+Tensor stored(const std::string& name, const std::string& array) {
+  return io::read_npy(models / name / (array + ".npy"));
+}
 Model behaviour(const std::string& name) {
   return load_model(TAPEGRAD_TEST_FOLDER "/import/stored/behaviour", {.signature = name});
 }
@@ -74,7 +76,8 @@ TEST_CASE("forward mode and Hessians go through a model, and through its saved g
   const Tensor x = stored("mlp_float64", "input.x");
   const Tensor weights = stored("mlp_float64", "weights");
   const Tensor direction = cos(x);
-  check_close(jvp(model, x, direction).derivative, einsum("bmn,bn->bm", stored("mlp_float64", "jacobian"), direction), 1e-9);
+  check_close(jvp(model, x, direction).derivative, einsum("bmn,bn->bm", stored("mlp_float64", "jacobian"), direction),
+              1e-9);
   check_close(hvp([&](const Tensor& at) { return sum(weights * model(at)); }, x, direction),
               einsum("bmn,bn->bm", stored("mlp_float64", "hessian"), direction), 1e-9);
 }
@@ -150,6 +153,7 @@ TEST_CASE("rows are independent only if no batching can change the result") {
     std::vector<Tensor> inputs;
     for (const TensorSpec& input : model.inputs()) inputs.push_back(stored(name, "input." + input.name));
     INFO(name);
-    CHECK(model.has_independent_rows(inputs) == (name != std::string("pair_potential") && name != std::string("control_flow")));
+    CHECK(model.has_independent_rows(inputs) ==
+          (name != std::string("pair_potential") && name != std::string("control_flow")));
   }
 }

@@ -1,0 +1,22 @@
+// What the command line cannot show of other people's models, which lie in the folder TAPEGRAD_PUBLIC_MODELS.
+#include <cstdlib>
+
+#include "catch.hpp"
+
+using namespace tapegrad;
+
+TEST_CASE("a stateful model's second call goes on from its first") {
+  const char* models = std::getenv("TAPEGRAD_PUBLIC_MODELS");
+  if (models == nullptr) std::exit(77);  // which Meson counts as a skip
+  const std::filesystem::path folder = std::filesystem::path(models) / "dtln";
+  const Model model = load_model(folder / "model");
+  const Model fresh = model.clone();
+  const Tensor x = io::read_npy(folder / "input.input_1.npy");
+  const auto check_call = [&](const Model& callee, const char* stored) {
+    const Tensor expected = io::read_npy(folder / stored);
+    CHECK(max(abs(callee(x) - expected)).item<double>() <= 1e-8 + 1e-4 * max(abs(expected)).item<double>());
+  };
+  check_call(model, "output.conv1d_1.npy");
+  check_call(model, "second_output.conv1d_1.npy");
+  check_call(fresh, "output.conv1d_1.npy");
+}
