@@ -23,7 +23,7 @@ ORDER = (
     ("ops",),
     ("autodiff",),
     ("io", "nn", "optim"),
-    ("import",),
+    ("import", "train"),
     (UMBRELLA,),
     CLIENTS,
 )
