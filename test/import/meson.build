@@ -1,8 +1,11 @@
 import_tests = files(
+  'array_ops.cpp',
+  'bundle.cpp',
   'graphs.cpp',
   'model.cpp',
   'op_list.cpp',
   'snappy.cpp',
+  'tensorflow1.cpp',
   'tensorflow_math.cpp',
   'tensorflow_ops.cpp',
 )
