@@ -201,6 +201,10 @@ def scatters(updates: tf.Tensor) -> Any:
     ]
 
 
+def table(keys: tf.Tensor) -> Any:
+    return v1.lookup.StaticHashTable(v1.lookup.KeyValueTensorInitializer([4, 1], [0.5, 2.5]), -1.0).lookup(keys)
+
+
 def renaming_saver() -> Any:
     """Saves each variable under the name of another."""
     whole = [variable for variable in v1.global_variables() if "/part_" not in variable.name]
@@ -286,7 +290,9 @@ def store(
                 tf.import_graph_def(constants, name="")
                 builder.add_meta_graph_and_variables(other, ["serve"], definitions)
         else:
-            builder.add_meta_graph_and_variables(session, ["serve"], definitions, saver=saver())
+            builder.add_meta_graph_and_variables(
+                session, ["serve"], definitions, saver=saver(), main_op=v1.tables_initializer()
+            )
     builder.save()
 
     records = {name: results(folder, *signature) for name, signature in signatures.items()}
@@ -363,6 +369,7 @@ def main() -> None:
             Example("dense", dense, [[x]]),
             Example("partitioned", partitioned, [[x]]),
             Example("counter", counter, [[x]], calls=3),
+            Example("table", table, [[np.int32([1, 2, 4])]], gradient=False),
             Example("narrow_variables", narrow_variables, [[normal(3)]]),
         ],
         saver=renaming_saver,

@@ -9,6 +9,7 @@ sources += files(
   'legacy_control_flow.cpp',
   'legacy_loops.cpp',
   'library.cpp',
+  'lookup_tables.cpp',
   'node_def.cpp',
   'object_graph.cpp',
   'references.cpp',

@@ -44,6 +44,7 @@ constexpr auto structural_ops = std::to_array<Structural>({
     {"StatelessCase", Kind::selection, {"branches"}},
     {"While", Kind::loop, {"cond", "body"}},
     {"StatelessWhile", Kind::loop, {"cond", "body"}},
+    {"HashTableV2", Kind::op},  // a constant, once it is filled
     // TensorFlow 1's control flow, which is rewritten once its graph is whole.
     {"Switch", Kind::op},
     {"RefSwitch", Kind::op},
@@ -114,9 +115,7 @@ NamedNode parse_node(std::string_view message) {
   return named;
 }
 
-bool is_variable(const Node& node) {
-  return node.op == "VarHandleOp" || node.op == "VariableV2";
-}
+bool is_variable(const Node& node) { return node.op == "VarHandleOp" || node.op == "VariableV2"; }
 
 std::vector<std::string_view> structural_op_names() {
   std::vector<std::string_view> names;

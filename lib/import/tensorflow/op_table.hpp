@@ -44,27 +44,28 @@ using Handlers = std::vector<Handler>;
 
 // The files in ops/, each of which defines NAME_handlers().
 #define TAPEGRAD_TENSORFLOW_FAMILIES(X) \
-  X(arithmetic) \
-  X(special) \
-  X(reduction) \
-  X(segment) \
-  X(random) \
-  X(shape) \
-  X(slicing) \
-  X(scatter) \
-  X(searching) \
-  X(list) \
-  X(variable) \
-  X(neural) \
-  X(convolution) \
-  X(pooling) \
-  X(resize) \
-  X(image) \
-  X(detection) \
-  X(quantization) \
-  X(gradient) \
-  X(linalg) \
-  X(fourier) \
+  X(arithmetic)                         \
+  X(special)                            \
+  X(reduction)                          \
+  X(segment)                            \
+  X(random)                             \
+  X(shape)                              \
+  X(slicing)                            \
+  X(scatter)                            \
+  X(searching)                          \
+  X(list)                               \
+  X(variable)                           \
+  X(neural)                             \
+  X(convolution)                        \
+  X(pooling)                            \
+  X(resize)                             \
+  X(image)                              \
+  X(detection)                          \
+  X(quantization)                       \
+  X(gradient)                           \
+  X(linalg)                             \
+  X(fourier)                            \
+  X(table)                              \
   X(tensor_array)
 
 #define TAPEGRAD_DECLARE(name) Handlers name##_handlers();

@@ -12,6 +12,7 @@
 #include "import/tensorflow/custom_gradients.hpp"
 #include "import/tensorflow/dialect.hpp"
 #include "import/tensorflow/legacy_control_flow.hpp"
+#include "import/tensorflow/lookup_tables.hpp"
 #include "import/tensorflow/wire.hpp"
 #include "import/wording.hpp"
 
@@ -140,6 +141,7 @@ Contents parse_meta_graph(const Message& meta_graph, const std::filesystem::path
   contents.dialect = make_dialect(options.handlers);
   contents.signatures = parse_signatures(meta_graph, outermost.nodes);
 
+  fill_lookup_tables(meta_graph, outermost, *contents.dialect);
   VariableLoader variables(folder, meta_graph, outermost, objects, *contents.dialect);
   variables.load_reachable(output_nodes(contents));
   contents.listed_variables = variables.count();

@@ -23,6 +23,7 @@ sources += files(
   'slicing.cpp',
   'special.cpp',
   'special_values.cpp',
+  'table.cpp',
   'tensor_array.cpp',
   'variable.cpp',
   'windows.cpp',
