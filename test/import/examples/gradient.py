@@ -70,6 +70,14 @@ def by_weights(x: Tensor, labels: Tensor) -> list[Tensor]:
     return tape.gradient(loss, [first, bias, second])
 
 
+def from_results(y: Tensor, weights: Tensor) -> list[Tensor]:
+    return [op(gradients=weights, outputs=y) for op in (tf.raw_ops.EluGrad, tf.raw_ops.SeluGrad)]
+
+
+def switching(x: Tensor, index: Tensor) -> Tensor:
+    return derivative(lambda x: tf.switch_case(index, [lambda: tf.exp(x), lambda: tf.tanh(x * bias)]))(x)
+
+
 def branching(x: Tensor) -> Tensor:
     return tf.cond(tf.reduce_sum(x) > 0, lambda: tf.tanh(x) * x, lambda: tf.exp(x))
 
@@ -88,6 +96,7 @@ examples.add("smooth", smooth, kinks, normal(6))
 examples.add("smooth_float64", smooth, normal(4, dtype=np.float64), normal(4, dtype=np.float64))
 examples.add("powers", powers, uniform(0.5, 2, 4), normal(4))
 examples.add("inv", lambda y, dy: tf.raw_ops.InvGrad(y=y, dy=dy), normal(4), normal(4), gradient=False)
+examples.add("exponential_units", from_results, kinks / 8, normal(6))
 examples.add("softsign", pulled_back(tf.nn.softsign), kinks, normal(6), gradient=False)
 examples.add("forces", energy_and_forces, normal(4, 3), integers(0, 4, 5), free_axes=1)
 examples.add("burgers_residual", burgers_residual, normal(3, 1), normal(3, 1), free_axes=1)
@@ -100,3 +109,4 @@ examples.add("through_function", derivative(tf.function(network)), normal(2, 3))
 examples.add("through_branches", lambda x: [derivative(branching)(y) for y in (x, -x)], normal(3))
 examples.add("through_loop", derivative(looping), normal(3))
 examples.add("through_tile_of_rank_5", derivative(lambda x: tf.sin(tf.tile(x, [2, 1, 1, 2, 1]))), normal(1, 2, 1, 2, 3))
+examples.add("through_cases", switching, normal(4), 1)
