@@ -54,4 +54,5 @@
 #include <tapegrad/ops/trigonometry.hpp>
 #include <tapegrad/ops/view.hpp>
 #include <tapegrad/optim/adagrad.hpp>
+#include <tapegrad/optim/schedules.hpp>
 #include <tapegrad/optim/sgd.hpp>
