@@ -56,3 +56,4 @@
 #include <tapegrad/optim/adagrad.hpp>
 #include <tapegrad/optim/schedules.hpp>
 #include <tapegrad/optim/sgd.hpp>
+#include <tapegrad/train/batches.hpp>
