@@ -1,0 +1,59 @@
+// How a checkpoint takes, checks and restores the state of any optimizer.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <tapegrad/dispatch/variable.hpp>
+
+namespace tapegrad::optim {
+class LBFGS;
+class Optimizer;
+}  // namespace tapegrad::optim
+
+namespace tapegrad::detail {
+
+/// All that an optimizer has learned since it was made. Its settings are not here: the program gives them again.
+struct SavedState {
+  /// The names have only letters, digits and underscores.
+  using Tensors = std::map<std::string, Tensor>;
+
+  struct Slots {
+    Variable variable;
+    Tensors tensors;
+  };
+
+  std::string kind;  // "Adam"
+  std::int64_t iterations = 0;
+  Tensors tensors;           // those that belong to no variable
+  std::vector<Slots> slots;  // one for each living variable that has any
+};
+
+/// The state behind an optimizer's handle derives from this.
+class Resumable {
+ public:
+  Resumable() = default;
+  Resumable(const Resumable&) = delete;
+  Resumable& operator=(const Resumable&) = delete;
+  virtual ~Resumable() = default;
+
+  /// A snapshot from between two steps. It copies no elements, and no later step changes it.
+  virtual SavedState save() = 0;
+
+  /// A sentence for each thing that keeps `candidate` from being restored. Its tensors may be on any device.
+  virtual std::vector<std::string> mismatches(const SavedState& candidate) = 0;
+
+  /// Does all that could fail in restoring a `state` that has no mismatches, and changes nothing. The result, which is
+  /// to be called at most once and while this lives, cannot fail and replaces the whole state: a variable that has no
+  /// slots in `state` starts afresh. The caller checks `updates_allowed()`.
+  virtual std::function<void()> prepare_restore(const SavedState& state) = 0;
+};
+
+std::shared_ptr<Resumable> resumable_of(const optim::Optimizer& optimizer);
+std::shared_ptr<Resumable> resumable_of(const optim::LBFGS& optimizer);
+
+}  // namespace tapegrad::detail
