@@ -16,6 +16,7 @@
 #include <tapegrad/io/csv.hpp>
 #include <tapegrad/io/idx.hpp>
 #include <tapegrad/io/npy.hpp>
+#include <tapegrad/io/safetensors.hpp>
 #include <tapegrad/ops/activation.hpp>
 #include <tapegrad/ops/arithmetic.hpp>
 #include <tapegrad/ops/attention.hpp>

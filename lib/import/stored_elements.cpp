@@ -1,11 +1,10 @@
 #include "import/stored_elements.hpp"
 
-#include <bit>
 #include <cstdint>
-#include <cstring>
 
 #include "core/block.hpp"
 #include "core/fail.hpp"
+#include "io/stored_type.hpp"
 #include "kernel/copy.hpp"
 
 namespace tapegrad::importer {
@@ -13,45 +12,25 @@ namespace {
 
 constexpr std::string_view op = "load_model";
 
-float from_float16(std::uint16_t bits) {
-  const std::uint32_t sign = (bits & 0x8000U) << 16;
-  const std::uint32_t exponent = bits >> 10 & 0x1FU;
-  const std::uint32_t fraction = bits & 0x3FFU;
-  if (exponent == 0) return static_cast<float>(fraction) * (sign != 0 ? -0x1p-24F : 0x1p-24F);
-  return std::bit_cast<float>(sign | (exponent == 0x1F ? 0xFF : exponent + 127 - 15) << 23 | fraction << 13);
-}
-
-float from_bfloat16(std::uint16_t bits) { return std::bit_cast<float>(std::uint32_t{bits} << 16); }
-
-// Going backwards, no element is overwritten before it is read.
-template <class Narrow>
-void widen_in_place(const Tensor& x, auto convert) {
-  std::byte* bytes = detail::data_of(x);
-  for (auto i = static_cast<std::size_t>(x.size()); i-- > 0;) {
-    Narrow narrow{};
-    std::memcpy(&narrow, bytes + i * sizeof narrow, sizeof narrow);
-    const auto wide = convert(narrow);
-    std::memcpy(bytes + i * sizeof wide, &wide, sizeof wide);
-  }
-}
-
 void widen(const Tensor& x, ElementType type) {
-  const auto to_int32 = [](std::int32_t value) { return value; };
+  const auto from = [&]<class T>(T) {
+    detail::widen_in_place<T>(detail::data_of(x), static_cast<std::size_t>(x.size()));
+  };
   switch (type) {
     case ElementType::float16:
-      return widen_in_place<std::uint16_t>(x, from_float16);
+      return from(detail::Float16{});
     case ElementType::bfloat16:
-      return widen_in_place<std::uint16_t>(x, from_bfloat16);
+      return from(detail::BFloat16{});
     case ElementType::int8:
-      return widen_in_place<std::int8_t>(x, to_int32);
+      return from(std::int8_t{});
     case ElementType::int16:
-      return widen_in_place<std::int16_t>(x, to_int32);
+      return from(std::int16_t{});
     case ElementType::uint16:
-      return widen_in_place<std::uint16_t>(x, to_int32);
+      return from(std::uint16_t{});
     case ElementType::uint32:
-      return widen_in_place<std::uint32_t>(x, [](std::int64_t value) { return value; });
+      return from(std::uint32_t{});
     case ElementType::boolean:
-      return widen_in_place<std::uint8_t>(x, [](std::uint8_t value) { return value != 0; });
+      return from(detail::Flag{});
     default:
       return;
   }

@@ -18,6 +18,8 @@ constexpr std::size_t buffer_size = std::size_t{1} << 16;
 std::string last_system_error() { return std::generic_category().message(errno); }
 
 bool begins_as_gzip(std::span<const std::byte> bytes) {
+  // The length that begins a safetensors file may look like gzip's mark. Its ninth byte is one that gzip's never is.
+  if (bytes.size() > 8 && bytes[8] == std::byte{'{'}) return false;
   return bytes.size() >= 2 && bytes[0] == std::byte{0x1f} && bytes[1] == std::byte{0x8b};
 }
 
@@ -124,6 +126,11 @@ Bytes ByteReader::read_array(const Shape& shape, std::int64_t element_size) {
     refuse("trailing bytes follow the ", size, " that the shape ", shape, " needs. Get a fresh copy.");
   }
   return data;
+}
+
+std::optional<std::size_t> ByteReader::size() const {
+  if (stored_size_ == 0 || inflater_) return {};
+  return stored_size_;
 }
 
 std::optional<double> ByteReader::progress() const {

@@ -52,6 +52,9 @@ class ByteReader {
   /// The path, or "standard input".
   const std::string& name() const { return path_; }
 
+  /// The number of bytes in the contents, if that is known before they are read.
+  std::optional<std::size_t> size() const;
+
   /// The fraction of the stored bytes that have been used, if their number is known.
   std::optional<double> progress() const;
 

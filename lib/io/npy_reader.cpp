@@ -3,14 +3,13 @@
 #include <array>
 #include <bit>
 #include <charconv>
-#include <cmath>
-#include <cstring>
 #include <optional>
 
 #include <tapegrad/io/npy.hpp>
 
 #include "core/block.hpp"
 #include "io/byte_reader.hpp"
+#include "io/stored_type.hpp"
 #include "kernel/copy.hpp"
 
 namespace tapegrad::io {
@@ -18,74 +17,46 @@ namespace {
 
 using detail::ByteReader;
 using detail::Bytes;
+using detail::stored_as;
+using detail::StoredType;
 
 constexpr std::string_view op = "read_npy";
 constexpr std::size_t longest_header = std::size_t{1} << 20;
 
-struct Half {
-  std::uint16_t bits;
-};
-
-struct Flag {
-  std::uint8_t byte;
-};
-
-float value_of(Half half) {
-  const int exponent = half.bits >> 10 & 0x1f;
-  const int fraction = half.bits & 0x3ff;
-  float magnitude =
-      std::ldexp(static_cast<float>(exponent > 0 ? fraction + 0x400 : fraction), std::max(exponent, 1) - 25);
-  if (exponent == 0x1f) magnitude = fraction == 0 ? INFINITY : NAN;
-  return half.bits >> 15 != 0 ? -magnitude : magnitude;
-}
-bool value_of(Flag flag) { return flag.byte != 0; }
-template <detail::Arithmetic T>
-T value_of(T number) {
-  return number;
-}
-
-template <class T>
-Tensor decode(const ByteReader& file, Bytes bytes, const Shape& shape, bool is_swapped) {
-  using Element = detail::Stored<decltype(value_of(T{}))>;
+Tensor decode(const ByteReader& file, Bytes bytes, const StoredType& type, const Shape& shape, bool is_swapped) {
   std::byte* data = bytes.data.get();
   if (is_swapped) {
-    for (std::size_t at = 0; at < bytes.size; at += sizeof(T)) std::reverse(data + at, data + at + sizeof(T));
+    for (std::size_t at = 0; at < bytes.size; at += type.size) std::reverse(data + at, data + at + type.size);
   }
-  if (std::same_as<T, Element> && bytes.size > 0) {
-    return detail::borrow(data, shape, dtype_of<Element>, Device::cpu(), std::move(bytes.data), /*writable=*/true);
+  if (!type.widen && bytes.size > 0) {
+    return detail::borrow(data, shape, type.dtype, Device::cpu(), std::move(bytes.data), /*writable=*/true);
   }
-  Tensor result = detail::allocate_on_host(op, shape, dtype_of<Element>);
-  auto* elements = detail::data_of<Element>(result);
-  for (std::size_t i = 0; i < bytes.size / sizeof(T); ++i) {
-    T stored{};
-    std::memcpy(&stored, data + i * sizeof(T), sizeof(T));
-    if constexpr (std::same_as<T, std::uint64_t>) {
-      if (stored > std::uint64_t{INT64_MAX}) {
-        file.refuse("element ", i, " is ", stored, ", which int64 cannot hold. Save x.astype(numpy.float64).");
-      }
-    }
-    elements[i] = static_cast<Element>(value_of(stored));
-  }
+  Tensor result = detail::allocate_on_host(op, shape, type.dtype);
+  std::copy_n(data, bytes.size, detail::data_of(result));
+  const std::string fault = detail::widen(result, type);
+  if (!fault.empty()) file.refuse(fault, ". Save x.astype(numpy.float64).");
   return result;
 }
 
 struct ElementType {
   std::string_view code;
-  std::int64_t size;
-  Tensor (*decode)(const ByteReader& file, Bytes bytes, const Shape& shape, bool is_swapped);
+  StoredType stored;
 };
 
-template <class T>
-constexpr ElementType element_type(std::string_view code) {
-  return {code, sizeof(T), decode<T>};
-}
-
-constexpr std::array element_types = {
-    element_type<Half>("f2"),          element_type<float>("f4"),         element_type<double>("f8"),
-    element_type<std::int8_t>("i1"),   element_type<std::int16_t>("i2"),  element_type<std::int32_t>("i4"),
-    element_type<std::int64_t>("i8"),  element_type<std::uint8_t>("u1"),  element_type<std::uint16_t>("u2"),
-    element_type<std::uint32_t>("u4"), element_type<std::uint64_t>("u8"), element_type<Flag>("b1"),
-};
+constexpr std::array<ElementType, 12> element_types = {{
+    {"f2", stored_as<detail::Float16>},
+    {"f4", stored_as<float>},
+    {"f8", stored_as<double>},
+    {"i1", stored_as<std::int8_t>},
+    {"i2", stored_as<std::int16_t>},
+    {"i4", stored_as<std::int32_t>},
+    {"i8", stored_as<std::int64_t>},
+    {"u1", stored_as<std::uint8_t>},
+    {"u2", stored_as<std::uint16_t>},
+    {"u4", stored_as<std::uint32_t>},
+    {"u8", stored_as<std::uint64_t>},
+    {"b1", stored_as<detail::Flag>},
+}};
 
 std::string_view why_unsupported(std::string_view code) {
   switch (code.empty() ? 0 : code[0]) {
@@ -105,7 +76,7 @@ std::string_view why_unsupported(std::string_view code) {
 }
 
 struct Header {
-  ElementType type;
+  StoredType type;
   bool is_swapped;
   bool is_column_major;
   Shape shape;
@@ -144,7 +115,7 @@ class HeaderParser {
     const std::string_view code = description->substr(description->find_first_of("<>|=") == 0 ? 1 : 0);
     const auto type = std::ranges::find(element_types, code, &ElementType::code);
     if (type == element_types.end()) file_.refuse("it holds ", why_unsupported(code));
-    return {*type, description->starts_with(foreign_order), *is_column_major, *shape};
+    return {type->stored, description->starts_with(foreign_order), *is_column_major, *shape};
   }
 
  private:
@@ -242,8 +213,8 @@ Tensor from_column_major(const Tensor& stored) {
 Tensor read_npy(const std::filesystem::path& path) {
   ByteReader file(op, path);
   const Header header = read_header(file);
-  Bytes data = file.read_array(header.shape, header.type.size);
-  const Tensor stored = header.type.decode(file, std::move(data), header.shape, header.is_swapped);
+  Bytes data = file.read_array(header.shape, static_cast<std::int64_t>(header.type.size));
+  const Tensor stored = decode(file, std::move(data), header.type, header.shape, header.is_swapped);
   return kernel::on_device(op, header.is_column_major ? from_column_major(stored) : stored, default_device());
 }
 
