@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include <tapegrad/nn/initializers.hpp>
+#include <tapegrad/nn/module.hpp>
+
+namespace tapegrad::nn {
+
+struct DenseOptions {
+  bool use_bias = true;
+  Initializer kernel_initializer = initializers::glorot_uniform();
+  Initializer bias_initializer = zeros;
+  DType dtype = float32;
+};
+
+/// `matmul(x, kernel) + bias`, from `x[..., inputs]` to `[..., outputs]`.
+class TAPEGRAD_API Dense : public Module<Dense> {
+ public:
+  Dense(std::int64_t inputs, std::int64_t outputs, const DenseOptions& options = {});
+
+  Tensor operator()(const Tensor& x, Mode mode = inference) const;
+  void members(Members& visit);
+
+  Variable kernel;               ///< `[inputs, outputs]`
+  std::optional<Variable> bias;  ///< `[outputs]`
+};
+
+}  // namespace tapegrad::nn

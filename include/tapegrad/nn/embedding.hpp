@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+
+#include <tapegrad/nn/initializers.hpp>
+#include <tapegrad/nn/module.hpp>
+
+namespace tapegrad::nn {
+
+struct EmbeddingOptions {
+  Initializer embeddings_initializer = initializers::uniform();
+  DType dtype = float32;
+};
+
+/// Looks up a row for each integer, as `take` does, from `ids[...]` to `[..., features]`. Its gradient is sparse.
+class TAPEGRAD_API Embedding : public Module<Embedding> {
+ public:
+  Embedding(std::int64_t count, std::int64_t features, const EmbeddingOptions& options = {});
+
+  Tensor operator()(const Tensor& ids, Mode mode = inference) const;
+  void members(Members& visit);
+
+  Variable embeddings;  ///< `[count, features]`
+};
+
+}  // namespace tapegrad::nn

@@ -1,0 +1,171 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <functional>
+#include <iosfwd>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include <tapegrad/dispatch/variable.hpp>
+#include <tapegrad/ops/random.hpp>
+
+namespace tapegrad {
+namespace nn {
+
+/// What a module is called for. In inference it changes nothing and draws no random numbers.
+enum class Mode : bool { inference, training };
+
+inline constexpr Mode inference = Mode::inference;
+inline constexpr Mode training = Mode::training;
+
+class Members;
+
+}  // namespace nn
+
+namespace detail {
+
+class MemberVisitor;
+struct LayerList;
+
+template <class T>
+concept HasMembers = requires(T& module, nn::Members& visit) { module.members(visit); };
+
+/// Keeps its variables to itself, as a loaded model does.
+template <class T>
+concept HoldsVariables = requires(T& holder) {
+  { holder.variables() } -> std::convertible_to<std::vector<Variable>>;
+  holder = holder.clone();
+};
+
+/// A signature that spells out `T`, with no need for run-time type information.
+template <class T>
+const char* signature_naming() {
+  return __PRETTY_FUNCTION__;
+}
+
+/// A reference to a module of any type.
+struct ModuleReference {
+  template <HasMembers T>
+  explicit ModuleReference(const T& referent)
+      // Only cloning writes to members, and it is given a fresh copy.
+      : module(const_cast<T*>(&referent)),
+        members([](void* erased, nn::Members& visit) { static_cast<T*>(erased)->members(visit); }),
+        signature(signature_naming<T>()) {}
+
+  void* module;
+  void (*members)(void* module, nn::Members& visit);
+  const char* signature;
+};
+
+TAPEGRAD_API std::vector<std::pair<std::string, Variable>> named_variables_of(ModuleReference module);
+TAPEGRAD_API std::vector<std::pair<std::string, random::Generator>> named_generators_of(ModuleReference module);
+TAPEGRAD_API std::vector<Variable> variables_of(ModuleReference module, bool only_trainable);
+TAPEGRAD_API Variable variable_of(ModuleReference module, std::string_view path);
+TAPEGRAD_API void clone_members(ModuleReference module);
+TAPEGRAD_API std::string summary_of(ModuleReference module);
+TAPEGRAD_API std::ostream& print_summary(std::ostream& stream, ModuleReference module);
+
+}  // namespace detail
+
+namespace nn {
+
+/// What a module's `members` is given, to call with the name of each member that has state, and the member itself.
+class TAPEGRAD_API Members {
+ public:
+  Members(const Members&) = delete;
+  Members& operator=(const Members&) = delete;
+
+  void operator()(std::string_view name, Variable& variable);
+  void operator()(std::string_view name, random::Generator& generator);
+
+  /// A module, a loaded model, or an optional, vector or array of any kind of member. Items are named by their index.
+  template <class Member>
+  void operator()(std::string_view name, Member& member) {
+    static_assert(!std::is_const_v<Member>, "A member cannot be const, since clone() rebinds it.");
+    if constexpr (detail::HasMembers<Member>) {
+      visit_module(name, detail::ModuleReference(member));
+    } else if constexpr (detail::HoldsVariables<Member>) {
+      visit_holder(name, detail::signature_naming<Member>(), member.variables(), [&] {
+        member = member.clone();
+        return member.variables();
+      });
+    } else if constexpr (requires { member.has_value(), *member; }) {
+      if (member.has_value()) (*this)(name, *member);
+    } else {
+      static_assert(
+          requires { std::begin(member); },
+          "A member is a Variable, a Generator, a module, a Model, or an optional, vector or array of those.");
+      std::size_t index = 0;
+      for (auto& item : member) (*this)(item_name(name, index++), item);
+    }
+  }
+
+ private:
+  friend class detail::MemberVisitor;
+  friend class Sequential;
+
+  explicit Members(detail::MemberVisitor& visitor) : visitor_(visitor) {}
+
+  static std::string item_name(std::string_view list, std::size_t index);
+  void visit_module(std::string_view name, detail::ModuleReference module);
+  void visit_holder(std::string_view name, const char* signature, const std::vector<Variable>& variables,
+                    const std::function<std::vector<Variable>()>& clone);
+
+  detail::MemberVisitor& visitor_;
+};
+
+/// The base of a module, which lists its state in `void members(Members& visit)`. A copy names the same variables.
+template <class Derived>
+class Module {
+ public:
+  /// Its variables and those of its members, in the order of `members`. A shared one is listed once.
+  std::vector<Variable> variables() const { return detail::variables_of(reference(), false); }
+  std::vector<Variable> trainable_variables() const { return detail::variables_of(reference(), true); }
+
+  /// The same with their paths: the names of the members that lead to each, as in "0.kernel". A shared one has its
+  /// first path.
+  std::vector<std::pair<std::string, Variable>> named_variables() const {
+    return detail::named_variables_of(reference());
+  }
+
+  /// The generators among its members, likewise.
+  std::vector<std::pair<std::string, random::Generator>> named_generators() const {
+    return detail::named_generators_of(reference());
+  }
+
+  /// The variable at `path`.
+  Variable variable(std::string_view path) const { return detail::variable_of(reference(), path); }
+
+  /// The same module on copies of its variables and generators, other than the default generator. What its members
+  /// share, those of the clone share too.
+  Derived clone() const {
+    Derived copy(static_cast<const Derived&>(*this));
+    detail::clone_members(detail::ModuleReference(copy));
+    return copy;
+  }
+
+ private:
+  detail::ModuleReference reference() const { return detail::ModuleReference(static_cast<const Derived&>(*this)); }
+};
+
+/// A table of the members, with their shapes and counts of parameters.
+template <class Derived>
+std::string to_string(const Module<Derived>& module) {
+  return detail::summary_of(detail::ModuleReference(static_cast<const Derived&>(module)));
+}
+
+/// Prints `to_string(module)`.
+template <class Derived>
+std::ostream& operator<<(std::ostream& stream, const Module<Derived>& module) {
+  return detail::print_summary(stream, detail::ModuleReference(static_cast<const Derived&>(module)));
+}
+
+}  // namespace nn
+
+using nn::to_string;
+
+}  // namespace tapegrad

@@ -1,0 +1,80 @@
+#include "nn/layer.hpp"
+
+#include <algorithm>
+#include <typeinfo>
+
+#include <tapegrad/dispatch/recording.hpp>
+
+namespace tapegrad::detail {
+namespace {
+
+template <class... Kinds>
+void fail_if_one_of(std::string_view context, const Error& error) {
+  ((typeid(error) == typeid(Kinds) ? fail<Kinds>(context, error.what()) : void()), ...);
+}
+
+}  // namespace
+
+std::int64_t checked_count(std::string_view layer, std::string_view role, std::int64_t count) {
+  if (count < 1) fail<ValueError>(layer, "the number of ", role, " must be 1 or more, not ", count, ".");
+  return count;
+}
+
+Variable new_weight(std::string_view layer, std::string_view name, const Shape& shape,
+                    const nn::Initializer& initializer, DType dtype) {
+  if (std::ranges::any_of(shape, [](std::int64_t length) { return length < 1; })) {
+    fail<ValueError>(layer, "every size must be 1 or more, but \"", name, "\" would have the shape ", shape, ".");
+  }
+  if (!is_floating(dtype)) fail<DTypeError>(layer, "weights must be float32 or float64, not ", dtype, ".");
+  if (!initializer)
+    fail<ValueError>(layer, "the initializer of \"", name, "\" is empty. Leave it out for the default.");
+  const NoRecording unrecorded;
+  const Tensor value = in_name_of(layer, [&] { return initializer(shape, dtype); });
+  if (!value.defined() || value.shape() != shape) {
+    fail<ShapeError>(layer, "the initializer of \"", name, "\" must give the shape ", shape, ", but gave ", value, ".");
+  }
+  if (value.dtype() != dtype) {
+    fail<DTypeError>(layer, "the initializer of \"", name, "\" must give ", dtype, ", but gave ", value,
+                     ". Convert it with cast.");
+  }
+  return Variable(value, {.name = std::string(name)});
+}
+
+std::optional<Variable> new_weight_if(bool wanted, std::string_view layer, std::string_view name, const Shape& shape,
+                                      const nn::Initializer& initializer, DType dtype) {
+  if (!wanted) return std::nullopt;
+  return new_weight(layer, name, shape, initializer, dtype);
+}
+
+void check_like_weight(std::string_view layer, const Tensor& x, const Variable& weight) {
+  check_defined(layer, x);
+  if (x.dtype() != weight.dtype()) {
+    fail<DTypeError>(layer, "its weights are ", weight.dtype(), ", but the input is ", x, ". Convert it with cast",
+                     is_floating(x.dtype()) ? ", or set .dtype in the layer's options." : ".");
+  }
+  if (x.device() != weight.device()) {
+    fail<DeviceError>(layer, "its weights are on ", weight.device(), ", but the input is on ", x.device(),
+                      ". Move the input, or make the layer under a DeviceScope.");
+  }
+}
+
+void check_layout(std::string_view layer, const Tensor& x, std::string_view leading, const Shape& features) {
+  check_defined(layer, x);
+  const bool is_open = leading.find("...") != std::string_view::npos;
+  const auto least = std::ranges::count(leading, ',') + (is_open ? 0 : 1) + std::ssize(features);
+  const bool rank_fits = is_open ? x.rank() >= least : x.rank() == least;
+  if (rank_fits && std::equal(features.begin(), features.end(), x.shape().end() - features.size())) return;
+  std::string layout(leading);
+  for (const std::int64_t length : features) layout += message(", ", length);
+  fail<ShapeError>(layer, "the input must be [", layout, "], not ", x,
+                   rank_fits ? ". Features come last: transpose it, or make the layer for its size."
+                             : ". Give it those axes with reshape or expand_dims.");
+}
+
+void rethrow_within(std::string_view context, const Error& error) {
+  fail_if_one_of<ShapeError, DTypeError, IndexError, ValueError, GradientError, DeviceError, MemoryError>(context,
+                                                                                                          error);
+  throw;
+}
+
+}  // namespace tapegrad::detail

@@ -1,0 +1,44 @@
+// What the built-in layers share: making weights and checking inputs. Each fails in the name of `layer`.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include <tapegrad/dispatch/variable.hpp>
+#include <tapegrad/nn/initializers.hpp>
+
+#include "core/checks.hpp"
+
+namespace tapegrad::detail {
+
+/// `count`, which must be 1 or more. `role` says what it counts, in the plural.
+std::int64_t checked_count(std::string_view layer, std::string_view role, std::int64_t count);
+
+/// A trainable variable called `name`. Its lengths must be positive, and its dtype floating.
+Variable new_weight(std::string_view layer, std::string_view name, const Shape& shape,
+                    const nn::Initializer& initializer, DType dtype);
+
+/// The same if it is `wanted`.
+std::optional<Variable> new_weight_if(bool wanted, std::string_view layer, std::string_view name, const Shape& shape,
+                                      const nn::Initializer& initializer, DType dtype);
+
+/// Checks that `x` is floating, with the dtype and the device of `weight`.
+void check_like_weight(std::string_view layer, const Tensor& x, const Variable& weight);
+
+/// Checks that `x` is `[leading, features...]`, where `leading` names axes, as in "batch, width". If it has "...", that
+/// stands for any number of them.
+void check_layout(std::string_view layer, const Tensor& x, std::string_view leading, const Shape& features);
+
+/// Throws the error that is being handled again, after "`context`: ". One of a type not the library's is left as it is.
+[[noreturn]] void rethrow_within(std::string_view context, const Error& error);
+
+/// `compute()`, whose errors are put in the name of `layer`.
+auto in_name_of(std::string_view layer, const auto& compute) {
+  try {
+    return compute();
+  } catch (const Error& error) {
+    rethrow_within(layer, error);
+  }
+}
+
+}  // namespace tapegrad::detail

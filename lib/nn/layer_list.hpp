@@ -1,0 +1,18 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include <tapegrad/nn/sequential.hpp>
+
+namespace tapegrad::detail {
+
+/// What the handles to one Sequential share.
+struct LayerList {
+  std::vector<std::unique_ptr<AnyLayer>> layers;
+
+  /// Another list, of handles to the same layers.
+  std::shared_ptr<LayerList> copy() const;
+};
+
+}  // namespace tapegrad::detail

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <tapegrad/nn/module.hpp>
+
+#include "dispatch/variable_state.hpp"
+#include "ops/generator_state.hpp"
+
+namespace tapegrad::detail {
+
+/// What the copies of a handle have in common.
+inline const void* identity_of(const Variable& variable) { return &VariableAccess::state(variable); }
+inline const void* identity_of(const random::Generator& generator) { return &GeneratorAccess::state(generator); }
+
+/// A member that keeps its variables to itself. `clone` replaces it by its clone, and gives the variables of that.
+struct Holder {
+  const char* signature;
+  const std::vector<Variable>& variables;
+  const std::function<std::vector<Variable>()>& clone;
+};
+
+/// Walks through a module's members, depth first. Each kind of walk overrides what it wants to hear of.
+class MemberVisitor {
+ public:
+  MemberVisitor() = default;
+  MemberVisitor(const MemberVisitor&) = delete;
+  MemberVisitor& operator=(const MemberVisitor&) = delete;
+  virtual ~MemberVisitor() = default;
+
+  virtual void on_variable(const std::string& /*path*/, Variable& /*variable*/) {}
+  virtual void on_generator(const std::string& /*path*/, random::Generator& /*generator*/) {}
+
+  /// By default, visits the module's members.
+  virtual void on_module(const std::string& path, ModuleReference module);
+
+  /// By default, visits copies of the handles to its variables, under their own names.
+  virtual void on_holder(const std::string& path, const Holder& holder);
+
+  /// Comes before the layers of a Sequential.
+  virtual void on_layers(std::shared_ptr<LayerList>& /*list*/) {}
+
+  void walk(ModuleReference root) { on_module("", root); }
+
+  /// The path of a member of the module that is being visited.
+  std::string path_to(std::string_view name) const;
+
+ protected:
+  nn::Members members_{*this};
+
+ private:
+  std::string path_;
+};
+
+}  // namespace tapegrad::detail
