@@ -8,7 +8,6 @@
 #include <tapegrad/tapegrad.hpp>
 
 #include "mnist.hpp"
-#include "progress_bar.hpp"
 
 namespace {
 
@@ -29,7 +28,7 @@ void train_and_test(const mnist::Examples& train, const mnist::Examples& test) {
 
   const std::int64_t batches = (train.labels.size() + batch_size - 1) / batch_size;
   for (int epoch = 1; epoch <= epochs; ++epoch) {
-    ProgressBar progress("epoch " + std::to_string(epoch) + '/' + std::to_string(epochs), batches);
+    tg::ProgressBar progress(batches, {.label = "epoch " + std::to_string(epoch) + '/' + std::to_string(epochs)});
     for (std::int64_t batch = 0; batch < batches; ++batch) {
       const auto rows = tg::range(batch * batch_size, (batch + 1) * batch_size);
 
@@ -38,7 +37,7 @@ void train_and_test(const mnist::Examples& train, const mnist::Examples& test) {
       const tg::Tensor loss = tg::mean(-tg::sum(tg::slice(targets, rows) * tg::log(probabilities), 1));
       sgd.apply_gradients(tape.gradient(loss, {weights, bias}), {weights, bias});
 
-      progress.advance(loss.item<double>());
+      progress.advance({{"loss", loss}});
     }
   }
 

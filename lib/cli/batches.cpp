@@ -39,15 +39,16 @@ class Run {
   }
 
   void complete(std::optional<std::int64_t> batch_size) {
-    console_.show_progress(0, "");
+    console_.progress().update(0, 0.0);
     const std::int64_t rows = batch_size.value_or(default_batch_size());
     const bool is_long = (batch_size || std::ranges::any_of(inputs(), &InputFile::is_csv)) && exceeds(rows);
     const std::string obstacle = is_long ? obstacle_to_splitting(rows) : "";
     if (batch_size && !obstacle.empty()) console_.note("--batch-size is ignored, because " + obstacle + '.');
 
-    const std::string done = is_long && obstacle.empty() ? work_in_batches(rows) : work_in_one_call();
+    const std::int64_t done = is_long && obstacle.empty() ? work_in_batches(rows) : work_in_one_call();
     destinations_.commit();
-    console_.finish(done);
+    console_.progress().update(done, 1.0);
+    console_.progress().finish();
   }
 
  private:
@@ -108,25 +109,26 @@ class Run {
     return counts;
   }
 
-  std::string work_in_batches(std::int64_t rows) {
+  /// This and the next give the number of rows.
+  std::int64_t work_in_batches(std::int64_t rows) {
     for (std::int64_t done = 0;;) {
       if (!agree_on_rows(files_, rows)) {
         fail<ShapeError>("each file needs a row for every example, but ", row_counts(files_, done, rows + 1), '.');
       }
       const std::int64_t count = files_[0].rows_left(rows);
-      if (count == 0) return counted(done, "row");
+      if (count == 0) return done;
       Batch batch = take_batch(count);
       batch.has_independent_rows = true;
       destinations_.append(evaluate(job_, batch, console_));
       done += count;
-      console_.show_progress(files_[0].progress(), counted(done, "row"));
+      console_.progress().update(done, files_[0].progress());
     }
   }
 
-  std::string work_in_one_call() {
+  std::int64_t work_in_one_call() {
     // Inputs may differ in length, as atoms and their pairs do, so only the model can tell that this is the fault.
     const std::string counts = agree_on_rows(inputs(), all_rows) ? "" : row_counts(inputs(), 0, all_rows);
-    std::string done = job_.inputs.empty() ? "" : counted(files_[0].rows_left(all_rows), "row");
+    const std::int64_t done = job_.inputs.empty() ? 0 : files_[0].rows_left(all_rows);
     const Batch batch = take_batch(all_rows);
     try {
       destinations_.append(evaluate(job_, batch, console_));

@@ -10,8 +10,6 @@
 #include <tapegrad/ops/joining.hpp>
 #include <tapegrad/ops/view.hpp>
 
-#include "cli/failure.hpp"
-
 namespace tapegrad::cli {
 namespace {
 
@@ -56,8 +54,7 @@ Tensor diagonal_blocks(GradientTape& tape, const Tensor& y, const Tensor& x, Con
   std::vector<Tensor> slopes;
   slopes.reserve(static_cast<std::size_t>(y.size()));
   for (std::int64_t element = 0; element < y.size(); ++element) {
-    console.show_progress(static_cast<double>(element) / static_cast<double>(y.size()),
-                          counted(element / row_size, "row"));
+    console.progress().update(element / row_size, static_cast<double>(element) / static_cast<double>(y.size()));
     // Unlike a slice, what is taken does not keep the whole gradient alive.
     const Tensor unit = one_hot(tensor(element), y.size(), y.dtype());
     slopes.push_back(take(gradient(tape, y, x, unit), tensor({element / row_size}), 0));

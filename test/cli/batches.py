@@ -82,7 +82,8 @@ class Batches(CommandTest):
 
     def test_a_bar_is_drawn_on_a_terminal_only(self):
         line = "run --input x.csv --output y.npy"
-        self.assertRegex(self.on_terminal(line, "stderr"), rf"(?s)\[ +\] +0%.*\r.*\[=+\] 100% {ROWS} rows\s*$")
+        finished = rf"\[=+\] 100% {ROWS} rows in \d+:\d\d, [\d.]+/s"
+        self.assertRegex(self.on_terminal(line, "stderr"), rf"(?s)\[ +\] +0%.*\r.*{finished}\s*$")
         self.assertEqual(self.on_terminal(line, "stdout"), "")
         self.assertEqual(self.succeed(line).stderr, "")
 

@@ -11,7 +11,7 @@
 #include "catch.hpp"
 #include "import/stored_elements.hpp"
 #include "import/tensorflow/bundle_index.hpp"
-#include "import/tensorflow/checksum.hpp"
+#include "io/checksum.hpp"
 #include "io/temporary_file.hpp"
 
 namespace tapegrad::testing {
@@ -21,6 +21,7 @@ namespace fs = std::filesystem;
 using namespace importer;
 using namespace importer::tensorflow;
 using namespace std::string_literals;
+using detail::Checksum;
 
 constexpr std::string_view index_file = "variables.index";
 constexpr std::string_view only_shard = "variables.data-00000-of-00001";

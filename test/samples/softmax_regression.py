@@ -42,8 +42,8 @@ class SoftmaxRegression(unittest.TestCase):
         self.assertEqual(result.returncode, 0, result.stderr)
         # TensorFlow reaches 0.8254 after a third as many steps.
         self.assertGreater(float(result.stdout.split()[-1]), 0.82)
-        self.assertNotIn(b"\r", result.stdout)
-        self.assertNotIn(b"\x1b", result.stdout)
+        self.assertNotIn(b"\r", result.stdout + result.stderr)
+        self.assertNotIn(b"\x1b", result.stdout + result.stderr)
 
     def test_reads_every_spelling_from_a_relative_path(self):
         for separator, suffix in [("-", ""), (".", ""), ("-", ".gz"), (".", ".gz")]:
@@ -58,8 +58,9 @@ class SoftmaxRegression(unittest.TestCase):
         screen, terminal = pty.openpty()
         self.addCleanup(os.close, screen)
         self.addCleanup(os.close, terminal)
-        subprocess.run([SAMPLE, self.folder], stdout=terminal, check=True)
-        self.assertIn(b"\r\x1b[Kepoch 1/5 [" + b"=" * 10 + b" " * 20 + b"]", os.read(screen, 4096))
+        subprocess.run([SAMPLE, self.folder], stdout=subprocess.DEVNULL, stderr=terminal, check=True)
+        shown = os.read(screen, 4096)
+        self.assertRegex(shown, rb"(?s)^\r\x1b\[Kepoch 1/5 \[ +\]   0%.*\r\x1b\[Kepoch 1/5 \[=+\] 100% 3 steps.*loss")
 
     def test_explains_bad_usage(self):
         self.check_refusal(["absent"], 2, b"absent is not a folder.\nusage:")

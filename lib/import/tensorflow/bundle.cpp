@@ -7,8 +7,8 @@
 #include "core/fail.hpp"
 #include "import/stored_elements.hpp"
 #include "import/tensorflow/bundle_index.hpp"
-#include "import/tensorflow/checksum.hpp"
 #include "import/tensorflow/stored_checksum.hpp"
+#include "io/checksum.hpp"
 
 namespace tapegrad::importer::tensorflow {
 namespace {
@@ -50,7 +50,7 @@ struct Bundle::State {
     const auto& [key, entry] = stored;
     const File& file = shard(entry.shard);
     file.read(entry.offset, destination);
-    if (Checksum().add(destination).masked() != entry.checksum) refuse_checksum(file, key);
+    if (detail::Checksum().add(destination).masked() != entry.checksum) refuse_checksum(file, key);
     verified.insert(&stored);
   }
 

@@ -8,8 +8,8 @@
 #include <protozero/varint.hpp>
 
 #include "core/fail.hpp"
-#include "import/tensorflow/checksum.hpp"
 #include "import/tensorflow/snappy.hpp"
+#include "io/checksum.hpp"
 
 namespace tapegrad::importer::tensorflow {
 namespace {
@@ -81,7 +81,8 @@ class Table {
     take(rest, offset);
     const std::string_view block = take(rest, take_number(place));
     const char compression = take(rest, 1)[0];
-    if (Checksum().add(std::as_bytes(std::span(block.data(), block.size() + 1))).masked() != as_word(take(rest, 4))) {
+    if (detail::Checksum().add(std::as_bytes(std::span(block.data(), block.size() + 1))).masked() !=
+        as_word(take(rest, 4))) {
       refuse(detail::message("the checksum of the block at offset ", offset, " does not match"));
     }
     if (compression == 0) return block;

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "import/tensorflow/checksum.hpp"
+#include "io/checksum.hpp"
 
 namespace tapegrad::importer::tensorflow {
 namespace {
@@ -40,7 +40,7 @@ class Stream {
     return std::nullopt;
   }
 
-  void add_to(Checksum& checksum, std::uint64_t count) {
+  void add_to(detail::Checksum& checksum, std::uint64_t count) {
     for (const std::uint64_t end = left_ - std::min(count, left_); left_ > end;) checksum.add(take(left_ - end));
   }
 
@@ -56,7 +56,7 @@ class Stream {
 
 bool has_stated_checksum(const File& shard, const BundleEntry& entry) {
   Stream stream(shard, entry);
-  Checksum checksum;
+  detail::Checksum checksum;
   const bool is_variant = entry.type == ElementType::variant;
   if (is_variant || entry.type == ElementType::string) {
     for (std::int64_t i = 0; i < entry.element_count; ++i) {

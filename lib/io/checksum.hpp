@@ -1,11 +1,11 @@
-// CRC-32C, as TensorFlow's checkpoints store it.
+// CRC-32C, as TensorFlow's checkpoints and TensorBoard's logs store it.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <span>
 
-namespace tapegrad::importer::tensorflow {
+namespace tapegrad::detail {
 
 /// The checksum of all the bytes added so far.
 class Checksum {
@@ -24,4 +24,4 @@ class Checksum {
   std::uint32_t state_ = ~0U;
 };
 
-}  // namespace tapegrad::importer::tensorflow
+}  // namespace tapegrad::detail

@@ -1,9 +1,9 @@
-#include "import/tensorflow/checksum.hpp"
+#include "io/checksum.hpp"
 
 #include <array>
 #include <cstring>
 
-namespace tapegrad::importer::tensorflow {
+namespace tapegrad::detail {
 namespace {
 
 constexpr std::size_t word_size = sizeof(std::uint64_t);
@@ -60,4 +60,4 @@ Checksum& Checksum::add_portably(std::span<const std::byte> bytes) {
   return *this;
 }
 
-}  // namespace tapegrad::importer::tensorflow
+}  // namespace tapegrad::detail
