@@ -1,9 +1,11 @@
 #include <tapegrad/ops/activation.hpp>
 #include <tapegrad/ops/losses.hpp>
+#include <tapegrad/ops/math.hpp>
 #include <tapegrad/ops/softmax.hpp>
 
 #include "kernel/copy.hpp"
 #include "kernel/rows.hpp"
+#include "ops/loss_checks.hpp"
 #include "ops/op.hpp"
 
 namespace tapegrad {
@@ -74,13 +76,15 @@ struct SigmoidCrossEntropy : Elementwise<SigmoidCrossEntropy, Keeps::inputs, Kee
   }
 };
 
-void check_target(std::string_view op, const Tensor& logits, const Tensor& target, std::string_view advice) {
-  detail::check_floating(op, logits);
-  detail::check_defined(op, target);
-  if (logits.shape() != target.shape()) {
-    fail<ShapeError>(op, "the logits and the target must have one shape, not ", logits, " and ", target, ". ", advice);
-  }
-  detail::check_same_dtype(op, logits, target);
+void check_class_target(std::string_view op, const Tensor& logits, const Tensor& target, std::string_view advice) {
+  detail::check_rank_at_least(op, logits, 1);
+  detail::check_target(op, logits, target, advice);
+}
+
+Tensor smoothed(std::string_view op, const Tensor& target, double share, std::int64_t classes) {
+  detail::check_share(op, "label_smoothing", share);
+  if (share == 0 || classes == 0) return target;
+  return target * (1 - share) + share / static_cast<double>(classes);
 }
 
 // The labels in int64, once each is known to name a class.
@@ -108,23 +112,49 @@ Tensor checked_labels(std::string_view op, const Tensor& logits, const Tensor& l
 
 }  // namespace
 
-Tensor softmax_cross_entropy(const Tensor& logits, const Tensor& target) {
+Tensor softmax_cross_entropy(const Tensor& logits, const Tensor& target, const CrossEntropyOptions& options) {
   constexpr std::string_view op = SoftmaxCrossEntropy::name;
-  detail::check_rank_at_least(op, logits, 1);
-  check_target(op, logits, target, "For class numbers, use sparse_softmax_cross_entropy.");
-  return run_op(SoftmaxCrossEntropy{}, logits, target);
+  check_class_target(op, logits, target, "For class numbers, use sparse_softmax_cross_entropy.");
+  return run_op(SoftmaxCrossEntropy{}, logits, smoothed(op, target, options.label_smoothing, logits.shape()[-1]));
 }
 
-Tensor sparse_softmax_cross_entropy(const Tensor& logits, const Tensor& labels) {
+Tensor sparse_softmax_cross_entropy(const Tensor& logits, const Tensor& labels, const CrossEntropyOptions& options) {
   constexpr std::string_view op = SparseSoftmaxCrossEntropy::name;
+  const double share = options.label_smoothing;
   detail::check_floating(op, logits);
   detail::check_rank_at_least(op, logits, 1);
-  return run_op(SparseSoftmaxCrossEntropy{}, logits, checked_labels(op, logits, labels));
+  detail::check_share(op, "label_smoothing", share);
+  Tensor loss = run_op(SparseSoftmaxCrossEntropy{}, logits, checked_labels(op, logits, labels));
+  if (share == 0) return loss;
+  return absorbing_multiply(1 - share, loss) - share * mean(log_softmax(logits), -1);
 }
 
-Tensor sigmoid_cross_entropy(const Tensor& logits, const Tensor& target) {
-  check_target(SigmoidCrossEntropy::name, logits, target, "A loss never broadcasts: reshape one of them.");
-  return run_op(SigmoidCrossEntropy{}, logits, target);
+Tensor sigmoid_cross_entropy(const Tensor& logits, const Tensor& target, const CrossEntropyOptions& options) {
+  constexpr std::string_view op = SigmoidCrossEntropy::name;
+  detail::check_target(op, logits, target);
+  return run_op(SigmoidCrossEntropy{}, logits, smoothed(op, target, options.label_smoothing, 2));
+}
+
+Tensor softmax_focal_cross_entropy(const Tensor& logits, const Tensor& target, const SoftmaxFocalOptions& options) {
+  constexpr std::string_view op = "softmax_focal_cross_entropy";
+  check_class_target(op, logits, target, "Convert class numbers with one_hot.");
+  detail::check_weight(op, "alpha", options.alpha);
+  detail::check_weight(op, "gamma", options.gamma);
+  const Tensor truth = smoothed(op, target, options.label_smoothing, logits.shape()[-1]);
+  const Tensor doubt = -expm1(log_softmax(logits));
+  return softmax_cross_entropy(logits, options.alpha * pow(doubt, options.gamma) * truth);
+}
+
+Tensor sigmoid_focal_cross_entropy(const Tensor& logits, const Tensor& target, const SigmoidFocalOptions& options) {
+  constexpr std::string_view op = "sigmoid_focal_cross_entropy";
+  detail::check_target(op, logits, target);
+  if (options.alpha) detail::check_share(op, "alpha", *options.alpha);
+  detail::check_weight(op, "gamma", options.gamma);
+  const Tensor truth = smoothed(op, target, options.label_smoothing, 2);
+  const Tensor doubt = truth * sigmoid(-logits) + (1 - truth) * sigmoid(logits);
+  Tensor loss = pow(doubt, options.gamma) * sigmoid_cross_entropy(logits, truth);
+  if (options.alpha) loss *= truth * *options.alpha + (1 - truth) * (1 - *options.alpha);
+  return loss;
 }
 
 detail::OpList detail::losses_ops() {

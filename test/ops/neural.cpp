@@ -118,6 +118,44 @@ TEST_CASE("sigmoid_cross_entropy keeps the digits of a confident prediction") {
   check_gradient(magnified, tensor({50.0, -50.0}), {-1, 1});
 }
 
+TEST_CASE("the focal losses are finite where a prediction is certain, and keep their slope where it is wrong") {
+  const Unary binary = [](const Tensor& x) {
+    return sigmoid_focal_cross_entropy(x, tensor({1.0, 1.0, 0.0}), {.gamma = 0.5});
+  };
+  check_values(binary(tensor({1000.0, -1000.0, -1000.0})), {0, 1000, 0});
+  check_gradient(binary, tensor({1000.0, -1000.0, -1000.0}), {0, -1, 0});
+
+  const Unary classes = [](const Tensor& x) {
+    return softmax_focal_cross_entropy(x, tensor({1.0, 0.0, 0.0}), {.alpha = 1, .gamma = 0.5});
+  };
+  check_gradient(classes, tensor({1000.0, 0.0, -inf}), {0, 0, 0});
+  check_values(classes(tensor({-1000.0, 0.0, -inf})), {1000});
+  check_gradient(classes, tensor({-1000.0, 0.0, -inf}), {-1, 1, 0});
+}
+
+TEST_CASE("log_cosh and huber neither cancel near 0 nor overflow far from it") {
+  const Unary smooth = [](const Tensor& x) { return log_cosh(x, zeros_like(x)); };
+  const Unary pieced = [](const Tensor& x) { return huber(x, zeros_like(x)); };
+  for (const Unary& loss : {smooth, pieced}) {
+    check_values(loss(tensor({1e-10})) * 1e20, {0.5});
+    check_values(loss(tensor({-1e300})), {1e300});
+    check_gradient(loss, tensor({-1e300, 0.0}), {-0.5, 0});
+    check_second_derivative(loss, tensor({0.0}), {1});
+  }
+}
+
+TEST_CASE("the losses of probabilities and directions are finite at 0") {
+  check_values(kl_divergence(tensor({1.0, 0.0}), tensor({1.0, 0.0})), {0});
+  check_values(poisson(tensor({0.0}), tensor({0.0})), {0});
+  check_values(dice(zeros({1, 2}), zeros({1, 2})), {1});
+  check_values(negative_cosine_similarity(tensor({0.0, 0.0}), tensor({3.0, 4.0})), {0});
+  check_values(negative_cosine_similarity(tensor({3e200, 4e200}), tensor({3.0, 4.0})), {-1});
+}
+
+TEST_CASE("a hinge target of 0 stands for -1") {
+  check_values(hinge(tensor({{0.5}, {0.5}, {0.5}}), tensor({{0.0}, {-1.0}, {1.0}})), {1.5, 1.5, 0.5});
+}
+
 TEST_CASE("a label that names no class is an IndexError") {
   check_error<IndexError>([] { return sparse_softmax_cross_entropy(ones({2, 3}), tensor({0, 200}, uint8)); },
                           {"label 200", "3 classes"});

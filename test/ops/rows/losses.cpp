@@ -10,6 +10,22 @@ std::vector<Sample> with_targets(const std::vector<Shape>& list) {
   return samples;
 }
 
+// A loss over the last axis, which must refuse what would broadcast, integers, and a tensor without that axis.
+Row loss_row(const std::string& name, const std::function<Tensor(const Tensor&, const Tensor&)>& loss,
+             std::string torch, Domain prediction = {}, Domain target = {}, std::vector<Refusal> refusals = {}) {
+  std::vector<Sample> samples;
+  for (const Shape& shape : {Shape{4, 3}, Shape{2, 3, 5}, Shape{0, 3}}) {
+    samples.push_back({{shape, prediction}, {shape, target}});
+  }
+  refusals.push_back({[=] { return loss(ones({2, 1}), ones({2})); }, "float32[2, 1] and float32[2]"});
+  refusals.push_back({[=] { return loss(ones({2, 2}, int32), ones({2, 2}, int32)); }, "int32[2, 2]"});
+  refusals.push_back({[=] { return loss(ones({2, 2}), ones({2, 2}, float64)); }, "cast"});
+  refusals.push_back({[=] { return loss(ones({}), ones({})); }, "rank"});
+  return {name, [=](In x) { return loss(x[0], x[1]); }, std::move(torch), samples, refusals};
+}
+
+constexpr Domain probability{0.05, 0.95};
+
 Rows rows() {
   return {
       {"softmax_cross_entropy",
@@ -42,6 +58,53 @@ Rows rows() {
        {{[] { return sigmoid_cross_entropy(ones({2, 1}), ones({2})); }, "float32[2, 1] and float32[2]"},
         {[] { return sigmoid_cross_entropy(ones({2}), ones({2}, boolean)); }, "cast"},
         {[] { return sigmoid_cross_entropy(ones({2}, int32), ones({2}, int32)); }, "int32[2]"}}},
+      {"softmax_cross_entropy smoothed",
+       [](In x) { return softmax_cross_entropy(x[0], x[1], {.label_smoothing = 0.2}); },
+       "F.cross_entropy(a, b, label_smoothing=0.2, reduction='none')",
+       with_targets({{3}, {4, 5}}),
+       {{[] { return softmax_cross_entropy(ones({2}), ones({2}), {.label_smoothing = 2}); }, "from 0 to 1, not 2"}}},
+      {"sparse_softmax_cross_entropy smoothed",
+       [](In x) { return sparse_softmax_cross_entropy(x[0], x[1], {.label_smoothing = 0.2}); },
+       "F.cross_entropy(a, b, label_smoothing=0.2, reduction='none')",
+       {{{{4, 5}}, integers({4}, 0, 5)}},
+       {{[] { return sparse_softmax_cross_entropy(ones({2}), tensor(0), {.label_smoothing = -1}); }, "not -1"}}},
+      {"sigmoid_cross_entropy smoothed",
+       [](In x) { return sigmoid_cross_entropy(x[0], x[1], {.label_smoothing = 0.2}); },
+       "F.binary_cross_entropy_with_logits(a, 0.8 * b + 0.1, reduction='none')", with_targets({{}, {4, 5}})},
+      loss_row("softmax_focal_cross_entropy",
+               [](const Tensor& a, const Tensor& b) { return softmax_focal_cross_entropy(a, b); },
+               "-(0.25 * (1 - a.softmax(-1)) ** 2 * b * a.log_softmax(-1)).sum(-1)", {}, probability,
+               {{[] { return softmax_focal_cross_entropy(ones({2}), ones({2}), {.gamma = -1}); }, "gamma"}}),
+      {"sigmoid_focal_cross_entropy",
+       [](In x) { return sigmoid_focal_cross_entropy(x[0], x[1], {.alpha = 0.25, .gamma = 1.5}); },
+       "(0.75 - b / 2) * (a.sigmoid() + b - 2 * a.sigmoid() * b) ** 1.5 * (F.softplus(a) - a * b)",
+       with_targets({{}, {2, 0}, {4, 5}}),
+       {{[] { return sigmoid_focal_cross_entropy(ones({2, 1}), ones({2})); }, "never broadcasts"},
+        {[] { return sigmoid_focal_cross_entropy(ones({2}), ones({2}), {.alpha = 2}); }, "alpha"}}},
+      loss_row("mean_squared_error", mean_squared_error, "F.mse_loss(a, b, reduction='none').mean(-1)"),
+      loss_row("mean_absolute_error", mean_absolute_error, "F.l1_loss(a, b, reduction='none').mean(-1)"),
+      loss_row("mean_absolute_percentage_error", mean_absolute_percentage_error, "100 * (a / b - 1).abs().mean(-1)", {},
+               positive),
+      loss_row("mean_squared_logarithmic_error", mean_squared_logarithmic_error,
+               "(a.log1p() - b.log1p()).square().mean(-1)", positive, positive),
+      loss_row("huber", [](const Tensor& a, const Tensor& b) { return huber(a, b, {.delta = 1.5}); },
+               "F.huber_loss(a, b, delta=1.5, reduction='none').mean(-1)", {}, {},
+               {{[] { return huber(ones({2}), ones({2}), {.delta = 0}); }, "positive, not 0"}}),
+      loss_row("log_cosh", log_cosh, "(a - b).cosh().log().mean(-1)"),
+      loss_row("poisson", poisson, "F.poisson_nll_loss(a, b, log_input=False, eps=1e-7, reduction='none').mean(-1)",
+               positive, positive),
+      loss_row("kl_divergence", kl_divergence, "F.kl_div(a.log(), b, reduction='none').sum(-1)", probability,
+               probability),
+      loss_row("negative_cosine_similarity", negative_cosine_similarity, "-F.cosine_similarity(a, b, -1)"),
+      loss_row("hinge", hinge, "(1 - a * b).relu().mean(-1)"),
+      loss_row("squared_hinge", squared_hinge, "(1 - a * b).relu().square().mean(-1)"),
+      loss_row("categorical_hinge", categorical_hinge, "(1 + ((1 - b) * a).amax(-1) - (a * b).sum(-1)).relu()", {},
+               probability, {{[] { return categorical_hinge(ones({2, 0}), ones({2, 0})); }, "at least one class"}}),
+      loss_row("dice", dice, "1 - 2 * (a * b).flatten(1).sum(1) / ((a + b).flatten(1).sum(1) + 1e-7)", probability,
+               probability),
+      loss_row("tversky", [](const Tensor& a, const Tensor& b) { return tversky(a, b, {.alpha = 0.3, .beta = 0.7}); },
+               "1 - (a * b).flatten(1).sum(1) / ((0.3 * a + 0.7 * b).flatten(1).sum(1) + 1e-7)", probability,
+               probability, {{[] { return tversky(ones({1, 2}), ones({1, 2}), {.beta = -1}); }, "beta"}}),
   };
 }
 
