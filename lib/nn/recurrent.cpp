@@ -1,0 +1,243 @@
+#include <vector>
+
+#include <tapegrad/dispatch/recording.hpp>
+#include <tapegrad/nn/recurrent.hpp>
+#include <tapegrad/ops/arithmetic.hpp>
+#include <tapegrad/ops/comparison.hpp>
+#include <tapegrad/ops/conversion.hpp>
+#include <tapegrad/ops/dropout.hpp>
+#include <tapegrad/ops/joining.hpp>
+#include <tapegrad/ops/matmul.hpp>
+#include <tapegrad/ops/view.hpp>
+
+#include "nn/layer.hpp"
+#include "nn/sequence_checks.hpp"
+
+namespace tapegrad::detail {
+namespace {
+
+using State = nn::RecurrentState;
+
+std::string_view name_of(bool is_lstm) { return is_lstm ? "LSTM" : "GRU"; }
+
+std::int64_t gate_columns(bool is_lstm, std::int64_t units) {
+  const std::string_view layer = name_of(is_lstm);
+  return checked_size(layer, {is_lstm ? 4 : 3, checked_count(layer, "units", units)});
+}
+
+Variable new_bias(bool is_lstm, std::int64_t units, const nn::RecurrentOptions& options) {
+  const auto make = [&](const Shape& shape) {
+    return new_weight(name_of(is_lstm), "bias", shape, options.bias_initializer, options.dtype);
+  };
+  if (!is_lstm) return make(options.reset_after ? Shape{2, 3 * units} : Shape{3 * units});
+  const Variable bias = make(4 * units);
+  if (options.unit_forget_bias) {
+    const NoRecording unrecorded;
+    std::vector<Tensor> gates = split(bias, 4);
+    gates[1] = ones_like(gates[1]);
+    bias.assign(concatenate(gates));
+  }
+  return bias;
+}
+
+Tensor affine(const Tensor& x, const Tensor& weights, const Tensor& bias) {
+  return bias.defined() ? linear(x, weights, bias) : matmul(x, weights);
+}
+
+// Which steps count, as `[batch, length]`, or undefined if all do.
+Tensor counted_steps(std::string_view layer, const Tensor& x, const nn::RecurrentCallOptions& options) {
+  const std::int64_t batch = x.shape()[0], length = x.shape()[1];
+  if (options.mask) check_padding_mask(layer, "mask", *options.mask, x);
+  if (!options.lengths) return options.mask.value_or(Tensor());
+
+  const Tensor& lengths = *options.lengths;
+  check_integer(layer, "the lengths", lengths);
+  check_same_device(layer, x, lengths);
+  if (lengths.shape() != Shape{batch}) {
+    fail<ShapeError>(layer, "the input ", x, " needs lengths of shape ", Shape{batch}, ", not ", lengths, ".");
+  }
+  for (const std::int64_t given : lengths.to_vector<std::int64_t>()) {
+    if (given >= 0 && given <= length) continue;
+    fail<ValueError>(layer, "each length must be from 0 to ", length, " for the input ", x, ", not ", given, ".");
+  }
+  const DeviceScope beside_input(x.device());
+  const Tensor within = arange(length, int64) < expand_dims(cast(lengths, int64), 1);
+  return options.mask ? within && *options.mask : within;
+}
+
+}  // namespace
+
+// What the steps of one call share: one read of each weight, and the masks of dropout.
+class Recurrent::Pass {
+ public:
+  Pass(const Recurrent& layer, std::int64_t batch, nn::Mode mode)
+      : layer_(layer),
+        options_(layer.options_),
+        is_lstm_(layer.kind_ == Kind::lstm),
+        state_shape_(batch, layer.recurrent_kernel.shape()[0]),
+        mode_(mode),
+        recurrent_kernel_(layer.recurrent_kernel) {
+    const std::int64_t units = state_shape_[1];
+    if (layer.bias) input_bias_ = *layer.bias;
+    if (is_lstm_) return;
+    if (!options_.reset_after) {
+      const std::vector<Tensor> kernels = split(recurrent_kernel_, {2 * units, units}, 1);
+      recurrent_kernel_ = kernels[0];
+      candidate_kernel_ = kernels[1];
+    } else if (layer.bias) {
+      const std::vector<Tensor> rows = unstack(input_bias_);
+      input_bias_ = rows[0];
+      recurrent_bias_ = rows[1];
+    }
+  }
+
+  Tensor zero_state() const { return filled(state_shape_, 0); }
+
+  State completed(const State& given) const {
+    if (is_lstm_) return {completed("hidden", given.hidden), completed("cell", given.cell)};
+    if (given.cell.defined()) {
+      fail<ValueError>("GRU", "its state has no cell, but was given ", given.cell, ". Set only .hidden.");
+    }
+    return {completed("hidden", given.hidden)};
+  }
+
+  // The share of `x[..., batch, inputs]` in the gates. The masks are drawn here, once every argument is checked.
+  Tensor begin(Tensor x) {
+    if (mode_ == nn::training && options_.dropout > 0) x *= noise({x.shape()[-2], x.shape()[-1]}, options_.dropout);
+    if (mode_ == nn::training && options_.recurrent_dropout > 0) {
+      hidden_noise_ = noise(state_shape_, options_.recurrent_dropout);
+    }
+    return affine(x, layer_.kernel, input_bias_);
+  }
+
+  State advance(const Tensor& projected, const State& state) const {
+    const Tensor seen = hidden_noise_.defined() ? state.hidden * hidden_noise_ : state.hidden;
+    return is_lstm_ ? advance_lstm(projected, seen, state.cell) : State{advance_gru(projected, seen, state.hidden)};
+  }
+
+ private:
+  State advance_lstm(const Tensor& projected, const Tensor& seen, const Tensor& cell) const {
+    const std::vector<Tensor> gates = split(matmul(seen, recurrent_kernel_) + projected, 4, 1);
+    const Tensor next = gate(gates[1]) * cell + gate(gates[0]) * options_.activation(gates[2]);
+    return {gate(gates[3]) * options_.activation(next), next};
+  }
+
+  Tensor advance_gru(const Tensor& projected, const Tensor& seen, const Tensor& hidden) const {
+    const std::vector<Tensor> outer = split(projected, 3, 1);
+    const std::vector<Tensor> inner =
+        split(affine(seen, recurrent_kernel_, recurrent_bias_), options_.reset_after ? 3 : 2, 1);
+    const Tensor update = gate(outer[0] + inner[0]);
+    const Tensor reset = gate(outer[1] + inner[1]);
+    Tensor recalled = options_.reset_after ? reset * inner[2] : matmul(reset * seen, candidate_kernel_);
+    return update * hidden + (1 - update) * options_.activation(std::move(recalled) + outer[2]);
+  }
+
+  Tensor gate(Tensor x) const { return options_.recurrent_activation(std::move(x)); }
+
+  Tensor filled(const Shape& shape, double value) const {
+    const DeviceScope beside_weights(layer_.kernel.device());
+    return full(shape, value, layer_.kernel.dtype());
+  }
+
+  Tensor noise(const Shape& shape, double rate) const {
+    return dropout(filled(shape, 1), rate, {.generator = options_.generator});
+  }
+
+  Tensor completed(std::string_view part, const Tensor& given) const {
+    if (!given.defined()) return zero_state();
+    check_like_weight(name_of(is_lstm_), given, layer_.kernel);
+    if (given.shape() != state_shape_) {
+      fail<ShapeError>(name_of(is_lstm_), "the ", part, " state must be [batch, units], which is ", state_shape_,
+                       ", not ", given, ". Leave it out to start from zeros.");
+    }
+    return given;
+  }
+
+  const Recurrent& layer_;
+  const nn::RecurrentOptions& options_;
+  bool is_lstm_;
+  Shape state_shape_;
+  nn::Mode mode_;
+  Tensor recurrent_kernel_, candidate_kernel_, input_bias_, recurrent_bias_, hidden_noise_;
+};
+
+Recurrent::Recurrent(Kind kind, std::int64_t inputs, std::int64_t units, const nn::RecurrentOptions& options)
+    : kernel(new_weight(name_of(kind == Kind::lstm), "kernel", {inputs, gate_columns(kind == Kind::lstm, units)},
+                        options.kernel_initializer, options.dtype)),
+      recurrent_kernel(new_weight(name_of(kind == Kind::lstm), "recurrent_kernel", {units, kernel.shape()[1]},
+                                  options.recurrent_initializer, options.dtype)),
+      kind_(kind),
+      options_(options) {
+  const std::string_view layer = name_of(kind == Kind::lstm);
+  check_rate(layer, "dropout", options.dropout);
+  check_rate(layer, "recurrent_dropout", options.recurrent_dropout);
+  if (!options.activation || !options.recurrent_activation) {
+    fail<ValueError>(layer, "an activation is empty. Leave it out for the default, or give identity for none.");
+  }
+  if (options.use_bias) bias = new_bias(kind == Kind::lstm, units, options);
+}
+
+Tensor Recurrent::operator()(const Tensor& x, nn::Mode mode) const { return run(x, {}, mode).output; }
+
+Tensor Recurrent::operator()(const Tensor& x, const nn::RecurrentCallOptions& options, nn::Mode mode) const {
+  return run(x, options, mode).output;
+}
+
+nn::RecurrentResult Recurrent::run(const Tensor& x, const nn::RecurrentCallOptions& options, nn::Mode mode) const {
+  const std::string_view layer = name_of(kind_ == Kind::lstm);
+  check_like_weight(layer, x, kernel);
+  check_layout(layer, x, "batch, length", kernel.shape()[0]);
+  const Tensor counted = counted_steps(layer, x, options);
+  Pass pass(*this, x.shape()[0], mode);
+  State state = pass.completed(options.initial_state);
+
+  // With time first, the rows of each step lie together.
+  Tensor inputs = swapaxes(x, 0, 1);
+  std::vector<Tensor> counts;
+  if (counted.defined()) {
+    const Tensor beside_inputs = expand_dims(transpose(counted), 2);
+    // Padding that is not finite would reach the kernel's gradient through the matrix product.
+    inputs = where(beside_inputs, inputs, 0);
+    counts = unstack(beside_inputs);
+  }
+  const std::vector<Tensor> projected = unstack(pass.begin(std::move(inputs)));
+
+  const Tensor zero = pass.zero_state();
+  Tensor output = zero;
+  std::vector<Tensor> outputs(options_.return_sequences ? projected.size() : 0);
+  for (std::size_t taken = 0; taken < projected.size(); ++taken) {
+    const std::size_t at = options_.reverse ? projected.size() - 1 - taken : taken;
+    State next = pass.advance(projected[at], state);
+    if (counts.empty()) {
+      output = next.hidden;
+    } else {
+      output = where(counts[at], next.hidden, options_.zero_output_for_mask ? zero : output);
+      next.hidden = where(counts[at], next.hidden, state.hidden);
+      if (next.cell.defined()) next.cell = where(counts[at], next.cell, state.cell);
+    }
+    state = std::move(next);
+    if (options_.return_sequences) outputs[at] = output;
+  }
+
+  if (!options_.return_sequences) return {output, state};
+  if (outputs.empty()) return {broadcast_to(expand_dims(zero, 1), with_axis(zero.shape(), 1, 0)), state};
+  return {stack(outputs, 1), state};
+}
+
+State Recurrent::step(const Tensor& x, const State& state, nn::Mode mode) const {
+  const std::string_view layer = name_of(kind_ == Kind::lstm);
+  check_like_weight(layer, x, kernel);
+  check_layout(layer, x, "batch", kernel.shape()[0]);
+  Pass pass(*this, x.shape()[0], mode);
+  const State before = pass.completed(state);
+  return pass.advance(pass.begin(x), before);
+}
+
+void Recurrent::members(nn::Members& visit) {
+  visit("kernel", kernel);
+  visit("recurrent_kernel", recurrent_kernel);
+  visit("bias", bias);
+  visit("generator", options_.generator);
+}
+
+}  // namespace tapegrad::detail
