@@ -64,6 +64,7 @@
 #include <tapegrad/ops/trigonometry.hpp>
 #include <tapegrad/ops/view.hpp>
 #include <tapegrad/optim/adagrad.hpp>
+#include <tapegrad/optim/lbfgs.hpp>
 #include <tapegrad/optim/schedules.hpp>
 #include <tapegrad/optim/sgd.hpp>
 #include <tapegrad/train/batches.hpp>
