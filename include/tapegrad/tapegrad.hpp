@@ -18,12 +18,14 @@
 #include <tapegrad/io/npy.hpp>
 #include <tapegrad/io/safetensors.hpp>
 #include <tapegrad/nn/attention.hpp>
+#include <tapegrad/nn/convolution.hpp>
 #include <tapegrad/nn/dense.hpp>
 #include <tapegrad/nn/dropout.hpp>
 #include <tapegrad/nn/embedding.hpp>
 #include <tapegrad/nn/initializers.hpp>
 #include <tapegrad/nn/module.hpp>
 #include <tapegrad/nn/normalization.hpp>
+#include <tapegrad/nn/pooling.hpp>
 #include <tapegrad/nn/recurrent.hpp>
 #include <tapegrad/nn/sequential.hpp>
 #include <tapegrad/ops/activation.hpp>

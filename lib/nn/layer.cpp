@@ -5,6 +5,8 @@
 
 #include <tapegrad/dispatch/recording.hpp>
 
+#include "ops/window_plan.hpp"
+
 namespace tapegrad::detail {
 namespace {
 
@@ -69,6 +71,15 @@ void check_layout(std::string_view layer, const Tensor& x, std::string_view lead
   fail<ShapeError>(layer, "the input must be [", layout, "], not ", x,
                    rank_fits ? ". Features come last: transpose it, or make the layer for its size."
                              : ". Give it those axes with reshape or expand_dims.");
+}
+
+void check_windows(std::string_view layer, int rank, const PerAxis& stride, const Padding& padding,
+                   const PerAxis& dilation) {
+  checked_per_axis(layer, "stride", stride, rank, 1);
+  checked_per_axis(layer, "dilation", dilation, rank, 1);
+  if (padding.before().empty()) return;
+  checked_per_axis(layer, "padding", padding.before(), rank, 0);
+  checked_per_axis(layer, "padding", padding.after(), rank, 0);
 }
 
 void rethrow_within(std::string_view context, const Error& error) {

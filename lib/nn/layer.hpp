@@ -6,6 +6,7 @@
 
 #include <tapegrad/dispatch/variable.hpp>
 #include <tapegrad/nn/initializers.hpp>
+#include <tapegrad/ops/window.hpp>
 
 #include "core/checks.hpp"
 
@@ -28,6 +29,10 @@ void check_like_weight(std::string_view layer, const Tensor& x, const Variable& 
 /// Checks that `x` is `[leading, features...]`, where `leading` names axes, as in "batch, width". If it has "...", that
 /// stands for any number of them.
 void check_layout(std::string_view layer, const Tensor& x, std::string_view leading, const Shape& features);
+
+/// Checks the options of windows over `rank` spatial axes, so that a bad one fails where it was written.
+void check_windows(std::string_view layer, int rank, const PerAxis& stride, const Padding& padding,
+                   const PerAxis& dilation);
 
 /// Throws the error that is being handled again, after "`context`: ". One of a type not the library's is left as it is.
 [[noreturn]] void rethrow_within(std::string_view context, const Error& error);

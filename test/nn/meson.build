@@ -1,0 +1,1 @@
+tests += {'nn': files('keras_case.cpp', 'layers.cpp')}
