@@ -19,8 +19,11 @@ def main() -> int:
     results: harness.Results = {}
     for _ in range(options.rounds):
         harness.measure(options, [program, str(options.threads), *options.names], results, best=max)
+        harness.require_cases(options, results)
 
-    shares = {name: rate / peak for name, (rate, peak) in results.items()}
+    # A disturbed peak would flatter its case, so the four layouts of a size, which run together, share their best.
+    peaks = {name: max(results[n][1] for n in results if n[:-2] == name[:-2]) for name in results}
+    shares = {name: rate / peaks[name] for name, (rate, _) in results.items()}
     dtypes, sizes, layouts = (list(dict.fromkeys(parts)) for parts in zip(*(n.split("/") for n in shares), strict=True))
     cells = {name: f"{share:.0%}" for name, share in shares.items()}
     columns = [(dtype, layout) for dtype in dtypes for layout in layouts]
@@ -30,8 +33,8 @@ def main() -> int:
     )
     print()
     for dtype in dtypes:
-        peaks = [peak for name, (_, peak) in results.items() if name.startswith(dtype)]
-        print(f"{dtype} peak: {min(peaks):.1f} to {max(peaks):.1f} GFLOP/s")
+        seen = [peak for name, peak in peaks.items() if name.startswith(dtype)]
+        print(f"{dtype} peak: {min(seen):.1f} to {max(seen):.1f} GFLOP/s")
     median, worst = statistics.median(shares.values()), min(shares, key=shares.__getitem__)
     print(f"median {median:.1%} (target {MEDIAN:.0%}), worst {shares[worst]:.1%} at {worst} (target {WORST:.0%})")
     slow = sum(share < WORST for share in shares.values())

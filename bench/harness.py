@@ -1,15 +1,17 @@
 """What the benchmark scripts share: their options, the build, running a program, and the report."""
 
 import argparse
+import json
 import os
 import subprocess
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from peers import ROOT, Command, output
+from peers import BENCH, ROOT, Command, build_with_libtorch, output
 
 Results = dict[str, list[float]]
+TARGETS: dict[str, float] = json.loads((BENCH / "targets.json").read_text())
 
 
 class Options(argparse.Namespace):
@@ -42,6 +44,13 @@ def parser(description: str | None, names: str, rounds: int | None = 3) -> argpa
     return result
 
 
+def chosen(parser: argparse.ArgumentParser, options: Options, known: Sequence[str]) -> list[str]:
+    """The names that the command line gave, or else all."""
+    if unknown := set(options.names) - set(known):
+        parser.error(f"there is no {' or '.join(sorted(unknown))}. Choose from {', '.join(known)}.")
+    return [name for name in known if name in options.names or not options.names]
+
+
 def build(options: Options, target: str) -> str:
     """Brings a target of the Meson build up to date, and returns its path."""
     if not options.build or not (Path(options.build) / "build.ninja").exists():
@@ -52,6 +61,14 @@ def build(options: Options, target: str) -> str:
     if subprocess.run(["ninja", "-C", options.build, target], stdout=sys.stderr).returncode:
         sys.exit(f"{target} did not build in {options.build}, which needs -Dbenchmarks=true.")
     return str(Path(options.build).resolve() / target)
+
+
+def tapegrad_workloads(options: Options) -> Command:
+    return [build(options, "bench/time_tapegrad"), str(options.threads)]
+
+
+def libtorch_workloads(options: Options) -> Command:
+    return [build_with_libtorch("libtorch.cpp", "timing.hpp"), str(options.threads)]
 
 
 def pinned(options: Options, command: Command) -> Command:
@@ -67,9 +84,12 @@ def measure(
     for name, *fields in map(str.split, output(pinned(options, command)).splitlines()):
         numbers = [float(field) for field in fields]
         results[name] = list(map(best, numbers, results.get(name, numbers)))
+    return results
+
+
+def require_cases(options: Options, results: Results) -> None:
     if not results:
         sys.exit(f"No case matches {' or '.join(options.names)}.")
-    return results
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
