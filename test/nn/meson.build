@@ -1,1 +1,1 @@
-tests += {'nn': files('keras_case.cpp', 'layers.cpp')}
+tests += {'nn': files('keras_case.cpp', 'layers.cpp', 'losses.cpp', 'sequence.cpp')}
