@@ -65,8 +65,16 @@
 #include <tapegrad/ops/statistics.hpp>
 #include <tapegrad/ops/trigonometry.hpp>
 #include <tapegrad/ops/view.hpp>
+#include <tapegrad/optim/adadelta.hpp>
+#include <tapegrad/optim/adafactor.hpp>
 #include <tapegrad/optim/adagrad.hpp>
+#include <tapegrad/optim/adam.hpp>
+#include <tapegrad/optim/ftrl.hpp>
+#include <tapegrad/optim/lamb.hpp>
 #include <tapegrad/optim/lbfgs.hpp>
+#include <tapegrad/optim/lion.hpp>
+#include <tapegrad/optim/muon.hpp>
+#include <tapegrad/optim/rmsprop.hpp>
 #include <tapegrad/optim/schedules.hpp>
 #include <tapegrad/optim/sgd.hpp>
 #include <tapegrad/train/batches.hpp>

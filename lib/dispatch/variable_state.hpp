@@ -23,6 +23,8 @@ class VariableState {
 
 struct VariableAccess {
   static VariableState& state(const Variable& variable) { return *variable.state_; }
+  static const std::shared_ptr<VariableState>& owner(const Variable& variable) { return variable.state_; }
+  static void rebind(Variable& variable, std::shared_ptr<VariableState> state) { variable.state_ = std::move(state); }
 };
 
 inline VariableState& state_of(const Variable& variable) { return VariableAccess::state(variable); }

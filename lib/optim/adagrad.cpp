@@ -1,38 +1,37 @@
 #include <tapegrad/optim/adagrad.hpp>
 
-#include <cmath>
+#include <algorithm>
 #include <limits>
 
 #include "core/fail.hpp"
-#include "optim/optimizer_state.hpp"
+#include "optim/method.hpp"
 
 namespace tapegrad::optim {
 namespace {
 
-using detail::fail;
+using detail::Bounds;
+using detail::Constants;
+using detail::Formula;
 using detail::Method;
 
 Method method_of(const AdagradOptions& options) {
+  detail::check_settings("Adagrad",
+                         {{"initial_accumulator_value", options.initial_accumulator_value, Bounds::not_negative},
+                          {"epsilon", options.epsilon, Bounds::not_negative}});
   const double start = options.initial_accumulator_value;
-  const double epsilon = options.epsilon;
-  for (const auto& [role, value] : {std::pair("initial_accumulator_value", start), std::pair("epsilon", epsilon)}) {
-    if (!std::isfinite(value) || value < 0) {
-      fail<ValueError>("Adagrad", role, " must be finite and not negative, not ", value, ".");
-    }
+  if (std::max(start, options.epsilon) < std::numeric_limits<float>::min()) {
+    detail::fail<ValueError>("Adagrad", "initial_accumulator_value is ", start, " and epsilon is ", options.epsilon,
+                             ", so a gradient of 0 would give 0 / 0. Raise either.");
   }
-  if (start + epsilon < std::numeric_limits<float>::min()) {
-    fail<ValueError>("Adagrad", "initial_accumulator_value is ", start, " and epsilon is ", epsilon,
-                     ", so a gradient of 0 would give 0 / 0. Raise either.");
-  }
-  Method method = Method::of<kernel::AdaptiveDescent>(
-      "Adagrad", [epsilon](double rate, std::int64_t /*step*/) { return Method::Constants{rate, epsilon}; });
-  method.slot_start = start;
-  return method;
+  const auto constants = [options](double rate, std::int64_t /*iterations*/) {
+    return Constants{rate, options.epsilon};
+  };
+  return {"Adagrad", Formula::fused<kernel::AdaptiveDescent>({{"accumulator", start}}, constants)};
 }
 
 }  // namespace
 
-Adagrad::Adagrad(LearningRate rate, AdagradOptions options)
-    : Optimizer(std::make_shared<detail::OptimizerState>(method_of(options), std::move(rate))) {}
+Adagrad::Adagrad(LearningRate rate, const AdagradOptions& options, const OptimizerOptions& common)
+    : BuiltInOptimizer(detail::make_optimizer(method_of(options), std::move(rate), common)) {}
 
 }  // namespace tapegrad::optim

@@ -1,7 +1,7 @@
 #include <algorithm>
-#include <cmath>
 
 #include <tapegrad/autodiff/gradient_tape.hpp>
+#include <tapegrad/dispatch/operand.hpp>
 
 #include "core/block.hpp"
 #include "core/checks.hpp"
@@ -9,7 +9,7 @@
 #include "dispatch/interceptor.hpp"
 #include "dispatch/variable_state.hpp"
 #include "optim/optimizer_state.hpp"
-#include "optim/update.hpp"
+#include "optim/step.hpp"
 
 namespace tapegrad {
 namespace {
@@ -17,16 +17,7 @@ namespace {
 using detail::fail;
 using detail::OptimizerState;
 using detail::state_of;
-using detail::Update;
 namespace pool = detail::pool;
-
-double checked_rate(std::string_view op, const optim::LearningRate& schedule, std::int64_t step) {
-  const double rate = schedule(step);
-  if (!std::isfinite(rate) || rate < 0) {
-    fail<ValueError>(op, "the learning rate must be finite and not negative, but at step ", step, " it is ", rate, ".");
-  }
-  return rate;
-}
 
 // The places in `variables`, ordered by identity. Locking in this order cannot deadlock with another optimizer.
 pool::Vector<std::size_t> checked_order(std::string_view op, const std::vector<Variable>& variables) {
@@ -38,7 +29,7 @@ pool::Vector<std::size_t> checked_order(std::string_view op, const std::vector<V
       fail<DTypeError>(op, detail::describe(variables[i]), " is not floating, so it cannot be optimized.");
     }
   }
-  const auto id = [&](std::size_t i) { return detail::id_of(state_of(variables[i]).key); };
+  const auto id = [&](std::size_t i) { return detail::id_of(variables[i]); };
   std::ranges::sort(order, {}, [&](std::size_t i) { return std::pair(id(i), i); });
   if (const auto twice = std::ranges::adjacent_find(order, {}, id); twice != order.end()) {
     fail<ValueError>(op, detail::describe(variables[*twice]), " is listed twice, at ", twice[0], " and ", twice[1],
@@ -63,21 +54,6 @@ void check_pairs(std::string_view op, const std::vector<Tensor>& gradients, cons
   }
 }
 
-void step(std::string_view op, OptimizerState& optimizer, const std::vector<Tensor>& gradients,
-          const std::vector<Variable>& variables, const pool::Vector<std::size_t>& order) {
-  if (!detail::updates_allowed()) return;
-  const std::scoped_lock lock(optimizer.mutex);
-  const auto constants =
-      optimizer.method.constants(checked_rate(op, optimizer.rate, optimizer.iterations), optimizer.iterations);
-  pool::Vector<Update> updates;
-  updates.reserve(order.size());
-  for (const std::size_t i : order) {
-    if (gradients[i].defined()) updates.emplace_back(op, optimizer, variables[i], gradients[i]);
-  }
-  for (Update& update : updates) update.run(optimizer.method.rule, constants);
-  ++optimizer.iterations;
-}
-
 void check_connected(OptimizerState& optimizer, const std::vector<Tensor>& gradients,
                      const std::vector<Variable>& variables) {
   std::string unconnected;
@@ -95,21 +71,41 @@ void check_connected(OptimizerState& optimizer, const std::vector<Tensor>& gradi
   const std::scoped_lock lock(optimizer.mutex);
   if (std::exchange(optimizer.warned_of_unconnected, true)) return;
   detail::log_warning(
-      detail::message(optimizer.method.name, "::minimize skips what the loss does not depend on: ", unconnected, "."));
+      detail::message(optimizer.name(), "::minimize skips what the loss does not depend on: ", unconnected, "."));
+}
+
+std::vector<Tensor> averages_of(std::string_view op, OptimizerState& optimizer,
+                                const std::vector<Variable>& variables) {
+  if (!optimizer.settings->options.use_ema)
+    fail<ValueError>(op, optimizer.name(), " keeps no averages. Make it with {.use_ema = true}.");
+  const std::scoped_lock lock(optimizer.mutex);
+  std::vector<Tensor> averages;
+  averages.reserve(variables.size());
+  for (const Variable& variable : variables) {
+    const auto entry = optimizer.records.find(detail::id_of(variable));
+    averages.push_back(
+        detail::alias(entry == optimizer.records.end() ? detail::held_value(variable) : entry->second.average));
+  }
+  return averages;
+}
+
+detail::Method method_of(optim::Rule rule) {
+  if (rule.name.empty())
+    fail<ValueError>("Optimizer", "the rule has no name. Give it one, for errors and checkpoints.");
+  if (!rule.descent) fail<ValueError>(rule.name, "the rule has no descent function.");
+  return {std::move(rule.name), detail::Formula::composed(std::move(rule.slots), std::move(rule.descent))};
 }
 
 }  // namespace
 
-OptimizerState::OptimizerState(Method given_method, optim::LearningRate given_rate)
-    : method(std::move(given_method)), rate(std::move(given_rate)) {
-  checked_rate(method.name, rate, 0);
-}
-
 namespace optim {
+
+Optimizer::Optimizer(Rule rule, LearningRate rate, const OptimizerOptions& common)
+    : state_(detail::make_optimizer(method_of(std::move(rule)), std::move(rate), common)) {}
 
 void Optimizer::apply_gradients(const std::vector<Tensor>& gradients, const std::vector<Variable>& variables) const {
   check_pairs("apply_gradients", gradients, variables);
-  step("apply_gradients", *state_, gradients, variables, checked_order("apply_gradients", variables));
+  detail::take_step("apply_gradients", *state_, gradients, variables, checked_order("apply_gradients", variables));
 }
 
 Tensor Optimizer::minimize(const std::function<Tensor()>& loss, const std::vector<Variable>& variables) const {
@@ -122,32 +118,49 @@ Tensor Optimizer::minimize(const std::function<Tensor()>& loss, const std::vecto
   detail::check_floating("minimize", value);
   const std::vector<Tensor> gradients = tape.gradient(value, sources, {.unconnected = Unconnected::none});
   check_connected(*state_, gradients, variables);
-  step("minimize", *state_, gradients, variables, order);
+  detail::take_step("minimize", *state_, gradients, variables, order);
   return value;
 }
 
 std::int64_t Optimizer::iterations() const {
   const std::scoped_lock lock(state_->mutex);
-  return state_->iterations;
+  return state_->iterations();
 }
 
 double Optimizer::learning_rate() const {
   const std::scoped_lock lock(state_->mutex);
-  return state_->rate(state_->iterations);
+  return state_->rate();
 }
 
 void Optimizer::set_learning_rate(LearningRate rate) const {
   const std::scoped_lock lock(state_->mutex);
-  checked_rate("set_learning_rate", rate, state_->iterations);
-  state_->rate = std::move(rate);
+  state_->check_between_steps("set_learning_rate");
+  const double next = detail::checked_rate("set_learning_rate", rate(state_->steps), state_->steps);
+  if (!detail::updates_allowed()) return;
+  if (rate.is_schedule()) {
+    state_->given_rate = std::move(rate);
+    state_->changed_rate.reset();
+  } else {
+    state_->changed_rate = next;
+  }
+}
+
+std::vector<Tensor> Optimizer::averages(const std::vector<Variable>& variables) const {
+  return averages_of("averages", *state_, variables);
+}
+
+void Optimizer::finalize_variable_values(const std::vector<Variable>& variables) const {
+  const std::vector<Tensor> values = averages_of("finalize_variable_values", *state_, variables);
+  for (std::size_t i = 0; i < values.size(); ++i) variables[i].assign(values[i]);
 }
 
 // The two share their slots' memory until either takes a step.
 Optimizer Optimizer::clone() const {
   const std::scoped_lock lock(state_->mutex);
-  auto copy = std::make_shared<OptimizerState>(state_->method, state_->rate);
-  copy->iterations = state_->iterations;
-  copy->slots = state_->slots;
+  auto copy = std::make_shared<OptimizerState>(state_->settings, state_->given_rate);
+  copy->changed_rate = state_->changed_rate;
+  copy->steps = state_->steps;
+  copy->records = state_->records;
   return Optimizer(std::move(copy));
 }
 

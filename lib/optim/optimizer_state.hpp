@@ -1,50 +1,91 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
+#include <map>
 #include <mutex>
+#include <optional>
 #include <string_view>
-#include <unordered_map>
 
-#include <tapegrad/optim/optimizer.hpp>
-
-#include "kernel/tasks.hpp"
-#include "kernel/update_rules.hpp"
+#include "core/block.hpp"
+#include "dispatch/variable_state.hpp"
+#include "optim/method.hpp"
+#include "optim/saved_state.hpp"
 
 namespace tapegrad::detail {
 
-/// What sets one optimizer apart from another.
-struct Method {
-  using Constants = std::array<double, kernel::max_update_constants>;
+inline std::uint64_t id_of(const Variable& variable) { return id_of(state_of(variable).key); }
 
-  std::string_view name;
-  std::size_t rule;   // a place in kernel::UpdateRules
-  std::size_t slots;  // arrays of state for each variable
-  bool rests_without_gradient;
-  /// The rule's constants for a step, from its learning rate and the number of steps before it.
-  std::function<Constants(double rate, std::int64_t step)> constants;
-  double slot_start = 0;
+/// The variable's own value, whatever a `Substitute` says, and unseen by tapes.
+inline Tensor held_value(const Variable& variable) {
+  const std::scoped_lock lock(state_of(variable).mutex);
+  return state_of(variable).value;
+}
 
-  template <class Rule>
-  static Method of(std::string_view name, std::function<Constants(double, std::int64_t)> constants) {
-    return {name, kernel::UpdateRules::index_of<Rule>(), Rule::slots, Rule::rests_without_gradient,
-            std::move(constants)};
-  }
+/// What the program chose in making an optimizer. Clones share it.
+struct Settings {
+  Settings(Method given, const optim::OptimizerOptions& common);
+
+  Method method;
+  optim::OptimizerOptions options;  // without the exclusions
+  Selector undecayed;
 };
 
-class OptimizerState {
+/// What an optimizer keeps for one variable. Its tensors are contiguous, and change in place unless they are shared.
+struct Record {
+  /// The names that a checkpoint gives to `average` and `gradient_sum`.
+  static constexpr const char* average_name = "ema";
+  static constexpr const char* gradient_sum_name = "gradient_sum";
+
+  /// One with no tensors yet.
+  Record(const Settings& settings, const Variable& owner);
+
+  std::weak_ptr<VariableState> variable;
+  const Formula* formula;
+  double weight_decay;
+  std::vector<Tensor> slots;
+  Tensor average;       // if averages are kept
+  Tensor gradient_sum;  // if any gradient waits for an update
+};
+
+/// By the id of each variable.
+using Records = std::map<std::uint64_t, Record>;
+
+inline Shape shape_of(const optim::Slot& slot, const Variable& variable) {
+  return slot.shape ? slot.shape(variable.shape()) : variable.shape();
+}
+
+class OptimizerState : public Resumable {
  public:
-  using Slots = std::array<Tensor, kernel::max_update_slots>;
+  OptimizerState(std::shared_ptr<const Settings> given, optim::LearningRate rate)
+      : settings(std::move(given)), given_rate(std::move(rate)) {}
 
-  OptimizerState(Method given_method, optim::LearningRate given_rate);
+  SavedState save() override;
+  std::vector<std::string> mismatches(const SavedState& candidate) override;
+  std::function<void()> prepare_restore(const SavedState& state) override;
 
-  const Method method;
+  const std::string& name() const { return settings->method.name; }
+  std::int64_t iterations() const { return steps / settings->options.gradient_accumulation_steps; }
+  double rate() const { return changed_rate ? *changed_rate : given_rate(steps); }
 
-  std::recursive_mutex mutex;  // a schedule may ask its optimizer
-  optim::LearningRate rate;
-  std::int64_t iterations = 0;
-  std::unordered_map<std::uint64_t, Slots> slots;  // by the id of each variable
+  /// Refuses a change that the optimizer's own rule or schedule asks for.
+  void check_between_steps(std::string_view op) const;
+
+  const std::shared_ptr<const Settings> settings;
+
+  std::recursive_mutex mutex;          // a schedule may ask its optimizer
+  optim::LearningRate given_rate;      // the constructor's, or the last schedule
+  std::optional<double> changed_rate;  // a number that was set since
+  std::int64_t steps = 0;
+  Records records;
+  std::size_t updates_since_sweep = 0;
+  bool stepping = false;
   bool warned_of_unconnected = false;
+};
+
+double checked_rate(std::string_view op, double rate, std::int64_t step);
+
+struct OptimizerAccess {
+  static const std::shared_ptr<OptimizerState>& state(const optim::Optimizer& optimizer) { return optimizer.state_; }
 };
 
 }  // namespace tapegrad::detail

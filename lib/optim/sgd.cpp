@@ -1,27 +1,29 @@
 #include <tapegrad/optim/sgd.hpp>
 
-#include "core/fail.hpp"
-#include "optim/optimizer_state.hpp"
+#include "optim/method.hpp"
 
 namespace tapegrad::optim {
 namespace {
 
+using detail::Bounds;
+using detail::Constants;
+using detail::Formula;
 using detail::Method;
 
 Method method_of(const SGDOptions& options) {
-  const double momentum = options.momentum;
-  if (!(momentum >= 0 && momentum <= 1)) {
-    detail::fail<ValueError>("SGD", "the momentum must be from 0 to 1, not ", momentum, ".");
-  }
-  const auto constants = [momentum](double rate, std::int64_t /*step*/) { return Method::Constants{rate, momentum}; };
-  if (momentum == 0) return Method::of<kernel::Descent>("SGD", constants);
-  return options.nesterov ? Method::of<kernel::Momentum<true>>("SGD", constants)
-                          : Method::of<kernel::Momentum<false>>("SGD", constants);
+  detail::check_settings("SGD", {{"momentum", options.momentum, Bounds::share}});
+  const auto constants = [options](double rate, std::int64_t /*iterations*/) {
+    return Constants{rate, options.momentum};
+  };
+  if (options.momentum == 0) return {"SGD", Formula::fused<kernel::Descent>({}, constants)};
+  const auto fused =
+      options.nesterov ? &Formula::fused<kernel::Momentum<true>> : &Formula::fused<kernel::Momentum<false>>;
+  return {"SGD", fused({{"momentum"}}, constants)};
 }
 
 }  // namespace
 
-SGD::SGD(LearningRate rate, SGDOptions options)
-    : Optimizer(std::make_shared<detail::OptimizerState>(method_of(options), std::move(rate))) {}
+SGD::SGD(LearningRate rate, const SGDOptions& options, const OptimizerOptions& common)
+    : BuiltInOptimizer(detail::make_optimizer(method_of(options), std::move(rate), common)) {}
 
 }  // namespace tapegrad::optim

@@ -1,39 +1,130 @@
 #include "optim/update.hpp"
 
+#include <cmath>
 #include <span>
 
-#include "core/block.hpp"
-#include "dispatch/variable_state.hpp"
+#include <tapegrad/ops/arithmetic.hpp>
+#include <tapegrad/ops/norm.hpp>
+
+#include "core/checks.hpp"
 #include "kernel/backend.hpp"
 #include "kernel/copy.hpp"
 
 namespace tapegrad::detail {
+namespace {
 
-Update::Update(std::string_view op, OptimizerState& optimizer, const Variable& variable, const Tensor& gradient)
-    : rows_(optimizer.method.rests_without_gradient ? kernel::distinct_rows(gradient) : std::nullopt),
-      gradient_(rows_ ? rows_->values : kernel::contiguous(op, gradient)),
-      count_(1 + optimizer.method.slots),
-      lock_(state_of(variable).mutex) {
-  arrays_[0].held = &state_of(variable).value;
-  for (std::size_t i = 1; i < count_; ++i) {
-    Tensor& slot = optimizer.slots[id_of(state_of(variable).key)][i - 1];
-    if (!slot.defined()) {
-      slot = kernel::filled(op, gradient.shape(), optimizer.method.slot_start, gradient.dtype(), gradient.device());
+using kernel::decay_constant;
+using kernel::limit_constant;
+using kernel::scale_constant;
+
+/// The elements of `x` in memory and in order, so that using them allocates nothing.
+Tensor written_out(std::string_view op, const Tensor& x) {
+  const auto* recipe = recipe_of(x);
+  return recipe ? (*recipe)->dense() : kernel::contiguous(op, x);
+}
+
+void leave_gradient_unchanged(Constants& constants) {
+  constants[scale_constant] = 1;
+  constants[limit_constant] = HUGE_VAL;
+}
+
+}  // namespace
+
+Update::Update(const StepPlan& plan, const Variable& variable, Record& record, const Tensor& gradient)
+    : plan_(plan), variable_(variable), record_(record) {
+  if (plan.settings.options.gradient_accumulation_steps > 1) {
+    // A checkpoint holds the sum dense, and a resumed run must add in the same order.
+    Tensor sum = record.gradient_sum;
+    if (gradient.defined()) sum = sum.defined() ? sum + written_out(plan.op, gradient) : gradient;
+    if (sum.defined()) (plan.updates ? gradient_ : gradient_sum_) = written_out(plan.op, sum);
+  } else if (gradient.defined()) {
+    if (plan.settings.method.lazy || (formula().skips_absent_rows && record.weight_decay == 0)) {
+      rows_ = kernel::distinct_rows(gradient);
     }
-    arrays_[i].held = &slot;
-  }
-  for (Array& array : std::span(arrays_).first(count_)) {
-    const Tensor& held = *array.held;
-    // What a snapshot can still see is written elsewhere, which for a dense gradient costs no more than in place.
-    if (!is_sole_owner(held)) {
-      array.replacement = rows_ ? kernel::copy(op, held, held.dtype()) : kernel::allocate(op, held.shape(), held);
-    }
-    if (rows_) array.rows = kernel::gather(op, held, rows_->positions, rows_->picking, gradient_.shape());
+    gradient_ = rows_ ? rows_->values : written_out(plan.op, gradient);
   }
 }
 
-void Update::run(std::size_t rule, const Method::Constants& constants) {
-  kernel::UpdateTask task{rule, gradient_.dtype(), gradient_.size(), data_of(gradient_), {}, {}, constants};
+double Update::gradient_norm() const {
+  if (!gradient_.defined()) return 0;
+  return norm(gradient_).item<double>() / static_cast<double>(plan_.settings.options.gradient_accumulation_steps);
+}
+
+void Update::compose(double clipping, const Constants& constants) {
+  const optim::OptimizerOptions& options = plan_.settings.options;
+  constants_ = constants;
+  constants_[decay_constant] = plan_.rate * record_.weight_decay;
+  constants_[scale_constant] = clipping / static_cast<double>(options.gradient_accumulation_steps);
+  constants_[limit_constant] = options.clipvalue.value_or(HUGE_VAL);
+  if (formula().descent && gradient_.defined() && gradient_.size() > 0) compose_descent();
+}
+
+// The variable is not locked yet, so a rule may read it.
+void Update::compose_descent() {
+  const double decay = constants_[decay_constant], scale = constants_[scale_constant],
+               limit = constants_[limit_constant];
+  optim::Step step{alias(held_value(variable_)), gradient_, plan_.rate, plan_.iterations, record_.slots};
+  if (decay != 0) step.value = step.value - step.value * decay;
+  if (scale != 1) step.gradient = step.gradient * scale;
+  if (limit != HUGE_VAL) step.gradient = clip(step.gradient, -limit, limit);
+  const Tensor descent = formula().descent(step);
+
+  check_like("the descent", descent, gradient_);
+  if (step.slots.size() != record_.slots.size()) {
+    fail<ValueError>(plan_.settings.method.name, "the rule has ", record_.slots.size(), " slots, but left ",
+                     step.slots.size(), ". Assign to them, and add or remove none.");
+  }
+  for (std::size_t i = 0; i < step.slots.size(); ++i) {
+    check_like(formula().slots[i].name, step.slots[i], record_.slots[i]);
+    step.slots[i] = written_out(plan_.op, step.slots[i]);
+  }
+  composed_slots_ = std::move(step.slots);
+  gradient_ = written_out(plan_.op, descent);
+  leave_gradient_unchanged(constants_);
+}
+
+void Update::check_like(std::string_view role, const Tensor& given, const Tensor& expected) const {
+  const std::string& op = plan_.settings.method.name;
+  const auto mismatch = [&] {
+    return message("for ", describe(variable_), ", ", role, " must be ", expected, ", but the rule gave ", given, ".");
+  };
+  if (!given.defined()) fail<ValueError>(op, mismatch());
+  if (given.shape() != expected.shape()) fail<ShapeError>(op, mismatch());
+  if (given.dtype() != expected.dtype()) fail<DTypeError>(op, mismatch());
+  check_same_device(op, given, expected);
+}
+
+void Update::reserve() {
+  lock_ = std::unique_lock(state_of(variable_).mutex);
+  // It may have been assigned a deferred tensor, and writing that out could fail.
+  data_of(state_of(variable_).value);
+  if (record_.average.defined()) reserve(average_, record_.average, false);
+  if (!gradient_.defined()) return;
+  count_ = 1 + (formula().descent ? 0 : record_.slots.size());
+  for (std::size_t i = 0; i < count_; ++i) {
+    reserve(arrays_[i], i == 0 ? state_of(variable_).value : record_.slots[i - 1], rows_.has_value());
+  }
+}
+
+void Update::reserve(Array& array, Tensor& held, bool by_rows) const {
+  array.held = &held;
+  // What a snapshot can still see is written elsewhere, which for a dense gradient costs no more than in place.
+  if (!is_sole_owner(held)) {
+    array.replacement =
+        by_rows ? kernel::copy(plan_.op, held, held.dtype()) : kernel::allocate(plan_.op, held.shape(), held);
+  }
+  if (by_rows) array.rows = kernel::gather(plan_.op, held, rows_->positions, rows_->picking, gradient_.shape());
+}
+
+void Update::run() {
+  if (gradient_.defined()) run_formula();
+  if (!composed_slots_.empty()) record_.slots = std::move(composed_slots_);
+  record_.gradient_sum = std::move(gradient_sum_);
+  if (average_.held) run_average();
+}
+
+void Update::run_formula() {
+  kernel::UpdateTask task{formula().rule, gradient_.dtype(), gradient_.size(), data_of(gradient_), {}, {}, constants_};
   for (std::size_t i = 0; i < count_; ++i) {
     const Array& array = arrays_[i];
     task.sources[i] = data_of(rows_ ? array.rows : *array.held);
@@ -44,8 +135,24 @@ void Update::run(std::size_t rule, const Method::Constants& constants) {
     if (rows_) {
       kernel::scatter_into(array.destination(), rows_->positions, array.rows, rows_->picking, kernel::Combine::replace);
     }
-    if (array.replacement.defined()) *array.held = std::move(array.replacement);
+    array.commit();
   }
+}
+
+void Update::run_average() {
+  Tensor& value = state_of(variable_).value;
+  const double momentum = plan_.iterations == 0 ? 0 : plan_.settings.options.ema_momentum;
+  kernel::UpdateTask task{kernel::AllUpdateRules::index_of<kernel::MovingAverage>(),
+                          value.dtype(),
+                          value.size(),
+                          data_of(value),
+                          {data_of(*average_.held)},
+                          {data_of(average_.destination())},
+                          {momentum, 1 - momentum}};
+  leave_gradient_unchanged(task.constants);
+  if (task.count > 0) kernel::backend_of(value.device()).update(task);
+  average_.commit();
+  if (plan_.overwrites) value = record_.average;
 }
 
 }  // namespace tapegrad::detail

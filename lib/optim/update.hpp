@@ -10,28 +10,66 @@
 
 namespace tapegrad::detail {
 
-/// One variable's part of a step. Making it does everything that could fail, and locks the variable.
+/// What a step does for all its variables.
+struct StepPlan {
+  std::string_view op;
+  const Settings& settings;
+  double rate;
+  std::int64_t iterations;
+  bool updates;     // or else it only accumulates
+  bool overwrites;  // the variables with their averages
+};
+
+/// One variable's part of a step. Its methods are called in order. Only `run` changes anything, and it cannot fail.
 class Update {
  public:
-  Update(std::string_view op, OptimizerState& optimizer, const Variable& variable, const Tensor& gradient);
+  /// `gradient` may be undefined.
+  Update(const StepPlan& plan, const Variable& variable, Record& record, const Tensor& gradient);
 
-  void run(std::size_t rule, const Method::Constants& constants);
+  /// The norm of the gradient that is applied, before clipping.
+  double gradient_norm() const;
+
+  /// Takes the factor that clips the gradient and the formula's constants, and runs any ops that the formula has.
+  void compose(double clipping, const Constants& constants);
+
+  /// Locks the variable, and finds memory for the results.
+  void reserve();
+
+  void run();
+
+  const Formula& formula() const { return *record_.formula; }
 
  private:
-  /// The variable or one of its slots.
+  /// The variable, one of its slots or its average.
   struct Array {
     Tensor* held = nullptr;
     Tensor replacement;  // if a snapshot can still see what is held
     Tensor rows;         // those that the gradient has, if it is sparse
 
     const Tensor& destination() const { return replacement.defined() ? replacement : *held; }
+    void commit() {
+      if (replacement.defined()) *held = std::move(replacement);
+    }
   };
 
+  void compose_descent();
+  void check_like(std::string_view role, const Tensor& given, const Tensor& expected) const;
+  void reserve(Array& array, Tensor& held, bool by_rows) const;
+  void run_formula();
+  void run_average();
+
+  const StepPlan& plan_;
+  const Variable& variable_;
+  Record& record_;
   std::optional<kernel::Scattered> rows_;
-  Tensor gradient_;  // of the rows, or else of the whole
-  std::size_t count_;
+  Tensor gradient_;  // of the rows, or else of the whole; undefined if the variable does not move
+  Tensor gradient_sum_;
+  std::vector<Tensor> composed_slots_;
+  Constants constants_{};
   std::unique_lock<std::mutex> lock_;
+  std::size_t count_ = 0;
   std::array<Array, 1 + kernel::max_update_slots> arrays_;
+  Array average_;
 };
 
 }  // namespace tapegrad::detail

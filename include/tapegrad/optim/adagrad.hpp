@@ -12,16 +12,12 @@ struct AdagradOptions {
 };
 
 /// Adagrad as in Keras: `accumulator += gradient^2`, then `variable -= rate * gradient / sqrt(accumulator + epsilon)`.
-/// Given a gradient from `take` along axis 0, it touches only the rows that were taken.
-class TAPEGRAD_API Adagrad : public Optimizer {
+/// Without weight decay, and given a gradient from `take` along axis 0, it touches only the rows that were taken.
+class TAPEGRAD_API Adagrad : public detail::BuiltInOptimizer<Adagrad> {
  public:
-  explicit Adagrad(LearningRate rate = 0.001, AdagradOptions options = {});
-
-  /// Another optimizer with the same settings and state.
-  Adagrad clone() const { return Adagrad(Optimizer::clone()); }
-
- private:
-  explicit Adagrad(const Optimizer& same) : Optimizer(same) {}
+  explicit Adagrad(LearningRate rate = 0.001, const AdagradOptions& options = {}, const OptimizerOptions& common = {});
+  template <class = void>
+  Adagrad(LearningRate rate, const OptimizerOptions& common) : Adagrad(std::move(rate), {}, common) {}
 };
 
 }  // namespace tapegrad::optim

@@ -12,17 +12,13 @@ struct SGDOptions {
 };
 
 /// Gradient descent as in Keras: `velocity = momentum * velocity - rate * gradient`, then `variable += velocity`, or
-/// with `nesterov`, `variable += momentum * velocity - rate * gradient`. Without momentum, and given a gradient
-/// from `take` along axis 0, it touches only the rows that were taken.
-class TAPEGRAD_API SGD : public Optimizer {
+/// with `nesterov`, `variable += momentum * velocity - rate * gradient`. Without momentum or weight decay, and given a
+/// gradient from `take` along axis 0, it touches only the rows that were taken.
+class TAPEGRAD_API SGD : public detail::BuiltInOptimizer<SGD> {
  public:
-  explicit SGD(LearningRate rate = 0.01, SGDOptions options = {});
-
-  /// Another optimizer with the same settings and state.
-  SGD clone() const { return SGD(Optimizer::clone()); }
-
- private:
-  explicit SGD(const Optimizer& same) : Optimizer(same) {}
+  explicit SGD(LearningRate rate = 0.01, const SGDOptions& options = {}, const OptimizerOptions& common = {});
+  template <class = void>
+  SGD(LearningRate rate, const OptimizerOptions& common) : SGD(std::move(rate), {}, common) {}
 };
 
 }  // namespace tapegrad::optim

@@ -1,5 +1,8 @@
+#include <limits>
+
 #include "cpu/simd/install.hpp"
-#include "cpu/simd/vector.hpp"
+#include "cpu/simd/vector_math.hpp"
+#include "kernel/adaptive_rules.hpp"
 
 namespace tapegrad::cpu::TAPEGRAD_ISA {
 namespace {
@@ -9,23 +12,42 @@ template <class Rule, class T>
   const kernel::UpdateTask task = given;  // a copy, which the stores below cannot be thought to change
   std::array<Vector<T>, kernel::max_update_constants> constants;
   for (std::size_t i = 0; i < constants.size(); ++i) constants[i] = task.constants[i];
+  const bool decays = task.constants[kernel::decay_constant] != 0;
+  const bool scales = task.constants[kernel::scale_constant] != 1;
+  const bool clips = task.constants[kernel::limit_constant] != HUGE_VAL;
+  constexpr T least_normal = std::numeric_limits<T>::min();
   for_each_vector<T>(last - first, [&](std::int64_t offset, auto n) {
     const std::int64_t at = first + offset;
     std::array<Vector<T>, 1 + Rule::slots> state;
     for (std::size_t i = 0; i < state.size(); ++i) state[i] = load(static_cast<const T*>(task.sources[i]) + at, n);
-    Rule::step(state, load(static_cast<const T*>(task.gradient) + at, n), constants);
+    Vector<T> gradient = load(static_cast<const T*>(task.gradient) + at, n);
+    if (decays) state[0] = state[0] - state[0] * constants[kernel::decay_constant];
+    if (scales) gradient = gradient * constants[kernel::scale_constant];
+    if (clips) gradient = kernel::clipped(gradient, constants[kernel::limit_constant]);
+    Rule::step(state, gradient, constants);
+    // A mean that is left to fade would stick at a subnormal number, and slow every later step.
+    for (std::size_t i = 1; i < state.size(); ++i)
+      state[i] = select(abs(state[i]) < least_normal, Vector<T>(0), state[i]);
     for (std::size_t i = 0; i < state.size(); ++i) state[i].store(static_cast<T*>(task.destinations[i]) + at, n);
   });
+}
+
+template <class T, class... Rules>
+constexpr auto kernels_of(kernel::UpdateRuleList<Rules...> /*rules*/) {
+  return std::array{&update<Rules, T>...};
+}
+
+template <class T>
+[[gnu::flatten]] void update_by_rule(const kernel::UpdateTask& task, std::int64_t first, std::int64_t last) {
+  static constexpr auto kernels = kernels_of<T>(kernel::AllUpdateRules());
+  kernels[task.rule](task, first, last);
 }
 
 }  // namespace
 
 [[gnu::flatten]] void install_update(KernelTable& table) {
-  kernel::UpdateRules::for_each([&]<class Rule>(Rule) {
-    auto& entries = table.update[kernel::UpdateRules::index_of<Rule>()];
-    entries[column_of<float>] = update<Rule, float>;
-    entries[column_of<double>] = update<Rule, double>;
-  });
+  table.update[0][column_of<float>] = update_by_rule<float>;
+  table.update[0][column_of<double>] = update_by_rule<double>;
 }
 
 }  // namespace tapegrad::cpu::TAPEGRAD_ISA

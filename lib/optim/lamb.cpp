@@ -1,0 +1,38 @@
+#include <tapegrad/optim/lamb.hpp>
+
+#include <tapegrad/ops/arithmetic.hpp>
+#include <tapegrad/ops/math.hpp>
+#include <tapegrad/ops/norm.hpp>
+
+#include "optim/method.hpp"
+
+namespace tapegrad::optim {
+namespace {
+
+using detail::filled_share;
+using detail::Formula;
+using detail::Method;
+
+Tensor descent(const LambOptions& options, Step& step) {
+  Tensor& mean = step.slots[0];
+  Tensor& mean_square = step.slots[1];
+  mean = mean + (step.gradient - mean) * (1 - options.beta_1);
+  mean_square = mean_square + (square(step.gradient) - mean_square) * (1 - options.beta_2);
+  Tensor direction = mean / (sqrt(mean_square / filled_share(options.beta_2, step.iterations)) + options.epsilon);
+  const auto size = norm(step.value).item<double>(), length = norm(direction).item<double>();
+  // The ratio of the norms cancels the mean's correction.
+  const double ratio = size > 0 && length > 0 ? size / length : 1 / filled_share(options.beta_1, step.iterations);
+  return std::move(direction) * (ratio * step.rate);
+}
+
+Method method_of(const LambOptions& options) {
+  detail::check_moments("Lamb", options);
+  return {"Lamb", Formula::composed({{"momentum"}, {"velocity"}}, std::bind_front(descent, options))};
+}
+
+}  // namespace
+
+Lamb::Lamb(LearningRate rate, const LambOptions& options, const OptimizerOptions& common)
+    : BuiltInOptimizer(detail::make_optimizer(method_of(options), std::move(rate), common)) {}
+
+}  // namespace tapegrad::optim

@@ -1,0 +1,71 @@
+#include "optim/method.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "core/fail.hpp"
+#include "optim/optimizer_state.hpp"
+
+namespace tapegrad::detail {
+namespace {
+
+struct Verdict {
+  bool holds;
+  std::string_view demand;
+};
+
+Verdict judge(double x, Bounds bounds) {
+  switch (bounds) {
+    case Bounds::finite:
+      break;
+    case Bounds::not_negative:
+      return {x >= 0, "finite and not negative"};
+    case Bounds::not_positive:
+      return {x <= 0, "finite and not positive"};
+    case Bounds::positive:
+      return {x > 0, "finite and positive"};
+    case Bounds::divisor:
+      return {x >= std::numeric_limits<float>::min(), "finite and at least 1.2e-38"};
+    case Bounds::share:
+      return {x >= 0 && x <= 1, "from 0 to 1"};
+    case Bounds::share_under_one:
+      return {x >= 0 && x < 1, "from 0 to under 1"};
+    case Bounds::positive_share:
+      return {x > 0 && x <= 1, "over 0 and at most 1"};
+  }
+  return {true, "finite"};
+}
+
+}  // namespace
+
+Formula Formula::composed(std::vector<optim::Slot> slots, std::function<Tensor(optim::Step&)> descent) {
+  return {std::move(slots), kernel::AllUpdateRules::index_of<kernel::Descent>(), false,
+          [](double /*rate*/, std::int64_t /*iterations*/) { return Constants{1}; }, std::move(descent)};
+}
+
+Selector::Selector(std::string_view op, const optim::Selection& selection) : names_(selection.names) {
+  if (std::ranges::find(names_, "") != names_.end()) {
+    fail<ValueError>(op, "a name to exclude is empty, which would match every variable. Leave it out.");
+  }
+  ids_.reserve(selection.variables.size());
+  for (const Variable& variable : selection.variables) ids_.push_back(id_of(variable));
+}
+
+bool Selector::selects(const Variable& variable) const {
+  const auto in_name = [&](const std::string& part) { return variable.name().find(part) != std::string::npos; };
+  return std::ranges::find(ids_, id_of(variable)) != ids_.end() || std::ranges::any_of(names_, in_name);
+}
+
+void check_settings(std::string_view op, std::initializer_list<Setting> settings) {
+  for (const auto& [name, value, bounds] : settings) {
+    const auto [holds, demand] = judge(value, bounds);
+    if (!holds || !std::isfinite(value)) fail<ValueError>(op, name, " must be ", demand, ", not ", value, ".");
+  }
+}
+
+double filled_share(double beta, std::int64_t iterations) {
+  return 1 - std::pow(beta, static_cast<double>(iterations) + 1);
+}
+
+}  // namespace tapegrad::detail

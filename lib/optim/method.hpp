@@ -1,0 +1,102 @@
+// What sets one optimizer apart from another, and the checks of its settings.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <tapegrad/optim/optimizer.hpp>
+
+#include "kernel/adaptive_rules.hpp"
+#include "kernel/tasks.hpp"
+
+namespace tapegrad::detail {
+
+using Constants = std::array<double, kernel::max_update_constants>;
+
+/// How a variable is updated: by one fused kernel, or by ops that compose a descent for the kernel to subtract.
+struct Formula {
+  /// The kernel's constants for an update, from its learning rate and the number of updates before it.
+  using ConstantsOf = std::function<Constants(double rate, std::int64_t iterations)>;
+
+  std::vector<optim::Slot> slots;
+  std::size_t rule;  // a place in kernel::AllUpdateRules
+  bool skips_absent_rows;
+  ConstantsOf constants;
+  std::function<Tensor(optim::Step&)> descent = {};
+  std::optional<double> weight_decay = {};  // in place of the optimizer's
+
+  template <class Rule>
+  static Formula fused(std::vector<optim::Slot> slots, ConstantsOf constants) {
+    static_assert(Rule::slots <= kernel::max_update_slots);
+    return {std::move(slots), kernel::AllUpdateRules::index_of<Rule>(), Rule::rests_without_gradient,
+            std::move(constants)};
+  }
+
+  static Formula composed(std::vector<optim::Slot> slots, std::function<Tensor(optim::Step&)> descent);
+};
+
+struct Method {
+  std::string name;
+  Formula formula;
+  /// The formula for the variables that `takes_other` picks.
+  std::optional<Formula> other = {};
+  std::function<bool(const Variable&)> takes_other = {};
+  double default_weight_decay = 0;
+  bool lazy = false;  // it skips absent rows even where that changes the result
+};
+
+std::shared_ptr<OptimizerState> make_optimizer(Method method, optim::LearningRate rate,
+                                               const optim::OptimizerOptions& options);
+
+/// A `Selection` that keeps no variable alive.
+class Selector {
+ public:
+  Selector(std::string_view op, const optim::Selection& selection);
+
+  bool selects(const Variable& variable) const;
+
+ private:
+  std::vector<std::uint64_t> ids_;
+  std::vector<std::string> names_;
+};
+
+/// The ranges of settings. None holds an infinity or NaN.
+enum class Bounds {
+  finite,
+  not_negative,
+  not_positive,
+  positive,
+  divisor,  // positive even in float32
+  share,    // from 0 to 1
+  share_under_one,
+  positive_share,
+};
+
+struct Setting {
+  std::string_view name;
+  double value;
+  Bounds bounds;
+};
+
+void check_settings(std::string_view op, std::initializer_list<Setting> settings);
+
+/// Checks the settings that Adam and its kin share.
+void check_moments(std::string_view op, const auto& options) {
+  check_settings(op, {{"beta_1", options.beta_1, Bounds::share_under_one},
+                      {"beta_2", options.beta_2, Bounds::share_under_one},
+                      {"epsilon", options.epsilon, Bounds::divisor}});
+}
+
+/// How much of a mean that started at zero is filled once `iterations` updates and one more have each kept `beta`.
+double filled_share(double beta, std::int64_t iterations);
+
+/// Adam's formula, with its rate multiplied by `rate_ratio`.
+Formula adam_formula(double beta_1, double beta_2, double epsilon, bool amsgrad, double rate_ratio = 1);
+
+}  // namespace tapegrad::detail

@@ -1,0 +1,108 @@
+#include "optim/step.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include <tapegrad/dispatch/recording.hpp>
+
+#include "core/finally.hpp"
+#include "dispatch/interceptor.hpp"
+#include "kernel/copy.hpp"
+#include "optim/update.hpp"
+
+namespace tapegrad::detail {
+namespace {
+
+StepPlan plan_of(std::string_view op, const OptimizerState& optimizer) {
+  const optim::OptimizerOptions& options = optimizer.settings->options;
+  const std::int64_t iterations = optimizer.iterations();
+  return {.op = op,
+          .settings = *optimizer.settings,
+          .rate = checked_rate(op, optimizer.rate(), optimizer.steps),
+          .iterations = iterations,
+          .updates = (optimizer.steps + 1) % options.gradient_accumulation_steps == 0,
+          .overwrites = options.ema_overwrite_frequency > 0 && (iterations + 1) % options.ema_overwrite_frequency == 0};
+}
+
+Record first_record(const StepPlan& plan, const Variable& variable) {
+  Record record(plan.settings, variable);
+  for (const optim::Slot& slot : record.formula->slots) {
+    record.slots.push_back(
+        kernel::filled(plan.op, shape_of(slot, variable), slot.initial_value, variable.dtype(), variable.device()));
+  }
+  if (plan.settings.options.use_ema) record.average = kernel::copy(plan.op, held_value(variable), variable.dtype());
+  return record;
+}
+
+// The factor that brings `norm` within `limit`. As in clip_by_global_norm, one that is not finite spoils the gradient.
+double clipping(double norm, double limit) {
+  return std::isfinite(norm) ? limit / std::max(norm, limit) : std::numeric_limits<double>::quiet_NaN();
+}
+
+// The norms are sorted because the order of identities, and so the rounding, may differ in a resumed run.
+double global_norm_of(std::span<const Update> updates) {
+  pool::Vector<double> norms;
+  norms.reserve(updates.size());
+  for (const Update& update : updates) norms.push_back(update.gradient_norm());
+  if (!std::ranges::all_of(norms, [](double norm) { return std::isfinite(norm); })) return HUGE_VAL;
+  std::ranges::sort(norms);
+  double total = 0;
+  for (const double norm : norms) total = std::hypot(total, norm);
+  return total;
+}
+
+void compose(const StepPlan& plan, std::span<Update> updates) {
+  const Method& method = plan.settings.method;
+  const optim::OptimizerOptions& options = plan.settings.options;
+  const Constants usual = method.formula.constants(plan.rate, plan.iterations);
+  const Constants other = method.other ? method.other->constants(plan.rate, plan.iterations) : Constants{};
+  const double global = options.global_clipnorm ? clipping(global_norm_of(updates), *options.global_clipnorm) : 1;
+  for (Update& update : updates) {
+    update.compose(options.clipnorm ? clipping(update.gradient_norm(), *options.clipnorm) : global,
+                   &update.formula() == &method.formula ? usual : other);
+  }
+}
+
+// A sweep waits for as many updates as there are records, so that small steps do not each pay for a long one.
+void forget_destroyed_variables(OptimizerState& optimizer, std::size_t updated) {
+  optimizer.updates_since_sweep += updated;
+  if (optimizer.records.size() <= updated || optimizer.updates_since_sweep < optimizer.records.size()) return;
+  std::erase_if(optimizer.records, [](const auto& entry) { return entry.second.variable.expired(); });
+  optimizer.updates_since_sweep = 0;
+}
+
+}  // namespace
+
+void take_step(std::string_view op, OptimizerState& optimizer, const std::vector<Tensor>& gradients,
+               const std::vector<Variable>& variables, std::span<const std::size_t> order) {
+  if (!updates_allowed()) return;
+  const std::scoped_lock lock(optimizer.mutex);
+  optimizer.check_between_steps(op);
+  optimizer.stepping = true;
+  const Finally done([&] { optimizer.stepping = false; });
+  const StepPlan plan = plan_of(op, optimizer);
+  const NoRecording unrecorded;
+
+  Records fresh;
+  pool::Vector<Update> updates;
+  updates.reserve(order.size());
+  for (const std::size_t i : order) {
+    const std::uint64_t id = id_of(variables[i]);
+    auto entry = optimizer.records.find(id);
+    if (entry == optimizer.records.end()) {
+      if (!gradients[i].defined()) continue;
+      entry = fresh.emplace(id, first_record(plan, variables[i])).first;
+    }
+    updates.emplace_back(plan, variables[i], entry->second, gradients[i]);
+  }
+  if (plan.updates) compose(plan, updates);
+  for (Update& update : updates) update.reserve();
+
+  for (Update& update : updates) update.run();
+  optimizer.records.merge(fresh);
+  ++optimizer.steps;
+  forget_destroyed_variables(optimizer, updates.size());
+}
+
+}  // namespace tapegrad::detail
