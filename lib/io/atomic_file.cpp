@@ -2,14 +2,15 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <charconv>
 #include <cstdio>
+#include <functional>
 #include <optional>
-#include <random>
 #include <system_error>
 
 namespace tapegrad::detail {
@@ -30,10 +31,25 @@ std::optional<int> descriptor_at(const fs::path& path) {
   return number;
 }
 
-fs::path fresh_name_in(const fs::path& folder) {
-  std::random_device random;
-  return folder / message(".tapegrad-", random(), "-", random(), ".tmp");
+bool is_name_of(const fs::path& name, int descriptor) {
+  struct stat named{};
+  struct stat opened{};
+  return lstat(name.c_str(), &named) == 0 && fstat(descriptor, &opened) == 0 && named.st_dev == opened.st_dev &&
+         named.st_ino == opened.st_ino;
 }
+
+/// A writer keeps its temporary file locked, so one that can be locked was left by a process that died.
+bool remove_if_abandoned(const fs::path& name) {
+  const int descriptor = open(name.c_str(), O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+  if (descriptor < 0) return false;
+  const bool removed =
+      flock(descriptor, LOCK_EX | LOCK_NB) == 0 && is_name_of(name, descriptor) && unlink(name.c_str()) == 0;
+  close(descriptor);
+  return removed;
+}
+
+/// False only if another holds the lock: some file systems have none, and nothing is ever taken for abandoned there.
+bool lock(int descriptor) { return flock(descriptor, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK; }
 
 std::string_view way_out_of(int error) {
   switch (error) {
@@ -114,12 +130,31 @@ void AtomicFile::open_temporary(const fs::path& folder, unsigned permissions) {
   // A file without a name vanishes even if the process is killed. Not every file system has them.
   if (std::error_code ignored; fs::exists(own_descriptors, ignored)) {
     temporary_ = Descriptor(open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, permissions));
-    if (temporary_) return;
+    if (temporary_ && lock(temporary_.number())) return;
   }
-  fs::path name = fresh_name_in(folder);
-  temporary_ = Descriptor(open(name.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, permissions));
-  check(bool(temporary_));
-  temporary_name_.path = std::move(name);
+  name_temporary(folder, [&](const fs::path& name) {
+    Descriptor created(open(name.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, permissions));
+    if (!created) return false;
+    // Until it is locked, another writer may take it for abandoned.
+    const bool is_ours = lock(created.number()) && is_name_of(name, created.number());
+    if (is_ours) temporary_ = std::move(created);
+    errno = EEXIST;
+    return is_ours;
+  });
+}
+
+void AtomicFile::name_temporary(const fs::path& folder, const std::function<bool(const fs::path&)>& create) {
+  // Every writer of a target tries the same names, and so comes upon what a killed one left.
+  const std::size_t target = std::hash<std::string>()(target_.filename().native());
+  for (int number = 0; temporary_name_.path.empty();) {
+    fs::path name = folder / message(".tapegrad-", target, "-", number, ".tmp");
+    if (create(name)) {
+      temporary_name_.path = std::move(name);
+    } else {
+      check(errno == EEXIST);
+      if (!remove_if_abandoned(name)) ++number;
+    }
+  }
 }
 
 void AtomicFile::write(std::string_view bytes) {
@@ -143,12 +178,11 @@ void AtomicFile::finish() {
     check(synchronize(temporary_.number()));
     if (temporary_name_.path.empty()) {
       const std::string nameless = message(own_descriptors, "/", temporary_.number());
-      fs::path name = fresh_name_in(target_.parent_path());
-      check(linkat(AT_FDCWD, nameless.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0);
-      temporary_name_.path = std::move(name);
+      name_temporary(target_.parent_path(), [&](const fs::path& name) {
+        return linkat(AT_FDCWD, nameless.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
+      });
     }
   }
-  temporary_ = Descriptor();
   stage_ = Stage::finished;
 }
 
@@ -157,13 +191,21 @@ void AtomicFile::commit() {
   if (stage_ == Stage::committed) return;
   if (in_place_) {
     in_place_ = Descriptor();
+    if (!temporary_name_.path.empty()) unlink(std::exchange(temporary_name_.path, {}).c_str());
   } else {
+    // Where locks do not reach across machines, the name may have passed to another writer's unfinished file.
+    if (!is_name_of(temporary_name_.path, temporary_.number())) {
+      temporary_name_.path.clear();
+      stage_ = Stage::broken;
+      refuse("cannot be written: its temporary file was removed. Let one process write it at a time.");
+    }
     check(std::rename(temporary_name_.path.c_str(), target_.c_str()) == 0);
     temporary_name_.path.clear();
     // A folder that may be written but not read cannot be synchronized.
     const Descriptor folder(open(target_.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
     check(!folder || synchronize(folder.number()));
   }
+  temporary_ = Descriptor();
   stage_ = Stage::committed;
 }
 
