@@ -78,5 +78,6 @@
 #include <tapegrad/optim/schedules.hpp>
 #include <tapegrad/optim/sgd.hpp>
 #include <tapegrad/train/batches.hpp>
+#include <tapegrad/train/checkpoint.hpp>
 #include <tapegrad/train/progress_bar.hpp>
 #include <tapegrad/train/tensorboard.hpp>

@@ -52,7 +52,7 @@ RUNS = [
     ("update_order", [], promised("update_order")),
     ("derivatives", [], promised("derivatives")),
 ]
-PROGRAMS = sorted({"model_gradient", *(program for program, _, _ in RUNS)})
+PROGRAMS = sorted({"model_gradient", "resume_training", *(program for program, _, _ in RUNS)})
 
 
 def output(*command, **settings):
@@ -129,6 +129,17 @@ def model_faults(prefix, project):
                     yield f"{command[0].name} wrote {name} differently from TensorFlow"
 
 
+def resume_faults(project):
+    """A run that stops and resumes must print what an unbroken one does, and leave the same checkpoint."""
+    program, broken, unbroken = project / "resume_training", project / "broken", project / "unbroken"
+    early, resumed = output(program, broken, "80"), output(program, broken, "200")
+    straight = output(program, unbroken, "200")
+    if resumed != straight or early == straight or broken.read_bytes() != unbroken.read_bytes():
+        yield f"resume_training printed {early!r} at step 80 and then {resumed!r}, but {straight!r} when unbroken"
+    if output(program, broken, "200"):
+        yield "resume_training took more steps from a checkpoint that was at the last one"
+
+
 def main():
     build, finder, linkage = sys.argv[1:]
     static = linkage == "static"
@@ -136,7 +147,7 @@ def main():
         prefix = install(build, Path(scratch))
         project = shutil.copytree(HERE / "programs", Path(scratch) / "project")
         {"pkg-config": build_with_pkg_config, "cmake": build_with_cmake}[finder](prefix, project, static)
-        return "\n".join([*faults(project, static), *model_faults(prefix, project)]) or None
+        return "\n".join([*faults(project, static), *model_faults(prefix, project), *resume_faults(project)]) or None
 
 
 if __name__ == "__main__":

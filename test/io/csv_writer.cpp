@@ -12,25 +12,12 @@
 #include "core/finally.hpp"
 #include "io/file_contents.hpp"
 #include "io/temporary_file.hpp"
+#include "io/temporary_folder.hpp"
 
 namespace tapegrad::testing {
 namespace {
 
 namespace fs = std::filesystem;
-
-class Folder {
- public:
-  Folder() { fs::create_directory(path_); }
-  Folder(const Folder&) = delete;
-  Folder& operator=(const Folder&) = delete;
-  ~Folder() { fs::remove_all(path_); }
-
-  fs::path operator/(const char* name) const { return path_ / name; }
-  std::ptrdiff_t entries() const { return std::distance(fs::directory_iterator(path_), {}); }
-
- private:
-  fs::path path_ = fs::temp_directory_path() / ("tapegrad-test-folder-" + std::to_string(getpid()));
-};
 
 std::string written(const Tensor& x) {
   const TemporaryFile file("");
@@ -83,7 +70,7 @@ TEST_CASE("a name that ends in .gz is gzipped") {
 }
 
 TEST_CASE("a writer changes nothing until it commits") {
-  const Folder folder;
+  const TemporaryFolder folder;
   io::write_csv(folder / "a.csv", tensor(7));
   for (const bool commits : {false, true}) {
     {
@@ -102,7 +89,7 @@ TEST_CASE("a writer changes nothing until it commits") {
 }
 
 TEST_CASE("a write that runs out of room keeps the old file, and cannot be committed") {
-  const Folder folder;
+  const TemporaryFolder folder;
   io::write_csv(folder / "a.csv", tensor(7));
   {
     io::CsvWriter writer(folder / "a.csv");
@@ -128,7 +115,7 @@ TEST_CASE("a write that runs out of room keeps the old file, and cannot be commi
 }
 
 TEST_CASE("a write follows links and keeps permissions") {
-  const Folder folder;
+  const TemporaryFolder folder;
   const fs::perms shared = fs::perms::owner_read | fs::perms::owner_write | fs::perms::group_write;
   fs::create_symlink("a.csv", folder / "link.csv");
   io::write_csv(folder / "link.csv", tensor(1));
@@ -143,7 +130,7 @@ TEST_CASE("a write follows links and keeps permissions") {
 }
 
 TEST_CASE("a pipe and an open descriptor are written in place") {
-  const Folder folder;
+  const TemporaryFolder folder;
   REQUIRE(mkfifo((folder / "pipe").c_str(), 0600) == 0);
   const int reading = open((folder / "pipe").c_str(), O_RDONLY | O_NONBLOCK);
   io::write_csv(folder / "pipe", tensor(5));
