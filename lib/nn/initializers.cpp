@@ -24,7 +24,8 @@ void check_finite(std::string_view name, std::string_view role, double value) {
   if (!std::isfinite(value)) fail<ValueError>(name, "the ", role, " must be finite, not ", value, ".");
 }
 
-void check_floating(std::string_view name, DType dtype) {
+void check_request(std::string_view name, const Shape& shape, DType dtype) {
+  detail::checked_size(name, shape);
   if (!is_floating(dtype)) fail<DTypeError>(name, "makes float32 or float64, not ", dtype, ".");
 }
 
@@ -36,7 +37,7 @@ void check_options(std::string_view name, const NormalOptions& options) {
 
 // Draws a little more than it expects to need, so that one round is nearly always enough.
 Tensor standard_truncated(const Shape& shape, DType dtype, const Generator& generator) {
-  const std::int64_t count = broadcast_to(zeros({}), shape).size();
+  const std::int64_t count = detail::size_of(shape);
   Tensor kept = zeros({0}, dtype);
   while (kept.size() < count) {
     const Tensor noise = random::normal({count + count / 16 + 16}, {.dtype = dtype, .generator = generator});
@@ -78,7 +79,7 @@ Initializer scaled(std::string_view name, double (*variance)(Fans), decltype(&un
                    const GainOptions& options) {
   check_finite(name, "gain", options.gain);
   return [=](const Shape& shape, DType dtype) {
-    check_floating(name, dtype);
+    check_request(name, shape, dtype);
     return draw(options.gain * std::sqrt(variance(fans_of(shape))), shape, dtype, options.generator);
   };
 }
@@ -105,7 +106,7 @@ Initializer normal(const NormalOptions& options) {
 Initializer truncated_normal(const NormalOptions& options) {
   check_options("truncated_normal", options);
   return [=](const Shape& shape, DType dtype) {
-    check_floating("truncated_normal", dtype);
+    check_request("truncated_normal", shape, dtype);
     return standard_truncated(shape, dtype, options.generator) * options.stddev + options.mean;
   };
 }
@@ -120,7 +121,7 @@ Initializer lecun_normal(const GainOptions& options) { return scaled(__func__, l
 Initializer orthogonal(const GainOptions& options) {
   check_finite("orthogonal", "gain", options.gain);
   return [=](const Shape& shape, DType dtype) {
-    check_floating("orthogonal", dtype);
+    check_request("orthogonal", shape, dtype);
     if (shape.size() < 2) fail<ShapeError>("orthogonal", "needs two axes or more, not the shape ", shape, ".");
     const Tensor noise = random::normal(shape, {.dtype = dtype, .generator = options.generator});
     if (noise.size() == 0) return Tensor(noise);
@@ -134,7 +135,7 @@ Initializer orthogonal(const GainOptions& options) {
 Initializer identity(const IdentityOptions& options) {
   check_finite("identity", "gain", options.gain);
   return [=](const Shape& shape, DType dtype) {
-    check_floating("identity", dtype);
+    check_request("identity", shape, dtype);
     if (shape.size() != 2) fail<ShapeError>("identity", "makes only matrices, not the shape ", shape, ".");
     return eye(shape[0], shape[1], dtype) * options.gain;
   };

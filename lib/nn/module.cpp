@@ -70,7 +70,7 @@ std::vector<std::pair<std::string, random::Generator>> named_generators_of(Modul
   return std::move(Lister(module).generators.named);
 }
 
-// A training loop asks for these at every step, so this walk keeps no paths and finds repeats with no hash table.
+// A training loop asks for these at every step, so repeats are found with no hash table.
 std::vector<Variable> variables_of(ModuleReference module, bool only_trainable) {
   struct Gatherer : MemberVisitor {
     void on_variable(const std::string& /*path*/, Variable& variable) override {

@@ -1,1 +1,3 @@
-tests += {'nn': files('keras_case.cpp', 'layers.cpp', 'losses.cpp', 'sequence.cpp')}
+tests += {
+  'nn': files('initializers.cpp', 'keras_case.cpp', 'layers.cpp', 'losses.cpp', 'modules.cpp', 'sequence.cpp'),
+}
