@@ -1,83 +1,99 @@
 #!/usr/bin/env python3
 """Builds this checkout, times its workloads beside libtorch's, and holds the ratios against targets.json.
 
-Exits 1 if a workload is short of its target.
+Exits 1 if a workload is short of its target, or if separate branches cost over 1.15 times as much as joined ones.
 """
 
-import argparse
-import json
-import os
-import subprocess
 import sys
+from itertools import pairwise
+from pathlib import Path
 
-from peers import BENCH, CACHE, COMPILER, ROOT, Command, libtorch_compile_flags, libtorch_link_flags, output
+import harness
+from chart import speed_chart
+from harness import TARGETS
+from peers import BENCH, jax_python
 
-Times = dict[str, float]
-
-
-def build_tapegrad() -> str:
-    output([str(ROOT / "scripts" / "setup"), "build", "bench"])
-    build = output([str(ROOT / "scripts" / "configure"), "bench"]).strip()
-    subprocess.run(["ninja", "-C", build, "bench/time_tapegrad"], check=True, stdout=sys.stderr)
-    return f"{build}/bench/time_tapegrad"
+BRANCHES_LIMIT = 1.15
 
 
-def build_libtorch() -> str:
-    # A libtorch of the user's own may change between runs, so only the build against the cached one is reused.
-    own = bool(os.environ.get("LIBTORCH"))
-    source, binary = BENCH / "libtorch.cpp", CACHE / ("time-own-libtorch" if own else "time-libtorch")
-    edited = max(file.stat().st_mtime for file in (source, BENCH / "timing.hpp"))
-    if own or not binary.exists() or binary.stat().st_mtime < edited:
-        CACHE.mkdir(parents=True, exist_ok=True)
-        output([*COMPILER, *libtorch_compile_flags(), str(source), *libtorch_link_flags(), "-o", str(binary)])
-    return str(binary)
+def dense(batch: int, *widths: int) -> int:
+    return 2 * batch * sum(inputs * outputs for inputs, outputs in pairwise(widths))
 
 
-def measure(command: Command, best: Times) -> None:
-    """Runs an engine once, and keeps each workload's lowest time in `best`."""
-    for line in output(command).splitlines():
-        workload, time = line.split()
-        best[workload] = min(float(time), best.get(workload, float("inf")))
+def trained(batch: int, *widths: int) -> int:
+    """The forward pass, the weights' gradients, and the gradients of all inputs but the first."""
+    return 3 * dense(batch, *widths) - dense(batch, *widths[:2])
 
 
-def report(ours: Times, theirs: Times, targets: dict[str, float]) -> bool:
-    short = []
-    print(f"{'microseconds':20} {'tapegrad':>11} {'libtorch':>11} {'ratio':>8} {'target':>8}")
-    for workload, time in ours.items():
-        ratio, target = theirs[workload] / time, targets[workload]
-        print(f"{workload:20} {time:11.1f} {theirs[workload]:11.1f} {ratio:8.2f} {target:8}")
-        if ratio < target:
-            short.append(workload)
-    print("short: " + ", ".join(short) if short else "every target met")
-    return not short
+# The floating-point operations in a step's matrix products. Causal attention needs half of its scores.
+BLOCK = dense(1024, 128, 384) + dense(1024, 128, 128) + dense(1024, 128, 512, 128) + dense(1024, 128, 128, 128) // 2
+OPERATIONS = {
+    "softmax_regression": trained(100, 784, 10),
+    "input_gradient": 2 * dense(1, 64, 128, 128, 1),
+    "small_mlp": trained(32, 16, 64, 64, 1),
+    "pinn": 3 * 4 * dense(256, 1, 32, 32, 32, 1),  # a second derivative takes four passes
+    "unrolled_lstm": 3 * 50 * dense(16, 128, 256),
+    "branches_separate": trained(32, 64, 512),
+    "branches_joined": trained(32, 64, 512),
+    "wide_mlp": trained(256, 784, 1024, 1024, 10),
+    "cnn": trained(64 * 28 * 28, 9, 32) + 3 * (dense(64 * 14 * 14, 288, 64) + dense(64, 3136, 128, 10)),
+    "transformer": 3 * (4 * BLOCK + dense(1024, 128, 256)),
+}
+
+
+def three_digits(value: float) -> str:
+    return f"{float(f'{value:.3g}'):,.7g}"
 
 
 def main() -> int:
-    cores = sorted(os.sched_getaffinity(0))
-    targets = json.loads((BENCH / "targets.json").read_text())
+    parser = harness.parser(__doc__, "the workloads to time, by default all")
+    parser.add_argument("--jax", action="store_true", help="time JAX too")
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="write the ratios as an SVG chart")
+    options = parser.parse_args(namespace=harness.Options())
+    workloads = harness.chosen(parser, options, list(TARGETS))
 
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workloads", nargs="*", help="by default, all that tapegrad.cpp has")
-    parser.add_argument("--threads", type=int, default=1, help="threads, and cores, for each engine")
-    parser.add_argument("--rounds", type=int, default=3, help="how many times the engines take turns")
-    options = parser.parse_args()
-    if unknown := set(options.workloads) - set(targets):
-        parser.error(f"no such workload: {', '.join(sorted(unknown))}")
-    if not 1 <= options.threads <= len(cores):
-        parser.error(f"--threads must be from 1 to {len(cores)}, the number of cores")
-    if options.rounds < 1:
-        parser.error("--rounds must be at least 1")
-
-    tapegrad, libtorch = build_tapegrad(), build_libtorch()
-    os.sched_setaffinity(0, cores[: options.threads])
-    ours: Times = {}
-    theirs: Times = {}
+    gemm = harness.build(options, "bench/gemm")
+    engines = {"tapegrad": harness.tapegrad_workloads(options), "libtorch": harness.libtorch_workloads(options)}
+    if options.jax:
+        engines["JAX"] = [jax_python(), str(BENCH / "jax_jit.py")]
+    results: dict[str, harness.Results] = {engine: {} for engine in engines}
+    peaks: harness.Results = {}
     for _ in range(options.rounds):
-        measure([tapegrad, str(options.threads), *options.workloads], ours)
-        if absent := set(options.workloads) - set(ours):
-            parser.error(f"tapegrad.cpp does not have {', '.join(sorted(absent))}")
-        measure([libtorch, str(options.threads), *ours], theirs)
-    return int(not report(ours, theirs, targets))
+        for engine, command in engines.items():
+            harness.measure(options, [gemm, "peak"], peaks, best=max)
+            harness.measure(options, [*command, *workloads], results[engine])
+
+    times = {engine: {name: numbers[0] for name, numbers in found.items()} for engine, found in results.items()}
+    ours = times["tapegrad"]
+    speeds = {
+        engine: {name: times["libtorch"][name] / time for name, time in found.items()}
+        for engine, found in times.items()
+        if engine != "libtorch"
+    }
+    [(instruction_set, [peak])] = peaks.items()
+    floors = {name: count / (options.threads * peak * 1e3) for name, count in OPERATIONS.items()}
+    harness.print_table(
+        ["Workload", *(f"{engine}, µs" for engine in engines), "Ratio", "Target", "Floor, µs", "Share"],
+        [
+            [
+                f"`{name}`",
+                *(three_digits(found[name]) if name in found else "" for found in times.values()),
+                f"{speeds['tapegrad'][name]:.2f}",
+                str(TARGETS[name]),
+                *((three_digits(floors[name]), f"{floors[name] / ours[name]:.0%}") if name in floors else ("", "")),
+            ]
+            for name in workloads
+        ],
+    )
+    print(f"\npeak: {peak:.1f} GFLOP/s a core, with {instruction_set}")
+    short = [name for name in workloads if speeds["tapegrad"][name] < TARGETS[name]]
+    if {"branches_separate", "branches_joined"} <= set(workloads):
+        cost = ours["branches_separate"] / ours["branches_joined"]
+        print(f"separate branches cost {cost:.2f} times as much as joined ones (limit {BRANCHES_LIMIT})")
+        short += ["separate beside joined branches"] * (cost > BRANCHES_LIMIT)
+    if options.chart:
+        options.chart.write_text(speed_chart(speeds, options.threads), encoding="utf-8")
+    return harness.verdict(short)
 
 
 if __name__ == "__main__":
