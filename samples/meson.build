@@ -1,4 +1,7 @@
 samples = {}
-foreach name : ['model_gradient', 'softmax_regression']
+foreach name : ['meta_learning', 'model_gradient', 'physics_informed', 'softmax_regression']
   samples += {name: executable(name, name + '.cpp', dependencies: tapegrad)}
 endforeach
+if xtensor.found()
+  samples += {'custom_op': executable('custom_op', 'custom_op.cpp', dependencies: [tapegrad, xtensor])}
+endif

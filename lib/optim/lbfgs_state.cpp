@@ -2,6 +2,8 @@
 #include "optim/lbfgs_state.hpp"
 
 #include <algorithm>
+#include <limits>
+#include <set>
 
 #include <tapegrad/dispatch/recording.hpp>
 #include <tapegrad/ops/factories.hpp>
@@ -67,13 +69,17 @@ std::vector<std::string> LBFGSState::mismatches(const SavedState& candidate) {
       found.push_back(message(name, " of ", owner, " is ", saved->second, ", but must be ", dtype, shape, "."));
     }
   };
-  if (candidate.iterations < 0) found.push_back(message("the count of iterations is ", candidate.iterations, "."));
+  if (candidate.iterations < 0 || candidate.iterations > std::numeric_limits<std::int64_t>::max() / 2) {
+    found.push_back(message("the count of iterations is ", candidate.iterations, ", which no run reaches."));
+  }
   expect(candidate.tensors, converged_name, kind, boolean, {});
   for (const auto& [name, tensor] : candidate.tensors) {
     if (name != converged_name) found.push_back(message(kind, " has no ", name, "."));
   }
   const std::size_t pairs = count_pairs(candidate);
+  std::set<const VariableState*> seen;
   for (const auto& [variable, tensors] : candidate.slots) {
+    if (!seen.insert(&state_of(variable)).second) found.push_back(message(describe(variable), " has two histories."));
     for (std::size_t pair = 0; pair < pairs; ++pair) {
       expect(tensors, step_name(pair), describe(variable), float64, variable.shape());
       expect(tensors, change_name(pair), describe(variable), float64, variable.shape());
