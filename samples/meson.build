@@ -1,5 +1,5 @@
 samples = {}
-foreach name : ['meta_learning', 'model_gradient', 'physics_informed', 'softmax_regression']
+foreach name : ['fashion_cnn', 'fine_tune', 'meta_learning', 'model_gradient', 'physics_informed', 'softmax_regression']
   samples += {name: executable(name, name + '.cpp', dependencies: tapegrad)}
 endforeach
 if xtensor.found()

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <string>
 
 #include <tapegrad/tapegrad.hpp>
@@ -15,7 +16,7 @@ inline constexpr const char* default_folder = "/usr/share/datasets/fashion-mnist
 inline constexpr int classes = 10;
 
 struct Examples {
-  tg::Tensor images;  // float32[count, pixels], from 0 to 1
+  tg::Tensor images;  // float32, from 0 to 1
   tg::Tensor labels;  // int64[count]
 };
 
@@ -29,15 +30,30 @@ inline tg::Tensor read_file(const std::filesystem::path& folder, const std::stri
                       ", with or without .gz. Name a folder of MNIST files.");
 }
 
-/// Reads the `part` "train" or "t10k".
-inline Examples read(const std::filesystem::path& folder, const std::string& part) {
+/// Reads the `part` "train" or "t10k", with images of the shape [count, height, width, 1].
+inline Examples read_images(const std::filesystem::path& folder, const std::string& part) {
   const tg::Tensor images = read_file(folder, part + "-images", "idx3-ubyte");
   const tg::Tensor labels = read_file(folder, part + "-labels", "idx1-ubyte");
   if (images.rank() != 3 || labels.rank() != 1 || images.size() == 0 || images.shape()[0] != labels.size()) {
     throw tg::FileError(folder.string() + ": " + part + " needs some images and a label for each, but has images " +
                         to_string(images.shape()) + " and labels " + to_string(labels.shape()) + '.');
   }
-  return {tg::reshape(tg::cast(images, tg::float32), {labels.size(), -1}) / 255, tg::cast(labels, tg::int64)};
+  return {tg::slice(tg::cast(images, tg::float32) / 255, tg::ellipsis(), tg::newaxis()), tg::cast(labels, tg::int64)};
+}
+
+/// The same with one row of pixels for each image.
+inline Examples read(const std::filesystem::path& folder, const std::string& part) {
+  const Examples examples = read_images(folder, part);
+  return {tg::reshape(examples.images, {examples.labels.size(), -1}), examples.labels};
+}
+
+/// The share of `examples` whose label gets the highest score from `classifier`.
+inline double accuracy(const std::function<tg::Tensor(const tg::Tensor&)>& classifier, const Examples& examples) {
+  double right = 0;
+  for (const auto& [images, labels] : tg::Batches({examples.images, examples.labels}, 100, {.shuffle = false})) {
+    right += tg::sum(tg::argmax(classifier(images), 1) == labels).item<double>();
+  }
+  return right / static_cast<double>(examples.labels.size());
 }
 
 }  // namespace mnist
