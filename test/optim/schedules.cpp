@@ -2,6 +2,7 @@
 #include <limits>
 
 #include "catch.hpp"
+#include "io/temporary_file.hpp"
 
 namespace tapegrad::testing {
 namespace {
@@ -82,14 +83,16 @@ TEST_CASE("an optimizer follows its plateau, for which NaN is no improvement") {
   check_values(x, {0.5 + 0.5 + 0.5 + 0.25});
 }
 
-TEST_CASE("a plateau's variables, or a clone, hold all its state") {
+TEST_CASE("a plateau's whole state survives a clone and a checkpoint") {
   const optim::ReduceOnPlateauOptions options{.factor = 0.5, .patience = 2, .cooldown = 3, .min_learning_rate = 0.01};
   ReduceOnPlateau plateau(0.5, options);
+  const TemporaryFile file("");
   check_against_keras("plateau_cooldown", [&](std::int64_t epoch) {
     const ReduceOnPlateau clone = plateau.clone();
     plateau.update(-100);
     plateau = ReduceOnPlateau(7, options);
-    for (std::size_t i = 0; i < clone.variables().size(); ++i) plateau.variables()[i].assign(clone.variables()[i]);
+    Checkpoint({{"plateau", clone}}).save(file.path());
+    Checkpoint({{"plateau", plateau}}).restore(file.path());
     plateau.update(stored("metrics")[static_cast<std::size_t>(epoch)]);
     return plateau.learning_rate();
   });
