@@ -1,4 +1,6 @@
-tests += {'train': files('batches.cpp', 'checkpoint.cpp', 'progress_bar.cpp', 'tensorboard.cpp')}
+tests += {
+  'train': files('batches.cpp', 'checkpoint.cpp', 'checkpoint_version1.cpp', 'progress_bar.cpp', 'tensorboard.cpp'),
+}
 
 write_logs = executable('write_logs', 'write_logs.cpp', dependencies: tapegrad)
 test(
