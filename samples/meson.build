@@ -1,5 +1,14 @@
 samples = {}
-foreach name : ['fashion_cnn', 'fine_tune', 'meta_learning', 'model_gradient', 'physics_informed', 'softmax_regression']
+foreach name : [
+  'char_transformer',
+  'fashion_cnn',
+  'fine_tune',
+  'gpt2',
+  'meta_learning',
+  'model_gradient',
+  'physics_informed',
+  'softmax_regression',
+]
   samples += {name: executable(name, name + '.cpp', dependencies: tapegrad)}
 endforeach
 if xtensor.found()

@@ -8,3 +8,9 @@ foreach name, sample : samples
     timeout: 600,
   )
 endforeach
+
+test(
+  'samples.gpt2_gradients',
+  executable('gpt2_gradients', 'gpt2_gradients.cpp', dependencies: tapegrad),
+  args: [meson.current_source_dir() / 'tiny_gpt2', files('tiny_gpt2/expected.safetensors'), '1e-4'],
+)
