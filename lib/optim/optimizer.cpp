@@ -1,4 +1,4 @@
-#include <algorithm>
+#include <utility>
 
 #include <tapegrad/autodiff/gradient_tape.hpp>
 #include <tapegrad/dispatch/operand.hpp>
@@ -10,33 +10,15 @@
 #include "dispatch/variable_state.hpp"
 #include "optim/optimizer_state.hpp"
 #include "optim/step.hpp"
+#include "optim/variable_checks.hpp"
 
 namespace tapegrad {
 namespace {
 
+using detail::checked_order;
 using detail::fail;
 using detail::OptimizerState;
 using detail::state_of;
-namespace pool = detail::pool;
-
-// The places in `variables`, ordered by identity. Locking in this order cannot deadlock with another optimizer.
-pool::Vector<std::size_t> checked_order(std::string_view op, const std::vector<Variable>& variables) {
-  if (variables.empty()) fail<ValueError>(op, "the list of variables is empty.");
-  pool::Vector<std::size_t> order(variables.size());
-  for (std::size_t i = 0; i < order.size(); ++i) {
-    order[i] = i;
-    if (!is_floating(variables[i].dtype())) {
-      fail<DTypeError>(op, detail::describe(variables[i]), " is not floating, so it cannot be optimized.");
-    }
-  }
-  const auto id = [&](std::size_t i) { return detail::id_of(variables[i]); };
-  std::ranges::sort(order, {}, [&](std::size_t i) { return std::pair(id(i), i); });
-  if (const auto twice = std::ranges::adjacent_find(order, {}, id); twice != order.end()) {
-    fail<ValueError>(op, detail::describe(variables[*twice]), " is listed twice, at ", twice[0], " and ", twice[1],
-                     ". List each variable once.");
-  }
-  return order;
-}
 
 void check_pairs(std::string_view op, const std::vector<Tensor>& gradients, const std::vector<Variable>& variables) {
   if (gradients.size() != variables.size()) {
@@ -56,18 +38,8 @@ void check_pairs(std::string_view op, const std::vector<Tensor>& gradients, cons
 
 void check_connected(OptimizerState& optimizer, const std::vector<Tensor>& gradients,
                      const std::vector<Variable>& variables) {
-  std::string unconnected;
-  std::size_t count = 0;
-  for (std::size_t i = 0; i < gradients.size(); ++i) {
-    if (!gradients[i].defined() && ++count <= 5)
-      unconnected += (count > 1 ? ", " : "") + detail::describe(variables[i]);
-  }
-  if (count == 0) return;
-  if (count > 5) unconnected += detail::message(" and ", count - 5, " more");
-  if (count == gradients.size()) {
-    fail<GradientError>("minimize", "the loss does not depend on any of the variables: ", unconnected,
-                        ". Read them inside the function. A path is cut by stop_gradient, an integer cast or assign.");
-  }
+  const std::string unconnected = detail::checked_unconnected(gradients, variables);
+  if (unconnected.empty()) return;
   const std::scoped_lock lock(optimizer.mutex);
   if (std::exchange(optimizer.warned_of_unconnected, true)) return;
   detail::log_warning(

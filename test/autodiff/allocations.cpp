@@ -70,12 +70,12 @@ std::int64_t steady_allocations(const auto& step) {
 
 // A classifier that applies one layer `depth` times, so that its ops can grow while its variables do not.
 struct Training {
-  Training(int width, int layers, optim::SGDOptions options = {.momentum = 0.9})
+  Training(int width, int layers, const optim::Optimizer& method = optim::SGD(0.01, {.momentum = 0.9}))
       : depth(layers),
         images(random::uniform({width, width})),
         labels(one_hot(random::randint(0, width, {width}), width)),
         variables{Variable(random::normal({width, width}, {.stddev = 1.0 / width})), Variable(zeros({width}))},
-        optimizer(0.01, options) {}
+        optimizer(method.clone()) {}
 
   Tensor loss() const {
     Tensor hidden = images;
@@ -99,7 +99,7 @@ struct Training {
   int depth;
   Tensor images, labels;
   std::vector<Variable> variables;
-  optim::SGD optimizer;
+  optim::Optimizer optimizer;
 };
 
 constexpr std::array ways_to_step{&Training::step_by_tape, &Training::step_by_minimize, &Training::step_by_hand};
@@ -135,16 +135,20 @@ TEST_CASE("a steady training step allocates only its argument and result lists")
     CHECK(allocations(2, 3000) == smallest);
     CHECK(allocations(40, 30) == smallest);
     CHECK(allocations(300, 2) == smallest);
+    const Training adam(40, 2, optim::AdamW(0.01, {.global_clipnorm = 1, .use_ema = true}));
+    CHECK(steady_allocations([&] { (adam.*ways_to_step.at(way))(); }) == smallest);
   }
 }
 
 TEST_CASE("training never copies a weight") {
-  for (const optim::SGDOptions options :
-       {optim::SGDOptions{}, {.momentum = 0.9}, {.momentum = 0.9, .nesterov = true}}) {
+  const std::vector<optim::Optimizer> methods{optim::SGD(), optim::SGD(0.01, {.momentum = 0.9}),
+                                              optim::SGD(0.01, {.momentum = 0.9, .nesterov = true}), optim::AdamW(),
+                                              optim::Lamb()};
+  for (std::size_t method = 0; method < methods.size(); ++method) {
     for (const int width : {3, 200}) {
       for (std::size_t way = 0; way < ways_to_step.size(); ++way) {
-        CAPTURE(options.momentum, options.nesterov, width, way);
-        const Training training(width, 2, options);
+        CAPTURE(method, width, way);
+        const Training training(width, 2, methods[method]);
         const auto address = [&](std::size_t i) -> const void* {
           return detail::data_of(training.variables[i].value());
         };
