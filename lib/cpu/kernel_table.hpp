@@ -30,8 +30,12 @@ struct Strip {
   std::int64_t length, length_stride;
 };
 
-/// The working memory that `KernelTable::gemm` needs.
-inline constexpr std::size_t gemm_scratch_bytes = 320 << 10;
+/// A product goes through k in slabs of at most this depth, and through float32 rows this many at a time.
+inline constexpr std::int64_t gemm_depth = 256;
+inline constexpr std::int64_t gemm_rows = 1024;
+
+/// The most working memory that `KernelTable::gemm` needs: for a block of b, and a slab of a.
+inline constexpr std::size_t gemm_scratch_bytes = (256 << 10) + gemm_rows * gemm_depth * sizeof(float);
 
 template <class Kernel>
 using ByDType = std::array<Kernel, detail::dtype_count>;

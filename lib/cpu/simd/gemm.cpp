@@ -1,8 +1,8 @@
 // Matrix products. A tile of c stays in registers while a few rows of a, in the first-level cache, meet a panel of b
 // from a block that fits the second. Each element is summed in the order of k, in blocks that depend on k alone.
 #include "cpu/simd/fold.hpp"
+#include "cpu/simd/gemm_packing.hpp"
 #include "cpu/simd/install.hpp"
-#include "cpu/simd/transpose.hpp"
 #include "kernel/functors/arithmetic.hpp"
 
 namespace tapegrad::cpu::TAPEGRAD_ISA {
@@ -10,152 +10,117 @@ namespace {
 
 using kernel::Product;
 
-constexpr int tile_rows = 6;
-constexpr int tile_vectors = sizeof(Vector<float>) == 64 ? 4 : 2;  // AVX-512 has twice the registers
-constexpr std::int64_t deepest_block = 256;
-constexpr std::int64_t block_bytes = 256 << 10;
-constexpr std::int64_t packed_rows = 16;  // at least tile_rows, and a whole vector
-static_assert(block_bytes + deepest_block * packed_rows * sizeof(double) <= gemm_scratch_bytes);
+constexpr std::int64_t b_block_bytes = 128 << 10;
 
+// The products over `depth` values of k, for some rows of c. `a` and `b` start at the first of those.
 template <class T>
-struct View {
-  const T* data;
-  std::int64_t row_stride, column_stride;
+class Slab {
+ public:
+  Slab(const Product& product, std::int64_t m0, std::int64_t rows, std::int64_t k0, std::int64_t depth, T* scratch)
+      : a_(View<T>(product.a).from(m0, k0)),
+        b_(View<T>(product.b).from(k0, 0)),
+        c_(static_cast<T*>(product.c) + m0 * product.c_stride),
+        c_stride_(product.c_stride),
+        adds_to_c_(k0 > 0 || product.accumulate),
+        bias_(static_cast<const T*>(product.bias)),
+        rows_(rows),
+        columns_(product.n),
+        depth_(depth),
+        has_next_(k0 + 2 * depth <= product.k),
+        looks_ahead_(depth >= 32 && bytes(product.m * (product.k + product.n) + product.k * product.n) > 384 << 10),
+        packed_b_(scratch) {}
 
-  View(const T* first, std::int64_t rows_apart, std::int64_t columns_apart)
-      : data(first), row_stride(rows_apart), column_stride(columns_apart) {}
-  View(const kernel::Matrix& matrix)
-      : View(static_cast<const T*>(matrix.data), matrix.row_stride, matrix.column_stride) {}
+  void multiply() {
+    const std::int64_t panels = (columns_ + panel - 1) / panel;
+    std::int64_t width = panels * panel;
+    if (bytes(width * depth_) > b_block_bytes) {
+      const std::int64_t most = b_block_bytes / bytes(depth_ * panel);
+      const std::int64_t blocks = (panels + most - 1) / most;
+      width = (panels + blocks - 1) / blocks * panel;
+    }
+    pack_a(packed_b_ + width * depth_);
+    for (std::int64_t n0 = 0; n0 < columns_; n0 += width) multiply_block(n0, std::min(width, columns_ - n0));
+  }
 
-  const T* at(std::int64_t row, std::int64_t column) const { return data + row * row_stride + column * column_stride; }
-  View from(std::int64_t row, std::int64_t column) const { return {at(row, column), row_stride, column_stride}; }
+ private:
+  static constexpr std::int64_t panel = panel_width<T>;
+  static constexpr std::int64_t bytes(std::int64_t elements) { return elements * std::int64_t{sizeof(T)}; }
+
+  // A transposed a takes a cache line for each k, and rows that are a whole number of pages apart compete for one place
+  // in the cache. Either is worth a copy once several panels read it.
+  void pack_a(T* packed) {
+    if (a_.row_stride == 1 && a_.column_stride > 2 * tile_rows) {
+      const std::int64_t room = bytes(a_.column_stride) % 512 == 0 ? 16 << 10 : b_block_bytes;
+      if (bytes(depth_ * a_.column_stride) <= room || columns_ <= 2 * panel) return;
+      pack_tiles(packed, a_, rows_, depth_);
+      a_ = {packed, depth_, 1};
+      a_is_tiled_ = true;
+    } else if (bytes(a_.row_stride) % 4096 == 0 && a_.row_stride != 0 && rows_ > 3 && columns_ > 4 * panel) {
+      const std::int64_t stride = (depth_ + Vector<T>::size - 1) / Vector<T>::size * Vector<T>::size;
+      pack(packed, stride, a_, rows_, depth_);
+      a_ = {packed, stride, 1};
+    }
+  }
+
+  // Packing b pays once several rows of tiles read it, unless it is small enough to stay in the cache as it lies.
+  bool reads_b_in_place() const {
+    const std::int64_t span = bytes(depth_ * std::abs(b_.row_stride));
+    return b_.column_stride == 1 && (span <= 24 << 10 || rows_ <= (span <= b_block_bytes ? 6 : 1) * tile_rows);
+  }
+
+  void multiply_block(std::int64_t n0, std::int64_t width) const {
+    // In place, only the columns past the last whole vector need a copy, to pad them.
+    const std::int64_t direct = !reads_b_in_place() ? 0 : width % Vector<T>::size == 0 ? width : width / panel * panel;
+    if (direct < width) pack_panels(packed_b_, b_.from(0, n0 + direct), depth_, width - direct);
+
+    const std::int64_t panels = std::max<std::int64_t>(width / panel, 1);
+    Lookahead next_a;
+    Lookahead next_b;
+    if (looks_ahead_ && rows_ > tile_rows && (n0 + width < columns_ || has_next_)) {
+      const bool wraps = n0 + width == columns_;
+      next_b = {wraps ? b_.from(depth_, 0) : b_.from(0, n0 + width), depth_,
+                wraps ? width : std::min(width, columns_ - n0 - width), panels * (rows_ / tile_rows)};
+    }
+    for (std::int64_t row = 0, height = 0; row < rows_; row += height) {
+      height = tile_height(row, rows_);
+      if (looks_ahead_ && a_.column_stride == 1 && row + height < rows_) {
+        next_a = {a_.from(row + height, 0), tile_height(row + height, rows_), depth_, panels};
+      }
+      const auto multiply_part = [&](const T* b, std::int64_t b_stride, std::int64_t panel_stride, std::int64_t first,
+                                     std::int64_t count) {
+        T* const c = c_ + row * c_stride_ + first;
+        TileRow<T> task{.a = a_is_tiled_ ? View<T>(a_.at(row, 0), 1, height) : a_.from(row, 0),
+                        .b = b,
+                        .b_stride = b_stride,
+                        .panel_stride = panel_stride,
+                        .depth = depth_,
+                        .width = count,
+                        .c = c,
+                        .c_stride = c_stride_,
+                        .addend = adds_to_c_ ? c
+                                  : bias_    ? bias_ + first
+                                             : nullptr,
+                        .addend_stride = adds_to_c_ ? c_stride_ : 0,
+                        .next_a = looks_ahead_ ? &next_a : nullptr,
+                        .next_b = &next_b};
+        multiply_tiles(task, height);
+      };
+      if (direct > 0) multiply_part(b_.at(0, n0), b_.row_stride, panel, n0, direct);
+      if (direct < width) multiply_part(packed_b_, panel, panel * depth_, n0 + direct, width - direct);
+    }
+  }
+
+  View<T> a_, b_;
+  T* c_;
+  std::int64_t c_stride_;
+  bool adds_to_c_;
+  const T* bias_;
+  std::int64_t rows_, columns_, depth_;
+  bool has_next_;     // a whole slab follows along k
+  bool looks_ahead_;  // the operands are too large to be in the cache already
+  bool a_is_tiled_ = false;
+  T* packed_b_;
 };
-
-// One tile's work. The rows of b can be read in whole vectors, though only `width` columns count.
-template <class T>
-struct TileTask {
-  View<T> a;
-  const T* b;
-  std::int64_t b_stride;
-  std::int64_t depth, width;
-  T* c;
-  std::int64_t c_stride;
-  const T* addend;  // null, a bias, or c itself
-  std::int64_t addend_stride;
-};
-
-template <class T, int Rows, int Vectors>
-[[gnu::flatten, gnu::noinline]] void multiply_tile(const TileTask<T>& task) {
-  using V = Vector<T>;
-  std::array<std::array<V, Vectors>, Rows> sums;
-  const auto for_each_sum = [&](const auto& visit) {
-#pragma GCC unroll 8
-    for (std::size_t i = 0; i < Rows; ++i) {
-#pragma GCC unroll 8
-      for (std::size_t j = 0; j < Vectors; ++j) visit(sums[i][j], std::int64_t(i), std::int64_t(j) * V::size);
-    }
-  };
-
-  for_each_sum([](V& sum, std::int64_t, std::int64_t) { sum = 0; });
-  View<T> a = task.a;
-  const T* b = task.b;
-  const std::int64_t b_stride = task.b_stride;
-#pragma GCC unroll 2
-  for (std::int64_t left = task.depth; left > 0; --left, a.data += a.column_stride, b += b_stride) {
-    for_each_sum([&](V& sum, std::int64_t row, std::int64_t column) {
-      sum = multiply_add(V(a.data[row * a.row_stride]), V::load(b + column), sum);
-    });
-  }
-
-  const std::int64_t last_width = task.width - (Vectors - 1) * V::size;
-  const TileTask<T> to = task;  // a copy, which the stores below cannot be thought to change
-  for_each_sum([&](V& sum, std::int64_t row, std::int64_t column) {
-    const bool whole = column < (Vectors - 1) * V::size || last_width == V::size;
-    if (to.addend) {
-      const T* from = to.addend + row * to.addend_stride + column;
-      sum = sum + (whole ? V::load(from) : V::load(from, last_width));
-    }
-    sum.store(to.c + row * to.c_stride + column, whole ? V::size : last_width);
-  });
-}
-
-template <class T, int Rows = tile_rows, int Vectors = tile_vectors>
-void multiply_tile(const TileTask<T>& task, std::int64_t rows) {
-  if constexpr (Rows > 1) {
-    if (rows < Rows) return multiply_tile<T, Rows - 1, Vectors>(task, rows);
-  }
-  if constexpr (Vectors > 1) {
-    if (task.width <= (Vectors - 1) * Vector<T>::size) return multiply_tile<T, Rows, Vectors - 1>(task, rows);
-  }
-  multiply_tile<T, Rows, Vectors>(task);
-}
-
-// Copies `rows` by `columns` elements to rows that are `stride` apart, with zeros up to the next whole vector.
-template <class T>
-void pack(T* to, std::int64_t stride, View<T> from, std::int64_t rows, std::int64_t columns) {
-  constexpr std::int64_t size = Vector<T>::size;
-  if (from.column_stride == 1) {
-    for (std::int64_t row = 0; row < rows; ++row) {
-      for_each_vector<T>(columns, [&](std::int64_t at, auto n) {
-        load(from.data + row * from.row_stride + at, n).store(to + row * stride + at);
-      });
-    }
-    return;
-  }
-  if (columns % size != 0) {
-    for (std::int64_t row = 0; row < rows; ++row) Vector<T>(0).store(to + row * stride + columns / size * size);
-  }
-  if (from.row_stride == 1) return copy_transposed(to, stride, from.data, from.column_stride, rows, columns);
-  for (std::int64_t row = 0; row < rows; ++row) {
-    for (std::int64_t column = 0; column < columns; ++column) to[row * stride + column] = *from.at(row, column);
-  }
-}
-
-// Adds the products over `depth` values of k from `k0` to `width` columns of c from `n0`.
-template <class T>
-void multiply_block(const Product& product, std::int64_t k0, std::int64_t depth, std::int64_t n0, std::int64_t width,
-                    T* scratch) {
-  constexpr std::int64_t panel = tile_vectors * Vector<T>::size;
-  const View<T> a = View<T>(product.a).from(0, k0);
-  const View<T> b = View<T>(product.b).from(k0, n0);
-
-  // Packing b pays once several rows of tiles read it, unless it is small enough to stay in the first-level cache.
-  const bool small = depth * std::abs(b.row_stride) * std::int64_t{sizeof(T)} <= 16 << 10;
-  const bool in_place = b.column_stride == 1 && (small || product.m <= 2 * tile_rows);
-  const std::int64_t first_packed = !in_place ? 0 : width % Vector<T>::size == 0 ? width : width / panel * panel;
-  for (std::int64_t j = first_packed; j < width; j += panel) {
-    pack(scratch + j * depth, panel, b.from(0, j), depth, std::min(panel, width - j));
-  }
-
-  // A transposed a takes a cache line for each k, and those lines compete for few places in the cache.
-  const bool pack_a = a.row_stride == 1 && a.column_stride > packed_rows && width > 4 * panel;
-  T* const packed_a = scratch + block_bytes / std::int64_t{sizeof(T)};
-  constexpr std::int64_t packed_stride = std::max<std::int64_t>(8, Vector<T>::size);
-
-  const bool adds_to_c = k0 > 0 || product.accumulate;
-  const T* bias = product.bias ? static_cast<const T*>(product.bias) + n0 : nullptr;
-  for (std::int64_t i = 0; i < product.m;) {
-    // Two tiles of four rows keep the multipliers busier than one of six and one of two.
-    const std::int64_t left = product.m - i;
-    const std::int64_t rows =
-        left > tile_rows && left < 2 * tile_rows ? (left + 1) / 2 : std::min<std::int64_t>(left, tile_rows);
-    TileTask<T> task{
-        a.from(i, 0), nullptr, 0, depth, 0, nullptr, product.c_stride, nullptr, adds_to_c ? product.c_stride : 0};
-    if (pack_a) {
-      pack(packed_a, packed_stride, View<T>(task.a.data, a.column_stride, 1), depth, rows);
-      task.a = {packed_a, 1, packed_stride};
-    }
-    for (std::int64_t j = 0; j < width; j += panel) {
-      task.b = j < first_packed ? b.at(0, j) : scratch + j * depth;
-      task.b_stride = j < first_packed ? b.row_stride : panel;
-      task.width = std::min(panel, width - j);
-      task.c = static_cast<T*>(product.c) + i * product.c_stride + n0 + j;
-      task.addend = adds_to_c ? task.c : bias ? bias + j : nullptr;
-      multiply_tile(task, rows);
-    }
-    i += rows;
-  }
-}
 
 template <class T>
 void finish_element(const Product& product, std::int64_t row, std::int64_t column, T sum) {
@@ -164,17 +129,60 @@ void finish_element(const Product& product, std::int64_t row, std::int64_t colum
   element = static_cast<T>(sum + addend);
 }
 
+// `vector` times as many rows of `matrix` as a register has lanes, or `count` if that is fewer.
+template <class T>
+Vector<T> dots(const T* vector, View<T> matrix, std::int64_t count, std::int64_t depth) {
+  constexpr std::size_t size = Vector<T>::size;
+  std::array<const T*, size> rows;
+  Square<T> sums;
+#pragma GCC unroll 16
+  for (std::size_t i = 0; i < size; ++i) {
+    rows[i] = matrix.at(std::min(std::int64_t(i), count - 1), 0);
+    sums[i] = 0;
+  }
+  for_each_vector<T>(depth, [&](std::int64_t at, auto n) {
+    const Vector<T> shared = load(vector + at, n);
+#pragma GCC unroll 16
+    for (std::size_t i = 0; i < size; ++i) sums[i] = multiply_add(shared, load(rows[i] + at, n), sums[i]);
+  });
+  transpose<T>(sums);
+#pragma GCC unroll 4
+  for (std::size_t half = size / 2; half > 0; half /= 2) {
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < half; ++i) sums[i] = sums[i] + sums[i + half];
+  }
+  return sums[0];
+}
+
 // For a thin product whose operands both run along k, packing would cost as much as the arithmetic.
 template <class T>
-void multiply_by_dots(const Product& product) {
-  const View<T> a = product.a;
-  const View<T> b = product.b;
-  for (std::int64_t i = 0; i < product.m; ++i) {
-    for (std::int64_t j = 0; j < product.n; ++j) {
-      const T* row = a.at(i, 0);
-      const T* column = b.at(0, j);
-      const auto term = [&](std::int64_t at, auto n) { return load(row + at, n) * load(column + at, n); };
-      finish_element(product, i, j, fold<kernel::Add>(product.k, T(0), term).first());
+[[gnu::flatten, gnu::noinline]] void multiply_by_dots(const Product& product) {
+  constexpr std::int64_t size = Vector<T>::size;
+  const bool tall = product.m > product.n;
+  const View<T> few = tall ? View<T>(product.b).transposed() : product.a;
+  const View<T> many = tall ? product.a : View<T>(product.b).transposed();
+  const auto [few_count, many_count] = std::minmax(product.m, product.n);
+  const auto finish = [&](std::int64_t i, std::int64_t j, T sum) {
+    finish_element(product, tall ? j : i, tall ? i : j, sum);
+  };
+
+  for (std::int64_t j = 0; j < many_count; j += size) {
+    const std::int64_t count = std::min(size, many_count - j);
+    for (std::int64_t i = 0; i < few_count; ++i) {
+      // A long sum goes in blocks, so that it drifts little.
+      Vector<T> total = 0;
+      for (std::int64_t k0 = 0; many_count > 2 && k0 < product.k; k0 += gemm_depth * size) {
+        total = total + dots(few.at(i, k0), many.from(j, k0), count, std::min(gemm_depth * size, product.k - k0));
+      }
+      std::array<T, size> sums;
+      total.store(sums.data());
+      for (std::int64_t lane = 0; lane < count; ++lane) {
+        const auto term = [&](std::int64_t at, auto n) {
+          return load(few.at(i, at), n) * load(many.at(j + lane, at), n);
+        };
+        finish(i, j + lane,
+               many_count > 2 ? sums[std::size_t(lane)] : fold<kernel::Add>(product.k, T(0), term).first());
+      }
     }
   }
 }
@@ -190,13 +198,15 @@ template <std::floating_point T>
     return multiply<T>({1, m, k, {b.data, 0, b.row_stride}, {a.data, a.column_stride, 1}, c, m, nullptr, accumulate},
                        scratch);
   }
-  constexpr std::int64_t panel = tile_vectors * Vector<T>::size;
-  const std::int64_t blocks = (k + deepest_block - 1) / deepest_block;
-  const std::int64_t depth = (k + blocks - 1) / blocks;
-  const std::int64_t width = block_bytes / (depth * std::int64_t{sizeof(T)}) / panel * panel;
-  for (std::int64_t n0 = 0; n0 < n; n0 += width) {
+  const auto even_share = [](std::int64_t total, std::int64_t most) {
+    const std::int64_t parts = (total + most - 1) / most;
+    return parts == 1 ? total : (total + parts - 1) / parts;
+  };
+  const std::int64_t depth = even_share(k, gemm_depth);
+  const std::int64_t rows = even_share(m, gemm_rows * 4 / std::int64_t{sizeof(T)});
+  for (std::int64_t m0 = 0; m0 < m; m0 += rows) {
     for (std::int64_t k0 = 0; k0 < k; k0 += depth) {
-      multiply_block(product, k0, std::min(depth, k - k0), n0, std::min(width, n - n0), static_cast<T*>(scratch));
+      Slab<T>(product, m0, std::min(rows, m - m0), k0, std::min(depth, k - k0), static_cast<T*>(scratch)).multiply();
     }
   }
 }
