@@ -30,6 +30,19 @@ struct Strip {
   std::int64_t length, length_stride;
 };
 
+/// `count` neighbouring windows that have the same taps inside the input. Offsets count elements.
+struct WindowRun {
+  const void* source;
+  const void* pooled;
+  void* result;
+  std::int64_t channels, count;
+  std::int64_t pixel, step;  // what the first window's taps are offsets from, and how that moves with each window
+  std::int64_t output;       // of the first window's own value
+  const std::int64_t* taps;
+  std::int64_t tap_count;
+  bool adds;  // a transpose adds to pixels that were cleared, instead of setting them
+};
+
 /// A product goes through k in slabs of at most this depth, and through float32 rows this many at a time.
 inline constexpr std::int64_t gemm_depth = 256;
 inline constexpr std::int64_t gemm_rows = 1024;
@@ -50,6 +63,7 @@ struct KernelTable {
   ByDType<void (*)(const kernel::Product&, void* scratch)> gemm;
   ByKindAndDType<void (*)(const kernel::RowsTask&, std::int64_t first, std::int64_t last), kernel::RowFunction::count>
       rows;
+  ByKindAndDType<void (*)(const WindowRun&), kernel::Pooling::count> pooling;  // null for those that use choices
   ByDType<void (*)(const kernel::RandomTask&, std::int64_t first, std::int64_t last)> random;
   ByKindAndDType<void (*)(const kernel::UpdateTask&, std::int64_t first, std::int64_t last), kernel::UpdateRules::size>
       update;

@@ -1,12 +1,13 @@
-// Pooling, a panel of windows at a time and with vectors across the channels.
+// Pooling: cuts each line of windows into runs that have the same taps inside the input, and spreads lines over threads.
 #include "kernel/pooling.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <limits>
+#include <span>
 
+#include "core/pool.hpp"
 #include "cpu/drivers.hpp"
+#include "cpu/kernel_table.hpp"
 #include "cpu/windows.hpp"
 
 namespace tapegrad::cpu {
@@ -14,157 +15,124 @@ namespace {
 
 using kernel::Pooling;
 using kernel::PoolingTask;
+using kernel::WindowAxis;
 
-constexpr std::int64_t longest_panel = 256;
+// The taps of a window that are not padding.
+Range taps_inside(const WindowAxis& axis, std::int64_t window) {
+  const std::int64_t start = axis.place(window, 0);
+  return {start < 0 ? divide_up(-start, axis.dilation) : 0,
+          std::min(axis.size, divide_up(axis.input - start, axis.dilation))};
+}
 
+// Whether every pixel is under exactly one window.
+bool is_tiled(const WindowAxis& axis) {
+  return axis.stride == axis.size && axis.dilation == 1 && axis.output * axis.size - axis.before >= axis.input;
+}
+
+// Choices count a window's taps inside the input. Only higher derivatives and forward mode use them.
 template <class T>
-class Panel {
+void run_with_choices(const WindowRun& run, Pooling kind, std::int32_t* choices) {
+  const T* source = static_cast<const T*>(run.source);
+  T* result = static_cast<T*>(run.result);
+  for (std::int64_t i = 0; i < run.count; ++i) {
+    for (std::int64_t channel = 0; channel < run.channels; ++channel) {
+      const std::int64_t out = run.output + i * run.channels + channel;
+      const auto in = [&](std::int32_t tap) { return run.pixel + i * run.step + channel + run.taps[tap]; };
+      std::int32_t& choice = choices[out];
+      if (kind == Pooling::pick) {
+        result[out] = source[in(choice)];
+      } else if (kind == Pooling::pick_transpose) {
+        result[in(choice)] += source[out];
+      } else {
+        choice = 0;
+        for (std::int32_t tap = 1; tap < run.tap_count && !std::isnan(source[in(choice)]); ++tap) {
+          if (!(source[in(tap)] <= source[in(choice)])) choice = tap;
+        }
+      }
+    }
+  }
+}
+
+class Pooler {
  public:
-  Panel(const PoolingTask& task, Range windows)
+  explicit Pooler(const PoolingTask& task)
       : task_(task),
-        windows_(windows),
-        channels_(task.channels),
-        source_(static_cast<const T*>(task.source)),
-        result_(static_cast<T*>(task.result)) {}
+        kernel_(kernels().pooling[static_cast<std::size_t>(task.kind)][detail::index_of(task.dtype)]),
+        adds_(task.kind == Pooling::pick_transpose || !std::ranges::all_of(task.windows.axes, is_tiled)) {}
 
   void run() const {
-    switch (task_.kind) {
-      case Pooling::max:
-        return task_.choices ? max_with_choices() : max();
-      case Pooling::average:
-        return average();
-      case Pooling::average_transpose:
-        return average_transpose();
-      case Pooling::pick:
-        return pick();
-      case Pooling::pick_transpose:
-        return pick_transpose();
+    const kernel::Windows& windows = task_.windows;
+    if (!is_transpose(task_.kind) || !adds_) return spread(windows.outputs(), 1, [](std::int64_t first, std::int64_t last, auto&& visit) { visit(Range{first, last}); });
+    fill_with_zeros(static_cast<std::byte*>(task_.result), windows.inputs() * task_.channels * std::int64_t(item_size(task_.dtype)));
+    const Bands bands(windows, windows.axes[2].output);
+    for (int round = 0; round < bands.rounds(); ++round) {
+      spread(bands.count(round), bands.length(), [&](std::int64_t first, std::int64_t last, auto&& visit) {
+        for (std::int64_t band = first; band < last; ++band) visit(bands.band(round, band));
+      });
     }
   }
 
  private:
-  // The conditions below use | and &, since a branch would keep their loops from being vectorized.
-  void max() const {
-    fill(result_, -std::numeric_limits<T>::infinity());
-    for_each_element([x = source_, y = result_](std::int64_t in, std::int64_t out, std::int32_t) {
-      const T value = x[in];
-      const T best = y[out];
-      y[out] = ((value > best) | std::isnan(value)) ? value : best;
+  // `each_range(first, last, visit)` gives the windows of some of the items, each of which has about `length`.
+  void spread(std::int64_t items, std::int64_t length, const auto& each_range) const {
+    std::int64_t most_taps = 1;
+    for (const WindowAxis& axis : task_.windows.axes) most_taps *= std::min(axis.size, axis.input);
+    const int parts = threads_for(items, length * most_taps * (task_.channels + 4));
+    const std::int64_t apart = most_taps + 16;  // keeps the threads' lists on different cache lines
+    detail::pool::Vector<std::int64_t> taps(static_cast<std::size_t>(apart * parts));
+    for_each_part(parts, items, [&](int part, std::int64_t first, std::int64_t last) {
+      each_range(first, last, [&](Range windows) { pool_windows(windows, taps.data() + apart * part); });
     });
   }
 
-  void max_with_choices() const {
-    constexpr std::int32_t none = -1;
-    fill(result_, T(0));
-    fill(task_.choices, none);
-    for_each_element(
-        [x = source_, y = result_, choices = task_.choices](std::int64_t in, std::int64_t out, std::int32_t tap) {
-          const T value = x[in];
-          const T best = y[out];
-          const std::int32_t choice = choices[out];
-          const bool better = (choice == none) | (!(value <= best) & !std::isnan(best));
-          y[out] = better ? value : best;
-          choices[out] = better ? tap : choice;
-        });
-  }
+  void pool_windows(Range windows, std::int64_t* taps) const {
+    const auto& [depth, height, width] = task_.windows.axes;
+    const std::int64_t channels = task_.channels;
+    // From here on, a window reaches past the end of its line.
+    const std::int64_t room = width.input + width.before - (width.size - 1) * width.dilation;
+    const std::int64_t first_cut = room > 0 ? divide_up(room, width.stride) : 0;
+    for (std::int64_t window = windows.first, count = 0; window < windows.last; window += count) {
+      const std::int64_t x = window % width.output;
+      const std::int64_t y = window / width.output % height.output;
+      const std::int64_t plane = window / width.output / height.output;
+      const bool whole = width.place(x, 0) >= 0 && x < first_cut;
+      count = whole ? std::min(std::min(first_cut, width.output) - x, windows.last - window) : 1;
 
-  void pick() const {
-    fill(result_, T(0));
-    for_each_element(
-        [x = source_, y = result_, choices = task_.choices](std::int64_t in, std::int64_t out, std::int32_t tap) {
-          const T value = x[in];
-          y[out] += choices[out] == tap ? value : T(0);
-        });
-  }
-
-  void pick_transpose() const {
-    for_each_element(
-        [y = source_, x = result_, choices = task_.choices](std::int64_t in, std::int64_t out, std::int32_t tap) {
-          const T value = y[out];
-          x[in] += choices[out] == tap ? value : T(0);
-        });
-  }
-
-  void average() const {
-    fill(result_, T(0));
-    for_each_element([x = source_, y = result_](std::int64_t in, std::int64_t out, std::int32_t) { y[out] += x[in]; });
-    const Counts counts = count_pixels();
-    for (std::int64_t window = windows_.first; window < windows_.last; ++window) {
-      const auto count = static_cast<T>(counts[place_of(window)]);
-      for_each_channel(channels_, [count, y = result_ + window * channels_](std::int64_t c) { y[c] /= count; });
+      const std::int64_t z = plane % depth.output;
+      const Range along_z = taps_inside(depth, z), along_y = taps_inside(height, y), along_x = taps_inside(width, x);
+      std::int64_t tap_count = 0;
+      for (std::int64_t i = along_z.first; i < along_z.last; ++i) {
+        for (std::int64_t j = along_y.first; j < along_y.last; ++j) {
+          const std::int64_t line = (depth.place(z, i) * height.input + height.place(y, j)) * width.input;
+          for (std::int64_t k = along_x.first; k < along_x.last; ++k) taps[tap_count++] = (line + width.place(x, k)) * channels;
+        }
+      }
+      pool_run({.source = task_.source,
+                .pooled = task_.pooled,
+                .result = task_.result,
+                .channels = channels,
+                .count = count,
+                .pixel = plane / depth.output * depth.input * height.input * width.input * channels,
+                .step = count > 1 ? width.stride * channels : 0,
+                .output = window * channels,
+                .taps = taps,
+                .tap_count = tap_count,
+                .adds = adds_});
     }
   }
 
-  void average_transpose() const {
-    const Counts counts = count_pixels();
-    for_each_pixel([&](std::int64_t window, std::int64_t /*tap*/, std::int64_t pixel) {
-      const T weight = 1 / static_cast<T>(counts[place_of(window)]);
-      const T* y = source_ + window * channels_;
-      T* x = result_ + pixel * channels_;
-      for_each_channel(channels_, [=](std::int64_t c) { x[c] += y[c] * weight; });
-    });
-  }
-
-  using Counts = std::array<std::int32_t, longest_panel>;
-
-  std::size_t place_of(std::int64_t window) const { return static_cast<std::size_t>(window - windows_.first); }
-
-  Counts count_pixels() const {
-    Counts counts{};
-    for_each_pixel([&](std::int64_t window, std::int64_t, std::int64_t) { ++counts[place_of(window)]; });
-    return counts;
-  }
-
-  template <class Element>
-  void fill(Element* outputs, Element value) const {
-    for_each_channel(windows_.size() * channels_,
-                     [value, first = outputs + windows_.first * channels_](std::int64_t i) { first[i] = value; });
-  }
-
-  void for_each_pixel(const auto& visit) const {
-    for_each_tap(task_.windows, windows_, {0, task_.windows.taps()}, visit);
-  }
-
-  // Calls `visit(in, out, tap)` with the offsets of an element under a window and of that window's own element.
-  void for_each_element(auto visit) const {
-    for_each_pixel([visit, channels = channels_](std::int64_t window, std::int64_t tap, std::int64_t pixel) {
-      const std::int64_t in = pixel * channels;
-      const std::int64_t out = window * channels;
-      const auto choice = static_cast<std::int32_t>(tap);
-      for_each_channel(channels, [=](std::int64_t c) { visit(in + c, out + c, choice); });
-    });
+  void pool_run(const WindowRun& run) const {
+    if (kernel_) return kernel_(run);
+    (task_.dtype == float32 ? run_with_choices<float> : run_with_choices<double>)(run, task_.kind, task_.choices);
   }
 
   const PoolingTask& task_;
-  Range windows_;
-  std::int64_t channels_;
-  const T* source_;
-  T* result_;
+  void (*kernel_)(const WindowRun&);
+  bool adds_;
 };
-
-template <class T>
-void pool(const PoolingTask& task) {
-  const std::int64_t total = task.windows.outputs();
-  const std::int64_t length = std::min(std::clamp<std::int64_t>(2048 / task.channels, 1, longest_panel), total);
-  const std::int64_t cost = task.windows.taps() * (task.channels + 4);
-  const auto run = [&](Range windows) {
-    for_each_piece(windows, length, [&](Range panel) { Panel<T>(task, panel).run(); });
-  };
-  if (!is_transpose(task.kind)) {
-    return parallel_for(total, cost, [&](std::int64_t first, std::int64_t last) { run({first, last}); });
-  }
-
-  fill_with_zeros(static_cast<T*>(task.result), task.windows.inputs() * task.channels);
-  const Bands bands(task.windows, length);
-  for (int round = 0; round < bands.rounds(); ++round) {
-    parallel_for(bands.count(round), bands.length() * cost, [&](std::int64_t first, std::int64_t last) {
-      for (std::int64_t band = first; band < last; ++band) run(bands.band(round, band));
-    });
-  }
-}
 
 }  // namespace
 
-void pooling(const PoolingTask& task) { (task.dtype == float32 ? pool<float> : pool<double>)(task); }
+void pooling(const PoolingTask& task) { Pooler(task).run(); }
 
 }  // namespace tapegrad::cpu

@@ -82,6 +82,17 @@ struct RowsTask {
   std::array<void*, 2> partial_sums = {};  // of a norm's derivatives by scale and offset, unless null
 };
 
+enum class Pooling : std::uint8_t {
+  max,
+  max_chain,  // each value added to the first largest element, or the first NaN, of its window
+  average,
+  average_transpose,
+  choose,          // that element's place among the taps of its window that are not padding
+  pick,            // the element at the chosen tap of each window
+  pick_transpose,  // each value added to the chosen tap of its window
+  count,
+};
+
 enum class Distribution : std::uint8_t { uniform, normal, integers };
 
 /// Fills `count` contiguous elements from the Philox blocks of `key` that start at `counter`.

@@ -49,6 +49,7 @@ struct MaxPool : General<MaxPool, Keeps::first> {
 
   Tensor choices(const OpCall& call) const { return kernel::choose_maxima(name, windows, call.input()); }
   Tensor gradient(const OpCall& call, const Tensor& dy) const {
+    if (!is_recording()) return kernel::pool(name, Pooling::max_chain, windows, dy, call.input());
     return run_op(Pick<true>{{}, windows}, dy, choices(call));
   }
   Tensor tangent(const OpCall& call, std::span<Tensor> tangents) const {

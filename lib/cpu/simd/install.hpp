@@ -19,6 +19,7 @@ void install_copy(KernelTable& table);
 void install_reduce(KernelTable& table);
 void install_gemm(KernelTable& table);
 void install_rows(KernelTable& table);
+void install_pooling(KernelTable& table);
 void install_random(KernelTable& table);
 void install_update(KernelTable& table);
 

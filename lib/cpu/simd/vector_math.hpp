@@ -1,10 +1,10 @@
-// Elementary functions of vectors: xsimd's where they are accurate, and SLEEF's elsewhere.
+// Elementary functions of vectors: our own for the hottest, xsimd's where they are accurate, and SLEEF's elsewhere.
 #pragma once
 
 #include <limits>
 #include <numbers>
 
-#include "cpu/simd/vector.hpp"
+#include "cpu/simd/exponential.hpp"
 
 // After xsimd, which brings in the intrinsics that it needs.
 #include <sleef.h>
@@ -65,13 +65,16 @@ using sleef::atanh, sleef::expm1, sleef::log10, sleef::log2;
 
 template <class T>
 Vector<T> exp(Vector<T> x) {
-  // xsimd overflows early and flushes subnormal results. Far enough below, as under a mask, zero is right again.
   constexpr T safe = sizeof(T) == 4 ? 87 : 708;
+  const Exponential<T> parts(x);
+  Vector<T> quick = multiply_add(parts.power, parts.excess, parts.power);
+  if (!any(abs(x) > safe)) [[likely]] return quick;
+  // Far enough below, as under a mask, the result is just zero.
   constexpr T vanishing = sizeof(T) == 4 ? -105 : -746;
-  const Vector<T> quick = xsimd::exp(x.lanes);
+  quick = select(x <= vanishing, Vector<T>(0), quick);
   const Mask<T> extreme = both(abs(x) > safe, x > vanishing);
   if (!any(extreme)) return quick;
-  // In float64 SLEEF overflows early too, by two parts in a million.
+  // In float64 SLEEF overflows early, by two parts in a million.
   const Mask<T> last = x > 709.78;
   const Vector<T> slow = sleef::exp(select(last, x - 1, x));
   return select(extreme, select(last, slow * std::numbers::e, slow), quick);
@@ -146,7 +149,12 @@ Vector<T> acosh(Vector<T> x) {
 
 template <class T>
 Vector<T> tanh(Vector<T> x) {
-  return xsimd::tanh(x.lanes);
+  // Past this the result rounds to 1.
+  constexpr T flat = sizeof(T) == 4 ? 10 : 20;
+  const Vector<T> reach = select(abs(x) > flat, Vector<T>(flat), abs(x));
+  const Exponential<T> parts(reach + reach);
+  const Vector<T> less_one = multiply_add(parts.power, parts.excess, parts.power - 1);
+  return copysign(less_one / (less_one + 2), x);
 }
 
 // xsimd's rounding loses the sign of zero, and differs between instruction sets.
