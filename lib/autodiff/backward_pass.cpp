@@ -9,6 +9,7 @@
 #include "autodiff/rules.hpp"
 #include "kernel/functors/arithmetic.hpp"
 #include "kernel/small_map.hpp"
+#include "kernel/sparse.hpp"
 
 namespace tapegrad::detail {
 namespace {
@@ -152,7 +153,8 @@ void BackwardPass::run(std::span<Tensor> cotangents, bool release, bool early, c
   auto due = order.begin();
   for (std::size_t done = end_;; --done) {
     for (; due != order.end() && due->after_node >= done; ++due) {
-      const Slot* source = sources_[due->source];
+      Slot* source = sources_[due->source];
+      if (source) source->gradient = kernel::without_products(source->gradient);
       deliver(due->source, source ? source->gradient : Tensor());
     }
     if (done == begin_) break;

@@ -23,6 +23,13 @@ Void* advance(Void* data, std::int64_t elements, DType dtype) {
   return static_cast<Byte*>(data) + elements * static_cast<std::int64_t>(item_size(dtype));
 }
 
+// Enough for a copy of each operand, in whole vectors. For small ones that comes from this thread's own pool.
+std::size_t scratch_bytes(const Product& size, DType dtype) {
+  const auto padded = [](std::int64_t length, std::int64_t most) { return divide_up(std::min(length, most), 64) * 64; };
+  const std::int64_t elements = padded(size.k, gemm_depth) * (padded(size.n, 1 << 20) + std::min(size.m, gemm_rows));
+  return std::min(static_cast<std::size_t>(elements) * item_size(dtype), gemm_scratch_bytes);
+}
+
 Product member(const kernel::GemmTask& task, std::int64_t index) {
   Product product = task.first;
   if (task.batch == 1) return product;
@@ -52,6 +59,10 @@ Product columns_of(Product product, std::int64_t first, std::int64_t last, DType
 void gemm(const kernel::GemmTask& task) {
   const auto run = kernels().gemm[detail::index_of(task.dtype)];
   const Product& size = task.first;
+  const std::size_t bytes = scratch_bytes(size, task.dtype);
+  if (task.batch == 1 && threads_for(size.m * size.n, size.k / multiplications_per_addition + 1) == 1) {
+    return run(size, detail::pool::Scratch(bytes).data());
+  }
   // Each part packs the columns of b that it needs, so cutting by columns repeats no packing.
   const bool by_columns = size.n >= size.m;
   const std::int64_t extent = by_columns ? size.n : size.m;
@@ -60,13 +71,13 @@ void gemm(const kernel::GemmTask& task) {
   const std::int64_t cost = size.m * size.n / units * size.k / multiplications_per_addition;
 
   const int parts = threads_for(task.batch * units, cost);
-  const detail::pool::Scratch scratch(gemm_scratch_bytes * static_cast<std::size_t>(parts));
+  const detail::pool::Scratch scratch(bytes * static_cast<std::size_t>(parts));
   for_each_part(parts, task.batch * units, [&](int part, std::int64_t first, std::int64_t last) {
     for (std::int64_t index = first / units; index * units < last; ++index) {
       const std::int64_t from = std::max<std::int64_t>(first - index * units, 0) * unit;
       const std::int64_t to = last - index * units >= units ? extent : (last - index * units) * unit;
       run((by_columns ? columns_of : rows_of)(member(task, index), from, to, task.dtype),
-          scratch.data() + gemm_scratch_bytes * static_cast<std::size_t>(part));
+          scratch.data() + bytes * static_cast<std::size_t>(part));
     }
   });
 }

@@ -33,7 +33,8 @@ detail::pool::Vector<std::int64_t> offsets_of(const Tensor& x, const Shape& batc
 }  // namespace
 
 Tensor gemm(std::string_view op, const Tensor& a, const Tensor& b, const Tensor& bias) {
-  const Shape batch = detail::broadcast(batch_shape(a), batch_shape(b)).value_or(Shape{});
+  const bool plain = a.rank() == 2 && b.rank() == 2;
+  const Shape batch = plain ? Shape() : detail::broadcast(batch_shape(a), batch_shape(b)).value_or(Shape{});
   Shape shape = batch;
   shape.push_back(a.shape()[-2]);
   shape.push_back(b.shape()[-1]);
@@ -62,6 +63,12 @@ Tensor gemm(std::string_view op, const Tensor& a, const Tensor& b, const Tensor&
   }
   backend_of(a.device()).gemm(task);
   return c;
+}
+
+void add_product(const Tensor& total, const Tensor& a, const Tensor& b) {
+  const std::int64_t columns = b.shape()[1];
+  backend_of(a.device()).gemm({a.dtype(), {a.shape()[0], columns, a.shape()[1], matrix_of(a), matrix_of(b),
+                                           detail::data_of(total), columns, nullptr, /*accumulate=*/true}});
 }
 
 }  // namespace tapegrad::kernel

@@ -10,4 +10,7 @@ namespace tapegrad::kernel {
 /// that is defined.
 Tensor gemm(std::string_view op, const Tensor& a, const Tensor& b, const Tensor& bias = {});
 
+/// Adds the product of the matrices `a` and `b` to the contiguous `total`, which has as many elements in any shape.
+void add_product(const Tensor& total, const Tensor& a, const Tensor& b);
+
 }  // namespace tapegrad::kernel

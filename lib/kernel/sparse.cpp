@@ -7,6 +7,7 @@
 
 #include "core/block.hpp"
 #include "kernel/copy.hpp"
+#include "kernel/gemm.hpp"
 #include "kernel/map.hpp"
 
 namespace tapegrad::kernel {
@@ -20,8 +21,12 @@ struct Region {
   std::int64_t offset;
 };
 
+struct Factors {
+  Tensor left, right;
+};
+
 // A piece is placed in the row-major order of the elements, so it holds for any shape of their number.
-using Piece = std::variant<Region, Scattered>;
+using Piece = std::variant<Region, Scattered, Factors>;
 
 void add_piece(const Tensor& total, const Region& region) {
   add_into(detail::make_view(total, region.values.shape(), region.strides, region.offset), region.values);
@@ -30,6 +35,11 @@ void add_piece(const Tensor& total, const Region& region) {
 void add_piece(const Tensor& total, const Scattered& scattered) {
   scatter_into(total, scattered.positions, scattered.values, scattered.picking, Combine::add);
 }
+
+void add_piece(const Tensor& total, const Factors& factors) { add_product(total, factors.left, factors.right); }
+
+std::int64_t size_of(const auto& piece) { return piece.values.size(); }
+std::int64_t size_of(const Factors& factors) { return factors.left.size() + factors.right.size(); }
 
 // The number of rows in the table of which `piece` holds whole rows, or else 0.
 std::int64_t table_rows(const Piece& piece) {
@@ -48,7 +58,8 @@ class Sparse final : public detail::Deferred {
 
   void append(Piece piece) {
     const std::int64_t rows = table_rows(piece);
-    const std::int64_t size = std::visit([](const auto& kind) { return kind.values.size(); }, piece);
+    const std::int64_t size = std::visit([](const auto& kind) { return size_of(kind); }, piece);
+    has_product_ = has_product_ || std::holds_alternative<Factors>(piece);
     pieces_.push_back(std::move(piece));
     rows_ = pieces_.size() == 1 || rows_ == rows ? rows : 0;
     stored_ += size + 1;
@@ -58,13 +69,17 @@ class Sparse final : public detail::Deferred {
     for (const Piece& piece : other.pieces_) append(piece);
   }
 
-  void add_to(const Tensor& total) const {
-    for (const Piece& piece : pieces_) std::visit([&](const auto& kind) { add_piece(total, kind); }, piece);
+  void add_to(const Tensor& total, std::size_t first = 0) const {
+    for (const Piece& piece : std::span(pieces_).subspan(first)) {
+      std::visit([&](const auto& kind) { add_piece(total, kind); }, piece);
+    }
   }
 
   Tensor write_out() const {
-    Tensor total = filled("add", shape_, 0, dtype_, device_);
-    add_to(total);
+    const auto* product = std::get_if<Factors>(&pieces_.front());
+    Tensor total = product ? detail::make_contiguous_view(gemm("matmul", product->left, product->right), shape_)
+                           : filled("add", shape_, 0, dtype_, device_);
+    add_to(total, product ? 1 : 0);
     return total;
   }
 
@@ -104,6 +119,7 @@ class Sparse final : public detail::Deferred {
   /// Shares the dense tensor of `x`, whose `recipe` has the same pieces, so that they are written out once at most.
   void share_dense(const Tensor& x, const Sparse& recipe) { twin_ = recipe.twin_.defined() ? recipe.twin_ : x; }
   std::size_t piece_count() const { return pieces_.size(); }
+  bool has_product() const { return has_product_; }
   std::int64_t stored() const { return stored_; }
   /// What `table_rows` gives for every piece, or else 0.
   std::int64_t rows() const { return rows_; }
@@ -115,6 +131,7 @@ class Sparse final : public detail::Deferred {
   pool::Vector<Piece> pieces_;
   std::int64_t stored_ = 0;
   std::int64_t rows_ = 0;
+  bool has_product_ = false;
   Tensor twin_;
   mutable std::mutex mutex_;
   mutable Tensor dense_;
@@ -169,6 +186,16 @@ Tensor sparse_region(const Tensor& values, const Shape& shape, const detail::Str
 
 Tensor sparse_scatter(const Scattered& scattered, const Shape& shape) {
   return make_sparse(shape, scattered.values, scattered);
+}
+
+Tensor sparse_product(const Tensor& a, const Tensor& b) {
+  const auto dense = [](const Tensor& x) { return sparse_of(x) ? sparse_of(x)->dense() : x; };
+  return make_sparse({a.shape()[0], b.shape()[1]}, a, Factors{dense(a), dense(b)});
+}
+
+Tensor without_products(const Tensor& x) {
+  const Sparse* sparse = x.defined() ? sparse_of(x) : nullptr;
+  return sparse && sparse->has_product() ? sparse->dense() : x;
 }
 
 Tensor reshape_sparse(const Tensor& x, const Shape& shape) {

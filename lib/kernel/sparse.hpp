@@ -1,4 +1,5 @@
-// Tensors that are zero but for some regions or rows, as the gradients of slices and lookups are.
+// Tensors that are zero but for some regions or rows, as the gradients of slices and lookups are, or that are the
+// product of two thin matrices, as the gradient of a weight is in one step of a recurrence.
 //
 // They are deferred: adding one to another tensor costs only its pieces, which keeps the gradient of a loop over
 // slices linear, and an optimizer can update only the rows. Any other op sees the dense tensor.
@@ -26,6 +27,12 @@ Tensor sparse_region(const Tensor& values, const Shape& shape, const detail::Str
 
 /// Zeros of `shape`, with `scattered` added.
 Tensor sparse_scatter(const Scattered& scattered, const Shape& shape);
+
+/// The product of two matrices that are not empty, which a sum takes in without writing it out.
+Tensor sparse_product(const Tensor& a, const Tensor& b);
+
+/// `x`, written out if it holds a product, so that it no longer keeps the factors or owes their arithmetic.
+Tensor without_products(const Tensor& x);
 
 /// A sparse `x` in another shape.
 Tensor reshape_sparse(const Tensor& x, const Shape& shape);

@@ -1,6 +1,8 @@
 #include <tapegrad/ops/matmul.hpp>
 
+#include "dispatch/observer.hpp"
 #include "kernel/gemm.hpp"
+#include "kernel/sparse.hpp"
 #include "ops/op.hpp"
 
 namespace tapegrad {
@@ -16,7 +18,13 @@ Tensor stacked_rows(const Tensor& x) {
 
 // The gradient of a matrix that multiplies a whole batch is one product, with no sum over the batch after it.
 Tensor shared_matrix_gradient(const Tensor& x, const Tensor& dy) {
-  return matmul(matrix_transpose(stacked_rows(x)), stacked_rows(dy));
+  const Tensor columns = matrix_transpose(stacked_rows(x));
+  const Tensor rows = stacked_rows(dy);
+  // A weight that few rows meet at a time is often used many times, and adding up its gradients would cost as much as
+  // computing them.
+  const std::int64_t size = columns.shape()[0] * rows.shape()[1];
+  const bool thin = size >= 4096 && x.size() > 0 && 2 * (x.size() + dy.size()) <= size;
+  return thin && !is_recording() && !detail::is_observed() ? kernel::sparse_product(columns, rows) : matmul(columns, rows);
 }
 
 struct Matmul : Bilinear<Matmul> {
