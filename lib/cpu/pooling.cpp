@@ -1,4 +1,5 @@
-// Pooling: cuts each line of windows into runs that have the same taps inside the input, and spreads lines over threads.
+// Pooling: cuts each line of windows into runs that have the same taps inside the input, and spreads lines over
+// threads.
 #include "kernel/pooling.hpp"
 
 #include <algorithm>
@@ -62,8 +63,11 @@ class Pooler {
 
   void run() const {
     const kernel::Windows& windows = task_.windows;
-    if (!is_transpose(task_.kind) || !adds_) return spread(windows.outputs(), 1, [](std::int64_t first, std::int64_t last, auto&& visit) { visit(Range{first, last}); });
-    fill_with_zeros(static_cast<std::byte*>(task_.result), windows.inputs() * task_.channels * std::int64_t(item_size(task_.dtype)));
+    if (!is_transpose(task_.kind) || !adds_)
+      return spread(windows.outputs(), 1,
+                    [](std::int64_t first, std::int64_t last, auto&& visit) { visit(Range{first, last}); });
+    fill_with_zeros(static_cast<std::byte*>(task_.result),
+                    windows.inputs() * task_.channels * std::int64_t(item_size(task_.dtype)));
     const Bands bands(windows, windows.axes[2].output);
     for (int round = 0; round < bands.rounds(); ++round) {
       spread(bands.count(round), bands.length(), [&](std::int64_t first, std::int64_t last, auto&& visit) {
@@ -104,7 +108,8 @@ class Pooler {
       for (std::int64_t i = along_z.first; i < along_z.last; ++i) {
         for (std::int64_t j = along_y.first; j < along_y.last; ++j) {
           const std::int64_t line = (depth.place(z, i) * height.input + height.place(y, j)) * width.input;
-          for (std::int64_t k = along_x.first; k < along_x.last; ++k) taps[tap_count++] = (line + width.place(x, k)) * channels;
+          for (std::int64_t k = along_x.first; k < along_x.last; ++k)
+            taps[tap_count++] = (line + width.place(x, k)) * channels;
         }
       }
       pool_run({.source = task_.source,

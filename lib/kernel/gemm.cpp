@@ -67,8 +67,10 @@ Tensor gemm(std::string_view op, const Tensor& a, const Tensor& b, const Tensor&
 
 void add_product(const Tensor& total, const Tensor& a, const Tensor& b) {
   const std::int64_t columns = b.shape()[1];
-  backend_of(a.device()).gemm({a.dtype(), {a.shape()[0], columns, a.shape()[1], matrix_of(a), matrix_of(b),
-                                           detail::data_of(total), columns, nullptr, /*accumulate=*/true}});
+  backend_of(a.device())
+      .gemm({a.dtype(),
+             {a.shape()[0], columns, a.shape()[1], matrix_of(a), matrix_of(b), detail::data_of(total), columns, nullptr,
+              /*accumulate=*/true}});
 }
 
 }  // namespace tapegrad::kernel

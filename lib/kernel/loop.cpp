@@ -4,6 +4,7 @@
 #include <span>
 
 #include "core/block.hpp"
+#include "kernel/layout.hpp"
 
 namespace tapegrad::kernel {
 
@@ -18,6 +19,15 @@ void Loop::read(const Tensor& input) {
 
 void Loop::simplify() {
   const std::span used(operands.data(), operand_count);
+  const AxisOrder order = order_in_memory(shape, operands[0].strides);
+  if (!std::ranges::is_sorted(order)) {
+    const Shape lengths = shape;
+    for (std::size_t place = 0; place < shape.size(); ++place) shape[place] = lengths[order[place]];
+    for (Operand& operand : used) {
+      const detail::Strides strides = operand.strides;
+      for (std::size_t place = 0; place < shape.size(); ++place) operand.strides[place] = strides[order[place]];
+    }
+  }
   Shape merged;
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     const std::int64_t length = shape[axis];

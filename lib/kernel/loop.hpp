@@ -25,7 +25,8 @@ struct Loop {
   /// Adds an input, which must broadcast to the output's shape.
   void read(const Tensor& input);
 
-  /// Drops axes of length 1 and merges those that every operand walks as one. At least two axes are left.
+  /// Puts the axes in the order of the output's memory, drops those of length 1, and merges those that every operand
+  /// walks as one. At least two axes are left.
   void simplify();
 
   Shape shape;

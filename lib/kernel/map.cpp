@@ -5,6 +5,7 @@
 #include "core/checks.hpp"
 #include "kernel/backend.hpp"
 #include "kernel/functors/arithmetic.hpp"
+#include "kernel/layout.hpp"
 #include "kernel/loop.hpp"
 #include "kernel/sparse.hpp"
 
@@ -60,6 +61,17 @@ Shape checked_shape(std::string_view op, Operands operands) {
   return shape;
 }
 
+// The result lies as its operands do if they are all transposed, so that nothing is read across its rows.
+Tensor allocate_result(std::string_view op, const Shape& shape, DType dtype, Operands operands) {
+  const Tensor* model = nullptr;
+  for (const Tensor* operand : operands) {
+    if (operand->shape() != shape) continue;
+    if (detail::is_contiguous(*operand)) return allocate(op, shape, dtype, operand->device());
+    if (!model && permutation_of(*operand)) model = operand;
+  }
+  return model ? allocate_permuted(op, *model, dtype) : allocate(op, shape, dtype, operands[0]->device());
+}
+
 bool map_flat(const Tensor& output, const Function& function, Operands operands) {
   const detail::Block& out = block_of(output);
   if (!out.contiguous || !out.device.is_cpu() || out.size > unplanned_work / function.cost) return false;
@@ -100,7 +112,7 @@ Tensor map_planned(std::string_view op, const Function& function, Operands opera
       output = detail::alias(operand);
     }
   }
-  if (!output.defined()) output = allocate(op, shape, dtype, operands[0]->device());
+  if (!output.defined()) output = allocate_result(op, shape, dtype, operands);
   map_into(output, function, operands);
   return output;
 }

@@ -26,8 +26,9 @@ Tensor choose_maxima(std::string_view op, const Windows& windows, const Tensor& 
   Tensor choices = allocate(op, windows.output_shape(x.shape()[-1]), int32, x.device());
   if (choices.size() == 0) return choices;
   const Tensor source = contiguous(op, x);
-  backend_of(x.device()).pooling({Pooling::choose, x.dtype(), windows, x.shape()[-1], detail::data_of(source), nullptr,
-                                  detail::data_of<std::int32_t>(choices)});
+  backend_of(x.device())
+      .pooling({Pooling::choose, x.dtype(), windows, x.shape()[-1], detail::data_of(source), nullptr,
+                detail::data_of<std::int32_t>(choices)});
   return choices;
 }
 

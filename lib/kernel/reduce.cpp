@@ -3,8 +3,29 @@
 #include "core/block.hpp"
 #include "kernel/backend.hpp"
 #include "kernel/copy.hpp"
+#include "kernel/layout.hpp"
 
 namespace tapegrad::kernel {
+namespace {
+
+// Reduces `x` as it lies in memory, and gives the result with the reduced axes kept.
+Tensor reduce_permuted(std::string_view op, Reduction reduction, const Tensor& x, detail::AxisSet axes,
+                       const AxisOrder& order) {
+  Shape stored;
+  detail::AxisSet stored_axes;
+  for (std::size_t place = 0; place < x.shape().size(); ++place) {
+    stored.push_back(x.shape()[order[place]]);
+    if (axes.contains(static_cast<int>(order[place]))) stored_axes.insert(static_cast<int>(place));
+  }
+  const Tensor in_order = detail::make_view(x, stored, detail::row_major_strides(stored));
+  const Tensor result = reduce(op, reduction, in_order, stored_axes, true);
+  const detail::Strides result_strides = detail::strides_of(result);
+  detail::Strides strides{};
+  for (std::size_t place = 0; place < stored.size(); ++place) strides[order[place]] = result_strides[place];
+  return contiguous(op, detail::make_view(result, detail::reduced(x.shape(), axes, true), strides));
+}
+
+}  // namespace
 
 Tensor reduce(std::string_view op, Reduction reduction, const Tensor& x, detail::AxisSet axes, bool keep_axes) {
   const Shape result_shape = detail::reduced(x.shape(), axes, keep_axes);
@@ -14,6 +35,11 @@ Tensor reduce(std::string_view op, Reduction reduction, const Tensor& x, detail:
   if (detail::reduced_count(x.shape(), axes) == 1) {
     if (positions) return filled(op, result_shape, 0, dtype, x.device());
     return detail::make_contiguous_view(contiguous(op, x), result_shape);
+  }
+
+  // A position over several axes counts in row-major order.
+  if (const auto order = permutation_of(x); order && (!positions || axes.list().size() == 1)) {
+    return detail::make_contiguous_view(reduce_permuted(op, reduction, x, axes, *order), result_shape);
   }
 
   // Each run of neighbouring axes takes one pass, from the outermost, which vectorizes best.

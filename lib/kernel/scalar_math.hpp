@@ -37,9 +37,11 @@ To convert(From x) {
     return x != From{};
   } else if constexpr (std::floating_point<From> && std::integral<To>) {
     using Limits = std::numeric_limits<To>;
-    if (x >= static_cast<From>(Limits::max())) return Limits::max();
-    if (x <= static_cast<From>(Limits::min())) return Limits::min();
-    return is_nan(x) ? To{} : static_cast<To>(x);
+    // With no branch around the conversion, compilers vectorize it.
+    const bool above = x >= static_cast<From>(Limits::max());
+    const From bounded = x > static_cast<From>(Limits::min()) ? x : static_cast<From>(Limits::min());
+    const auto whole = static_cast<To>(above | is_nan(x) ? From{} : bounded);
+    return above ? Limits::max() : whole;
   } else {
     return static_cast<To>(x);
   }

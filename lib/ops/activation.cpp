@@ -31,6 +31,28 @@ struct Relu : Elementwise<Relu, Keeps::output> {
   }
 };
 
+struct Relu6 : Elementwise<Relu6, Keeps::output> {
+  static constexpr std::string_view name = "relu6";
+  using Kernel = kernel::Relu6;
+  static Tensor partial(const Tensor& y) { return y > 0 && y < 6; }
+};
+
+// The second input of these two is a number, and so has no derivative.
+struct LeakyRelu : Elementwise<LeakyRelu, Keeps::inputs, Keeps::nothing> {
+  static constexpr std::string_view name = "leaky_relu";
+  using Kernel = kernel::LeakyRelu;
+  static Tensor partial(By<0>, const Tensor& x, const Tensor& slope) { return where(x <= 0, slope, 1); }
+  static Tensor fused(Tensor incoming, By<0>, const Tensor& x, const Tensor& slope) {
+    return kernel::map<kernel::LeakyReluChain>(name, std::move(incoming), x, slope);
+  }
+};
+
+struct Elu : Elementwise<Elu, Keeps::inputs, Keeps::nothing> {
+  static constexpr std::string_view name = "elu";
+  using Kernel = kernel::Elu;
+  static Tensor partial(By<0>, const Tensor& x, const Tensor& alpha) { return where(x > 0, 1, alpha * exp(x)); }
+};
+
 struct Softplus : Elementwise<Softplus, Keeps::first> {
   static constexpr std::string_view name = "softplus";
   using Kernel = kernel::Softplus;
@@ -85,11 +107,25 @@ Tensor relu(Tensor x) { return elementwise<Relu>(std::move(x)); }
 Tensor softplus(Tensor x) { return elementwise<Softplus>(std::move(x)); }
 Tensor silu(Tensor x) { return elementwise<Silu>(std::move(x)); }
 
+Tensor relu6(const Tensor& x) { return elementwise<Relu6>(Tensor(x)); }
+
+Tensor detail::EluFunction::operator()(const Tensor& x, double alpha) const {
+  check_floating(Elu::name, x);
+  return elementwise<Elu>(x, alpha);
+}
+
+Tensor detail::LeakyReluFunction::operator()(const Tensor& x, double negative_slope) const {
+  check_floating(LeakyRelu::name, x);
+  return elementwise<LeakyRelu>(x, negative_slope);
+}
+
 Tensor detail::GeluFunction::operator()(Tensor x, GeluOptions options) const {
   check_floating(Gelu::name, x);
   return options.approximate ? elementwise<ApproximateGelu>(std::move(x)) : elementwise<Gelu>(std::move(x));
 }
 
-detail::OpList detail::activation_ops() { return list_ops<Sigmoid, Relu, Softplus, Silu, Gelu, ApproximateGelu>(); }
+detail::OpList detail::activation_ops() {
+  return list_ops<Sigmoid, Relu, Relu6, LeakyRelu, Elu, Softplus, Silu, Gelu, ApproximateGelu>();
+}
 
 }  // namespace tapegrad

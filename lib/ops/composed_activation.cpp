@@ -37,11 +37,6 @@ Tensor selu(const Tensor& x) {
   return scale * elu(x, alpha);
 }
 
-Tensor relu6(const Tensor& x) {
-  check_floating("relu6", x);
-  return where(x >= 6, 6, relu(x));
-}
-
 Tensor hard_sigmoid(const Tensor& x) {
   check_floating("hard_sigmoid", x);
   return relu6(x + 3) / 6;
@@ -85,21 +80,11 @@ Tensor threshold(const Tensor& x, double limit, double value) {
   return where(x <= limit, value, x);
 }
 
-Tensor detail::EluFunction::operator()(const Tensor& x, double alpha) const {
-  check_floating("elu", x);
-  return where(x > 0, x, alpha * expm1(x));
-}
-
 Tensor detail::CeluFunction::operator()(const Tensor& x, double alpha) const {
   check_floating("celu", x);
   if (alpha == 0)
     fail<ValueError>("celu", "alpha must not be 0, since x is divided by it. Use relu, which is the limit.");
   return where(x > 0, x, alpha * expm1(x / alpha));
-}
-
-Tensor detail::LeakyReluFunction::operator()(const Tensor& x, double negative_slope) const {
-  check_floating("leaky_relu", x);
-  return where(x <= 0, absorbing_multiply(x, negative_slope), x);
 }
 
 Tensor detail::HardShrinkFunction::operator()(const Tensor& x, double threshold) const {

@@ -1,4 +1,5 @@
 #include "kernel/copy.hpp"
+#include "kernel/layout.hpp"
 #include "ops/op.hpp"
 
 namespace tapegrad {
@@ -8,7 +9,13 @@ struct Cast : Linear<Cast> {
   static constexpr std::string_view name = "cast";
   DType dtype;
 
-  Tensor compute(const Tensor& x) const { return x.dtype() == dtype ? x : kernel::copy(name, x, dtype); }
+  Tensor compute(const Tensor& x) const {
+    if (x.dtype() == dtype) return x;
+    if (!kernel::permutation_of(x)) return kernel::copy(name, x, dtype);
+    Tensor converted = kernel::allocate_permuted(name, x, dtype);
+    kernel::copy_into(converted, x);
+    return converted;
+  }
   static Tensor gradient(const OpCall& call, const Tensor& dy) { return cast(dy, call.input_dtype()); }
 };
 

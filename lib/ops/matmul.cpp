@@ -24,7 +24,8 @@ Tensor shared_matrix_gradient(const Tensor& x, const Tensor& dy) {
   // computing them.
   const std::int64_t size = columns.shape()[0] * rows.shape()[1];
   const bool thin = size >= 4096 && x.size() > 0 && 2 * (x.size() + dy.size()) <= size;
-  return thin && !is_recording() && !detail::is_observed() ? kernel::sparse_product(columns, rows) : matmul(columns, rows);
+  return thin && !is_recording() && !detail::is_observed() ? kernel::sparse_product(columns, rows)
+                                                           : matmul(columns, rows);
 }
 
 struct Matmul : Bilinear<Matmul> {

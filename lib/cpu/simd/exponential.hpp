@@ -1,4 +1,4 @@
-// The part that the exponential and the hyperbolic tangent share.
+// The part that exp, expm1 and tanh share.
 #pragma once
 
 #include <array>
@@ -22,7 +22,8 @@ struct Exponential {
     const V shifted = multiply_add(x, V(std::numbers::log2e), V(shifter));
     const V doublings = shifted - shifter;
     using Bits = decltype(x.raw() < x.raw());
-    power = typename V::Batch(std::bit_cast<typename V::Register>(std::bit_cast<Bits>(shifted.raw()) << (Limits::digits - 1)));
+    power = typename V::Batch(
+        std::bit_cast<typename V::Register>(std::bit_cast<Bits>(shifted.raw()) << (Limits::digits - 1)));
 
     // The head of ln 2 has so few digits that its multiples are exact.
     constexpr T head = sizeof(T) == 4 ? T(0x1.62e4p-1) : T(0x1.62e42fee00000p-1);
@@ -31,9 +32,13 @@ struct Exponential {
 
     V series = taylor.back();
 #pragma GCC unroll 16
-    for (std::size_t degree = taylor.size() - 2; degree >= 2; --degree) series = multiply_add(series, rest, V(taylor[degree]));
+    for (std::size_t degree = taylor.size() - 2; degree >= 2; --degree)
+      series = multiply_add(series, rest, V(taylor[degree]));
     excess = multiply_add(series, rest * rest, rest);
   }
+
+  Vector<T> value() const { return multiply_add(power, excess, power); }
+  Vector<T> less_one() const { return multiply_add(power, excess, power - 1); }
 
   Vector<T> power, excess;
 

@@ -174,6 +174,12 @@ template <class T>
       for (std::int64_t k0 = 0; many_count > 2 && k0 < product.k; k0 += gemm_depth * size) {
         total = total + dots(few.at(i, k0), many.from(j, k0), count, std::min(gemm_depth * size, product.k - k0));
       }
+      if (many_count > 2 && (!tall || (product.c_stride == 1 && !product.bias))) {
+        T* const c = static_cast<T*>(product.c) + (tall ? 0 : i * product.c_stride) + j;
+        const T* addend = product.accumulate ? c : product.bias ? static_cast<const T*>(product.bias) + j : nullptr;
+        (total + (addend ? Vector<T>::load(addend, count) : Vector<T>(0))).store(c, count);
+        continue;
+      }
       std::array<T, size> sums;
       total.store(sums.data());
       for (std::int64_t lane = 0; lane < count; ++lane) {

@@ -58,14 +58,17 @@ template <class T, auto Pool>
   const WindowRun run = given;  // a copy, which the stores cannot be thought to change
   for (std::int64_t i = 0; i < run.count; ++i) {
     for_each_vector<T>(run.channels, [&](std::int64_t channel, auto lanes) {
-      Pool(Window<T, decltype(lanes)>{run, run.pixel + i * run.step + channel, run.output + i * run.channels + channel, lanes});
+      Pool(Window<T, decltype(lanes)>{run, run.pixel + i * run.step + channel, run.output + i * run.channels + channel,
+                                      lanes});
     });
   }
 }
 
 template <class T>
 void install_for(KernelTable& table) {
-  const auto entry = [&](kernel::Pooling kind) -> auto& { return table.pooling[static_cast<std::size_t>(kind)][column_of<T>]; };
+  const auto entry = [&](kernel::Pooling kind) -> auto& {
+    return table.pooling[static_cast<std::size_t>(kind)][column_of<T>];
+  };
   entry(kernel::Pooling::max) = each_window<T, largest>;
   entry(kernel::Pooling::max_chain) = each_window<T, largest_chain>;
   entry(kernel::Pooling::average) = each_window<T, average>;

@@ -51,7 +51,6 @@ TAPEGRAD_SLEEF(cosh, u10)
 TAPEGRAD_SLEEF(asinh, u10)
 TAPEGRAD_SLEEF(acosh, u10)
 TAPEGRAD_SLEEF(atanh, u10)
-TAPEGRAD_SLEEF(expm1, u10)
 TAPEGRAD_SLEEF(log2, u10)
 TAPEGRAD_SLEEF(log10, u10)
 TAPEGRAD_SLEEF(pow, u10)
@@ -59,16 +58,16 @@ TAPEGRAD_SLEEF(hypot, u05)
 }  // namespace sleef
 
 using sleef::acos, sleef::asin, sleef::atan, sleef::atan2, sleef::cos, sleef::hypot, sleef::sin, sleef::tan;
-using sleef::atanh, sleef::expm1, sleef::log10, sleef::log2;
+using sleef::atanh, sleef::log10, sleef::log2;
 
 // Each lane takes its own route below, so that no result depends on its neighbours.
 
 template <class T>
 Vector<T> exp(Vector<T> x) {
   constexpr T safe = sizeof(T) == 4 ? 87 : 708;
-  const Exponential<T> parts(x);
-  Vector<T> quick = multiply_add(parts.power, parts.excess, parts.power);
-  if (!any(abs(x) > safe)) [[likely]] return quick;
+  Vector<T> quick = Exponential<T>(x).value();
+  if (!any(abs(x) > safe)) [[likely]]
+    return quick;
   // Far enough below, as under a mask, the result is just zero.
   constexpr T vanishing = sizeof(T) == 4 ? -105 : -746;
   quick = select(x <= vanishing, Vector<T>(0), quick);
@@ -78,6 +77,15 @@ Vector<T> exp(Vector<T> x) {
   const Mask<T> last = x > 709.78;
   const Vector<T> slow = sleef::exp(select(last, x - 1, x));
   return select(extreme, select(last, slow * std::numbers::e, slow), quick);
+}
+
+template <class T>
+Vector<T> expm1(Vector<T> x) {
+  // Past this, one of the two terms is lost in the other.
+  constexpr T lopsided = 40;
+  const Exponential<T> parts(select(x < -lopsided, Vector<T>(-lopsided), x));
+  const Vector<T> quick = select(x == 0, x, parts.less_one());
+  return any(x > lopsided) ? select(x > lopsided, exp(x), quick) : quick;
 }
 
 template <class T>
@@ -152,8 +160,7 @@ Vector<T> tanh(Vector<T> x) {
   // Past this the result rounds to 1.
   constexpr T flat = sizeof(T) == 4 ? 10 : 20;
   const Vector<T> reach = select(abs(x) > flat, Vector<T>(flat), abs(x));
-  const Exponential<T> parts(reach + reach);
-  const Vector<T> less_one = multiply_add(parts.power, parts.excess, parts.power - 1);
+  const Vector<T> less_one = Exponential<T>(reach + reach).less_one();
   return copysign(less_one / (less_one + 2), x);
 }
 

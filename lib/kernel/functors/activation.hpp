@@ -36,6 +36,34 @@ struct ReluChain : Functor<2, Takes::floats> {
   }
 };
 
+struct Relu6 : Functor<1, Takes::floats> {
+  template <class V>
+  static V of(V x) {
+    return select(x >= V(6), V(6), Relu::of(x));
+  }
+};
+
+struct LeakyRelu : Functor<2, Takes::floats> {
+  template <class V>
+  static V of(V x, V slope) {
+    return select(x <= V(0), AbsorbingMultiply::of(x, slope), x);
+  }
+};
+
+struct LeakyReluChain : Functor<3, Takes::floats> {
+  template <class V>
+  static V of(V incoming, V x, V slope) {
+    return select(x <= V(0), AbsorbingMultiply::of(incoming, slope), incoming);
+  }
+};
+
+struct Elu : Transcendental<2> {
+  template <class V>
+  static V of(V x, V alpha) {
+    return select(x > V(0), x, alpha * expm1(-abs(x)));
+  }
+};
+
 struct Softplus : Transcendental<1> {
   template <class V>
   static V of(V x) {
@@ -103,8 +131,9 @@ struct ApproximateGeluChain : Transcendental<2> {
   }
 };
 
-using List = FunctorList<Family::activation, Sigmoid, SigmoidChain, Relu, ReluChain, Softplus, SoftplusChain, Silu,
-                         SiluChain, Gelu, GeluChain, ApproximateGelu, ApproximateGeluChain>;
+using List =
+    FunctorList<Family::activation, Sigmoid, SigmoidChain, Relu, ReluChain, Relu6, LeakyRelu, LeakyReluChain, Elu,
+                Softplus, SoftplusChain, Silu, SiluChain, Gelu, GeluChain, ApproximateGelu, ApproximateGeluChain>;
 List family_of(List::Member member);
 
 }  // namespace activation
