@@ -36,7 +36,7 @@ void random(const kernel::RandomTask& task) {
 }
 
 void update(const kernel::UpdateTask& task) {
-  const auto run = cpu::kernels().update[0][index_of(task.dtype)];
+  const auto run = cpu::kernels().update[task.rule][index_of(task.dtype)];
   cpu::parallel_for(task.count, 2, [&](std::int64_t first, std::int64_t last) { run(task, first, last); });
 }
 

@@ -40,7 +40,7 @@ Verdict judge(double x, Bounds bounds) {
 }  // namespace
 
 Formula Formula::composed(std::vector<optim::Slot> slots, std::function<Tensor(optim::Step&)> descent) {
-  return {std::move(slots), kernel::AllUpdateRules::index_of<kernel::Descent>(), false,
+  return {std::move(slots), kernel::UpdateRules::index_of<kernel::Descent>(), false,
           [](double /*rate*/, std::int64_t /*iterations*/) { return Constants{1}; }, std::move(descent)};
 }
 

@@ -12,8 +12,8 @@
 
 #include <tapegrad/optim/optimizer.hpp>
 
-#include "kernel/adaptive_rules.hpp"
 #include "kernel/tasks.hpp"
+#include "kernel/update_rules.hpp"
 
 namespace tapegrad::detail {
 
@@ -25,7 +25,7 @@ struct Formula {
   using ConstantsOf = std::function<Constants(double rate, std::int64_t iterations)>;
 
   std::vector<optim::Slot> slots;
-  std::size_t rule;  // a place in kernel::AllUpdateRules
+  std::size_t rule;  // a place in kernel::UpdateRules
   bool skips_absent_rows;
   ConstantsOf constants;
   std::function<Tensor(optim::Step&)> descent = {};
@@ -34,7 +34,7 @@ struct Formula {
   template <class Rule>
   static Formula fused(std::vector<optim::Slot> slots, ConstantsOf constants) {
     static_assert(Rule::slots <= kernel::max_update_slots);
-    return {std::move(slots), kernel::AllUpdateRules::index_of<Rule>(), Rule::rests_without_gradient,
+    return {std::move(slots), kernel::UpdateRules::index_of<Rule>(), Rule::rests_without_gradient,
             std::move(constants)};
   }
 

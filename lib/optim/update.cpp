@@ -142,7 +142,7 @@ void Update::run_formula() {
 void Update::run_average() {
   Tensor& value = state_of(variable_).value;
   const double momentum = plan_.iterations == 0 ? 0 : plan_.settings.options.ema_momentum;
-  kernel::UpdateTask task{kernel::AllUpdateRules::index_of<kernel::MovingAverage>(),
+  kernel::UpdateTask task{kernel::UpdateRules::index_of<kernel::MovingAverage>(),
                           value.dtype(),
                           value.size(),
                           data_of(value),

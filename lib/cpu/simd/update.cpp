@@ -2,7 +2,6 @@
 
 #include "cpu/simd/install.hpp"
 #include "cpu/simd/vector_math.hpp"
-#include "kernel/adaptive_rules.hpp"
 
 namespace tapegrad::cpu::TAPEGRAD_ISA {
 namespace {
@@ -32,22 +31,14 @@ template <class Rule, class T>
   });
 }
 
-template <class T, class... Rules>
-constexpr auto kernels_of(kernel::UpdateRuleList<Rules...> /*rules*/) {
-  return std::array{&update<Rules, T>...};
-}
-
-template <class T>
-[[gnu::flatten]] void update_by_rule(const kernel::UpdateTask& task, std::int64_t first, std::int64_t last) {
-  static constexpr auto kernels = kernels_of<T>(kernel::AllUpdateRules());
-  kernels[task.rule](task, first, last);
-}
-
 }  // namespace
 
 [[gnu::flatten]] void install_update(KernelTable& table) {
-  table.update[0][column_of<float>] = update_by_rule<float>;
-  table.update[0][column_of<double>] = update_by_rule<double>;
+  kernel::UpdateRules::for_each([&]<class Rule>(Rule) {
+    auto& entries = table.update[kernel::UpdateRules::index_of<Rule>()];
+    entries[column_of<float>] = update<Rule, float>;
+    entries[column_of<double>] = update<Rule, double>;
+  });
 }
 
 }  // namespace tapegrad::cpu::TAPEGRAD_ISA
