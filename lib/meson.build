@@ -13,11 +13,13 @@ library_settings = {
 }
 
 sleef = dependency('sleef', include_type: 'system')
+json = dependency('nlohmann_json', include_type: 'system')
 library_dependencies = [
   dependency('openmp'),
   dependency('threads'),
   dependency('spdlog', include_type: 'system'),
   dependency('zlib'),
+  json,
   dependency('eigen3', version: '>=3.4', include_type: 'system'),
   cxx.find_library('dl', required: false),
   sleef,
@@ -26,7 +28,7 @@ library_dependencies = [
 cxx.has_header('protozero/pbf_reader.hpp', required: true)
 
 sources = []
-foreach layer : ['core', 'kernel', 'cpu', 'dispatch', 'ops', 'autodiff', 'io', 'optim', 'import']
+foreach layer : ['core', 'kernel', 'cpu', 'dispatch', 'ops', 'autodiff', 'io', 'nn', 'optim', 'import', 'train']
   subdir(layer)
 endforeach
 

@@ -17,7 +17,7 @@ test_main = static_library(
   override_options: ['optimization=0'],
 )
 test_settings = {
-  'dependencies': [tapegrad_internals, catch2, xtensor, dependency('nlohmann_json', include_type: 'system')],
+  'dependencies': [tapegrad_internals, catch2, xtensor],
   'cpp_args': '-DTAPEGRAD_TEST_FOLDER="@0@"'.format(meson.current_source_dir()),
   'link_with': test_main,
   'override_options': ['optimization=0'],
@@ -26,7 +26,7 @@ test_settings = {
 # Each folder adds its programs to one of these. Those that exercise kernels run once for each instruction set.
 tests = {}
 kernel_tests = {}
-foreach layer : ['core', 'cpu', 'dispatch', 'ops', 'autodiff', 'io', 'optim', 'import']
+foreach layer : ['core', 'cpu', 'dispatch', 'ops', 'autodiff', 'io', 'nn', 'optim', 'import', 'train']
   subdir(layer)
 endforeach
 

@@ -8,6 +8,7 @@
 #include "cpu/drivers.hpp"
 #include "cpu/kernel_table.hpp"
 #include "cpu/windows.hpp"
+#include "kernel/functors/arithmetic.hpp"
 
 namespace tapegrad::cpu {
 namespace {
@@ -104,6 +105,10 @@ class ByPatches {
   // Rows that are a large power of two apart would compete for a few places in the cache.
   static std::int64_t spread_over_cache(std::int64_t length) { return length % 64 == 0 ? length + 16 : length; }
 
+  // The few channels of a network's first layer are not worth a call to a kernel.
+  bool has_many_channels() const { return in_ > 4; }
+  bool joins_taps() const { return has_many_channels() && sizes_.groups == 1; }
+
   static T* patches_in(std::byte* scratch) { return reinterpret_cast<T*>(scratch + gemm_scratch_bytes); }
 
   void copy_patches(T* patches, const T* x, Range panel, Range taps) const {
@@ -116,11 +121,7 @@ class ByPatches {
       T* to = corner(run);
       const T* from = x + run.pixel * sizes_.in;
       const std::int64_t step = run.step * sizes_.in;
-      if (channels > 4) {
-        for (std::int64_t i = 0; i < run.count; ++i) std::copy_n(from + i * step, channels, to + i * row_stride);
-        return;
-      }
-      // The few channels of a network's first layer are not worth a call to memcpy.
+      if (has_many_channels()) return copy_({to, from, run.count, run.taps * channels, row_stride, 1, step, 1});
       for (std::int64_t channel = 0; channel < channels; ++channel) {
         for (std::int64_t i = 0; i < run.count; ++i) to[i * row_stride + channel] = from[i * step + channel];
       }
@@ -128,15 +129,22 @@ class ByPatches {
     const auto clear = [&](Run run) {
       for (std::int64_t i = 0; i < run.count; ++i) std::fill_n(corner(run) + i * row_stride, channels, T(0));
     };
-    for_each_run(sizes_.windows, panel, taps, copy, clear);
+    for_each_run(sizes_.windows, panel, taps, joins_taps(), copy, clear);
   }
 
   void add_patches(const T* patches, T* x, Range panel, Range taps) const {
-    for_each_tap(sizes_.windows, panel, taps, [&](std::int64_t window, std::int64_t tap, std::int64_t pixel) {
-      const T* from = patches + (window - panel.first) * row_stride_ + (tap - taps.first) * in_;
-      T* to = x + pixel * sizes_.in;
-      for_each_channel(in_, [=](std::int64_t c) { to[c] += from[c]; });
-    });
+    const auto add = [&](Run run) {
+      for (std::int64_t i = 0; i < run.count; ++i) {
+        const T* from = patches + (run.window + i - panel.first) * row_stride_ + (run.tap - taps.first) * in_;
+        T* to = x + (run.pixel + i * run.step) * sizes_.in;
+        if (has_many_channels()) {
+          add_(to, to, from, nullptr, run.taps * in_, 0);
+        } else {
+          for (std::int64_t channel = 0; channel < in_; ++channel) to[channel] += from[channel];
+        }
+      }
+    };
+    for_each_run(sizes_.windows, panel, taps, joins_taps(), add, [](Run) {});
   }
 
   const Convolution& sizes_;
@@ -145,6 +153,8 @@ class ByPatches {
   std::int64_t taps_at_once_, row_stride_, panel_length_, columns_at_once_;
   std::int64_t shares_;  // of one group
   void (*gemm_)(const Product&, void*) = kernels().gemm[detail::index_of(dtype_of<T>)];
+  void (*copy_)(const Tile&) = kernels().copy[detail::index_of(dtype_of<T>)][detail::index_of(dtype_of<T>)];
+  kernel::FlatKernel add_ = kernel::flat_kernel(kernel::function_of<kernel::Add>, dtype_of<T>);
 };
 
 // With one input channel to a group, the matrices would be single columns. Vectors run across the groups instead.

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 
 #include "cpu/parallel.hpp"
@@ -28,13 +29,16 @@ void for_each_piece(Range range, std::int64_t length, const auto& visit) {
 }
 
 /// `count` neighbouring windows from `window`, whose tap `tap` reads input pixels that are `step` apart from `pixel`.
+/// Each further one of `taps` reads the pixels after those.
 struct Run {
   std::int64_t window, count, tap, pixel, step;
+  std::int64_t taps = 1;
 };
 
 /// Calls `inside(run)` for the taps of `panel` that read the input, and `outside(run)` for those that are padding. Each
-/// window meets its taps in order.
-void for_each_run(const kernel::Windows& windows, Range panel, Range taps, const auto& inside, const auto& outside) {
+/// window meets its taps in order. If it may `join` them, taps that read neighbouring pixels come in one run.
+void for_each_run(const kernel::Windows& windows, Range panel, Range taps, bool join, const auto& inside,
+                  const auto& outside) {
   const auto [depth, height, width] = windows.axes;
   const auto windows_within = [stride = width.stride](std::int64_t distance) {
     return distance <= 0 || stride == 1 ? distance : (distance - 1) / stride + 1;
@@ -51,13 +55,24 @@ void for_each_run(const kernel::Windows& windows, Range panel, Range taps, const
       const bool line_inside = z >= 0 && z < depth.input && y >= 0 && y < height.input;
       const std::int64_t line_pixel = line_inside ? ((image * depth.input + z) * height.input + y) * width.input : 0;
       const std::int64_t line_tap = tap_line * width.size;
-      for (std::int64_t tap = std::max(taps.first, line_tap); tap < std::min(taps.last, line_tap + width.size); ++tap) {
-        const std::int64_t x = width.place(0, tap - line_tap);
-        const std::int64_t from = line_inside ? std::clamp(windows_within(-x), start, stop) : stop;
-        const std::int64_t to = std::clamp(windows_within(width.input - x), from, stop);
-        if (start < from) outside(Run{origin + start, from - start, tap, 0, 0});
-        if (from < to) inside(Run{origin + from, to - from, tap, line_pixel + x + from * width.stride, width.stride});
-        if (to < stop) outside(Run{origin + to, stop - to, tap, 0, 0});
+      const Range across{std::max(taps.first, line_tap), std::min(taps.last, line_tap + width.size)};
+      const auto visit = [&](Range some, Range joined) {
+        const std::int64_t x = width.place(0, joined.first - line_tap);
+        const std::int64_t from = line_inside ? std::clamp(windows_within(-x), some.first, some.last) : some.last;
+        const std::int64_t to = std::clamp(windows_within(width.input - x - (joined.size() - 1)), from, some.last);
+        if (from < to) {
+          inside(Run{origin + from, to - from, joined.first, line_pixel + x + from * width.stride, width.stride,
+                     joined.size()});
+        }
+        return std::array{Range{some.first, from}, Range{to, some.last}};
+      };
+      const bool joins = join && width.dilation == 1 && line_inside;
+      for (const Range rest : joins ? visit({start, stop}, across) : std::array{Range{start, stop}, Range{0, 0}}) {
+        for (std::int64_t tap = across.first; tap < across.last && rest.size() > 0; ++tap) {
+          for (const Range padding : visit(rest, {tap, tap + 1})) {
+            if (padding.size() > 0) outside(Run{origin + padding.first, padding.size(), tap, 0, 0});
+          }
+        }
       }
     }
   }
@@ -68,7 +83,7 @@ void for_each_tap(const kernel::Windows& windows, Range panel, Range taps, const
   const auto inside = [&](Run run) {
     for (std::int64_t i = 0; i < run.count; ++i) visit(run.window + i, run.tap, run.pixel + i * run.step);
   };
-  for_each_run(windows, panel, taps, inside, [](Run) {});
+  for_each_run(windows, panel, taps, /*join=*/false, inside, [](Run) {});
 }
 
 /// Lets threads add to the pixels under their windows, in an order that does not depend on how many they are. Windows

@@ -1,6 +1,7 @@
 sources += files(
   'atomic_file.cpp',
   'byte_reader.cpp',
+  'checksum.cpp',
   'csv_cells.cpp',
   'csv_layout.cpp',
   'csv_reader.cpp',
@@ -11,4 +12,7 @@ sources += files(
   'npy_reader.cpp',
   'npy_writer.cpp',
   'print.cpp',
+  'safetensors_file.cpp',
+  'safetensors_header.cpp',
+  'stored_type.cpp',
 )

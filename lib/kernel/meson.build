@@ -7,6 +7,7 @@ sources += files(
   'gather.cpp',
   'gemm.cpp',
   'host_matrices.cpp',
+  'layout.cpp',
   'linalg.cpp',
   'loop.cpp',
   'map.cpp',

@@ -30,6 +30,9 @@ bool is_nan(T x) {
   return false;
 }
 
+constexpr auto larger(detail::Arithmetic auto a, decltype(a) b) { return select(either(a >= b, is_nan(a)), a, b); }
+constexpr auto smaller(detail::Arithmetic auto a, decltype(a) b) { return select(either(a <= b, is_nan(a)), a, b); }
+
 /// One element of `cast`.
 template <class To, class From>
 To convert(From x) {
@@ -38,6 +41,11 @@ To convert(From x) {
   } else if constexpr (std::floating_point<From> && std::integral<To>) {
     using Limits = std::numeric_limits<To>;
     // With no branch around the conversion, compilers vectorize it.
+    if constexpr (std::numeric_limits<From>::digits >= Limits::digits) {
+      const From number = is_nan(x) ? From{} : x;
+      const From raised = number > Limits::min() ? number : static_cast<From>(Limits::min());
+      return static_cast<To>(raised < Limits::max() ? raised : static_cast<From>(Limits::max()));
+    }
     const bool above = x >= static_cast<From>(Limits::max());
     const From bounded = x > static_cast<From>(Limits::min()) ? x : static_cast<From>(Limits::min());
     const auto whole = static_cast<To>(above | is_nan(x) ? From{} : bounded);

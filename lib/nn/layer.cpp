@@ -1,21 +1,12 @@
 #include "nn/layer.hpp"
 
 #include <algorithm>
-#include <typeinfo>
 
 #include <tapegrad/dispatch/recording.hpp>
 
 #include "ops/window_plan.hpp"
 
 namespace tapegrad::detail {
-namespace {
-
-template <class... Kinds>
-void fail_if_one_of(std::string_view context, const Error& error) {
-  ((typeid(error) == typeid(Kinds) ? fail<Kinds>(context, error.what()) : void()), ...);
-}
-
-}  // namespace
 
 std::int64_t checked_count(std::string_view layer, std::string_view role, std::int64_t count) {
   if (count < 1) fail<ValueError>(layer, "the number of ", role, " must be 1 or more, not ", count, ".");
@@ -80,12 +71,6 @@ void check_windows(std::string_view layer, int rank, const PerAxis& stride, cons
   if (padding.before().empty()) return;
   checked_per_axis(layer, "padding", padding.before(), rank, 0);
   checked_per_axis(layer, "padding", padding.after(), rank, 0);
-}
-
-void rethrow_within(std::string_view context, const Error& error) {
-  fail_if_one_of<ShapeError, DTypeError, IndexError, ValueError, GradientError, DeviceError, MemoryError>(context,
-                                                                                                          error);
-  throw;
 }
 
 }  // namespace tapegrad::detail

@@ -9,6 +9,7 @@
 #include <tapegrad/ops/window.hpp>
 
 #include "core/checks.hpp"
+#include "core/rethrow.hpp"
 
 namespace tapegrad::detail {
 
@@ -33,9 +34,6 @@ void check_layout(std::string_view layer, const Tensor& x, std::string_view lead
 /// Checks the options of windows over `rank` spatial axes, so that a bad one fails where it was written.
 void check_windows(std::string_view layer, int rank, const PerAxis& stride, const Padding& padding,
                    const PerAxis& dilation);
-
-/// Throws the error that is being handled again, after "`context`: ". One of a type not the library's is left as it is.
-[[noreturn]] void rethrow_within(std::string_view context, const Error& error);
 
 /// `compute()`, whose errors are put in the name of `layer`.
 auto in_name_of(std::string_view layer, const auto& compute) {

@@ -5,6 +5,7 @@ sources += files(
   'bitwise.cpp',
   'comparison.cpp',
   'composed_activation.cpp',
+  'composed_losses.cpp',
   'contraction.cpp',
   'conversion.cpp',
   'convolution.cpp',

@@ -1,7 +1,6 @@
-// The part that exp, expm1 and tanh share.
+// The exponential and the logarithm of ordinary numbers, with no care for special ones.
 #pragma once
 
-#include <array>
 #include <bit>
 #include <limits>
 #include <numbers>
@@ -9,6 +8,12 @@
 #include "cpu/simd/vector.hpp"
 
 namespace tapegrad::cpu::TAPEGRAD_ISA {
+
+/// ln 2 in two parts. The head has so few digits that its multiples by an exponent are exact.
+template <class T>
+inline constexpr T ln2_head = sizeof(T) == 4 ? T(0x1.62e4p-1) : T(0x1.62e42fee00000p-1);
+template <class T>
+inline constexpr T ln2_tail = sizeof(T) == 4 ? T(0x1.7f7d1cf79abcap-20) : T(0x1.a39ef35793c76p-33);
 
 /// `exp(x)` as `power * (1 + excess)`, where `power` is a power of two and `excess` is right to its last digits. It
 /// holds while the result is a normal number.
@@ -25,29 +30,36 @@ struct Exponential {
     power = typename V::Batch(
         std::bit_cast<typename V::Register>(std::bit_cast<Bits>(shifted.raw()) << (Limits::digits - 1)));
 
-    // The head of ln 2 has so few digits that its multiples are exact.
-    constexpr T head = sizeof(T) == 4 ? T(0x1.62e4p-1) : T(0x1.62e42fee00000p-1);
-    constexpr T tail = sizeof(T) == 4 ? T(0x1.7f7d1cf79abcap-20) : T(0x1.a39ef35793c76p-33);
-    const V rest = multiply_add(doublings, V(-tail), multiply_add(doublings, V(-head), x));
+    const V rest = multiply_add(doublings, V(-ln2_tail<T>), multiply_add(doublings, V(-ln2_head<T>), x));
 
-    V series = taylor.back();
-#pragma GCC unroll 16
-    for (std::size_t degree = taylor.size() - 2; degree >= 2; --degree)
-      series = multiply_add(series, rest, V(taylor[degree]));
-    excess = multiply_add(series, rest * rest, rest);
+    constexpr auto taylor = series < sizeof(T) == 4 ? 6 : 12 > ([](int n) { return 1 / factorial(n + 2); });
+    excess = multiply_add(polynomial(rest, taylor), rest * rest, rest);
   }
 
   Vector<T> value() const { return multiply_add(power, excess, power); }
   Vector<T> less_one() const { return multiply_add(power, excess, power - 1); }
 
   Vector<T> power, excess;
-
- private:
-  static constexpr auto taylor = [] {
-    std::array<double, sizeof(T) == 4 ? 8 : 14> terms{1};
-    for (std::size_t degree = 1; degree < terms.size(); ++degree) terms[degree] = terms[degree - 1] / double(degree);
-    return terms;
-  }();
 };
+
+/// Of a positive normal number.
+inline Vector<double> normal_logarithm(Vector<double> x) {
+  using V = Vector<double>;
+  using Bits [[gnu::vector_size(sizeof(V))]] = std::uint64_t;
+  const auto as_vector = [](Bits bits) { return V(V::Batch(std::bit_cast<V::Register>(bits))); };
+  // x is a power of two times a number from sqrt(1/2) to sqrt(2).
+  constexpr auto one = std::bit_cast<std::uint64_t>(1.0);
+  const auto bits = std::bit_cast<Bits>(x.raw());
+  const Bits exponent = (bits + (one - std::bit_cast<std::uint64_t>(std::numbers::sqrt2 / 2))) >> 52;
+  const V f = as_vector(bits - (exponent << 52) + one) - 1;
+  const V doublings = as_vector(exponent | std::bit_cast<std::uint64_t>(0x1p52)) - (0x1p52 + 1023);
+
+  // log(1 + f) = 2 atanh(s) = f - s (f - rest), in which the exact term is the largest.
+  const V s = f / (f + 2);
+  constexpr auto taylor = series<10>([](int n) { return 2.0 / (2 * n + 3); });
+  const V rest = s * s * polynomial(s * s, taylor);
+  const V small = multiply_add(s, rest - f, doublings * ln2_tail<double>);
+  return multiply_add(doublings, V(ln2_head<double>), f + small);
+}
 
 }  // namespace tapegrad::cpu::TAPEGRAD_ISA

@@ -10,6 +10,7 @@ simd_sources = files(
   'map_rounding.cpp',
   'map_special.cpp',
   'map_trigonometry.cpp',
+  'pooling.cpp',
   'random.cpp',
   'reduce.cpp',
   'rows.cpp',

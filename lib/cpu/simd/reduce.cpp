@@ -71,6 +71,12 @@ template <class F, class T>
     for (std::int64_t i = 0; i < strip.count; ++i, in += strip.count_stride) {
       const T extreme = reduce_row<F>(in, strip.length);
       std::int64_t place = 0;
+      if constexpr (std::floating_point<T>) {
+        for (; place + Vector<T>::size <= strip.length; place += Vector<T>::size) {
+          const auto values = Vector<T>::load(in + place);
+          if (any(either(values == extreme, is_nan(values)))) break;
+        }
+      }
       while (!matches(in[place], extreme)) ++place;
       out[i] = place;
     }

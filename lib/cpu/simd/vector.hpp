@@ -5,6 +5,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -116,6 +117,9 @@ struct Vector {
   friend Mask<T> is_nan(Vector x) { return {xsimd::isnan(x.lanes)}; }
 
   friend Vector select(Mask<T> mask, Vector a, Vector b) { return xsimd::select(mask.lanes, a.lanes, b.lanes); }
+  /// NaN if either is, and `a` if they are equal. Compilers make one instruction of the choice.
+  friend Vector larger(Vector a, Vector b) { return or_nan(b, Batch(b.raw() > a.raw() ? b.raw() : a.raw())); }
+  friend Vector smaller(Vector a, Vector b) { return or_nan(b, Batch(b.raw() < a.raw() ? b.raw() : a.raw())); }
   friend Vector abs(Vector x) { return xsimd::abs(x.lanes); }
   friend Vector copysign(Vector magnitude, Vector sign) { return abs(magnitude).lanes | (sign.lanes & Batch(T(-0.0))); }
   friend Vector sqrt(Vector x) { return xsimd::sqrt(x.lanes); }
@@ -123,7 +127,35 @@ struct Vector {
   friend Vector multiply_add(Vector a, Vector b, Vector c) { return xsimd::fma(a.lanes, b.lanes, c.lanes); }
 
   Batch lanes;
+
+ private:
+  // All ones are a NaN.
+  static Vector or_nan(Vector suspect, Vector value) {
+    return value.lanes |
+           Batch(std::bit_cast<Register>(suspect.raw() != suspect.raw()));  // NOLINT(misc-redundant-expression)
+  }
 };
+
+/// The polynomial whose coefficients are given from the highest power down. Its even and odd terms go side by side,
+/// which halves the time that each step waits for the one before.
+template <class T, std::size_t Count>
+Vector<T> polynomial(Vector<T> x, const std::array<double, Count>& coefficients) {
+  const Vector<T> square = x * x;
+  std::array<Vector<T>, 2> sums{coefficients[0], coefficients[1]};
+#pragma GCC unroll 32
+  for (std::size_t i = 2; i < Count; ++i) sums[i % 2] = multiply_add(sums[i % 2], square, Vector<T>(coefficients[i]));
+  return multiply_add(sums[Count % 2], x, sums[1 - Count % 2]);
+}
+
+/// `Count` coefficients for `polynomial`, where `term(n)` is that of the power n.
+template <std::size_t Count>
+consteval std::array<double, Count> series(auto term) {
+  std::array<double, Count> coefficients{};
+  for (std::size_t power = 0; power < Count; ++power) coefficients[Count - 1 - power] = term(static_cast<int>(power));
+  return coefficients;
+}
+
+constexpr double factorial(int n) { return n > 1 ? n * factorial(n - 1) : 1; }
 
 /// Lane i of the result is lane `Pick(i)` of `a` and `b` laid end to end.
 template <auto Pick, class T>

@@ -90,11 +90,12 @@ Vector<T> expm1(Vector<T> x) {
 
 template <class T>
 Vector<T> log(Vector<T> x) {
-  const Vector<T> quick = xsimd::log(x.lanes);
-  if constexpr (sizeof(T) == 4) return quick;
-  // In float64, xsimd is wrong on subnormals.
-  const Mask<T> tiny = abs(x) < std::numeric_limits<T>::min();
-  return any(tiny) ? select(tiny, sleef::log(x), quick) : quick;
+  if constexpr (sizeof(T) == 4) {
+    return xsimd::log(x.lanes);
+  } else {
+    const Mask<T> special = !both(x >= std::numeric_limits<T>::min(), x < HUGE_VAL);
+    return any(special) ? select(special, sleef::log(x), normal_logarithm(x)) : normal_logarithm(x);
+  }
 }
 
 template <class T>
@@ -108,6 +109,8 @@ Vector<T> log1p(Vector<T> x) {
 template <class T>
 Vector<T> pow(Vector<T> base, Vector<T> exponent) {
   // The commonest exponents are products, which cost a fiftieth as much.
+  if (!any(!(exponent == 2))) return base * base;
+  if (!any(!(exponent == 3))) return base * base * base;
   const Mask<T> simple = either(either(exponent == 0, exponent == 1), either(exponent == 2, exponent == 3));
   const auto factor = [&](int place) { return select(exponent >= place, base, Vector<T>(1)); };
   const Vector<T> product = factor(1) * factor(2) * factor(3);
@@ -175,8 +178,12 @@ Vector<T> rint(Vector<T> x) {
 
 template <class T>
 Vector<T> floor(Vector<T> x) {
+#if defined(__AVX2__)
+  return copysign(Vector<T>(xsimd::floor(x.lanes)), x);
+#else
   const Vector<T> nearest = rint(x);
   return select(nearest > x, nearest - 1, nearest);
+#endif
 }
 
 template <class T>

@@ -9,18 +9,10 @@
 namespace tapegrad::cpu::TAPEGRAD_ISA {
 
 namespace sleef {
-TAPEGRAD_SLEEF(erf, u10)
 TAPEGRAD_SLEEF(erfc, u15)
 }  // namespace sleef
 
 using sleef::erfc;
-
-template <class T>
-Vector<T> erf(Vector<T> x) {
-  // In float64, xsimd is off by up to 68 units in the last place.
-  if constexpr (sizeof(T) == 4) return xsimd::erf(x.lanes);
-  return sleef::erf(x);
-}
 
 /// The normal distribution's mass above x is `exp(-x^2 / 2) * P((x - pivot) / (x + pivot)) / (x + pivot)`, where P is
 /// a Chebyshev fit for x from 0 to `last`, past which the mass underflows. The highest power comes first.
@@ -30,14 +22,14 @@ struct NormalTail;
 template <>
 struct NormalTail<float> {
   static constexpr float pivot = 4, last = 15;
-  static constexpr std::array polynomial{-1.25558386e-4, 1.88996519e-4,  1.56688169e-3, -3.52097282e-3, -7.52540242e-3,
-                                         6.04061855e-2,  -1.86523307e-1, 3.87136683e-1, -6.07896594e-1, 7.55285139e-1};
+  static constexpr std::array fit{-1.25558386e-4, 1.88996519e-4,  1.56688169e-3, -3.52097282e-3, -7.52540242e-3,
+                                  6.04061855e-2,  -1.86523307e-1, 3.87136683e-1, -6.07896594e-1, 7.55285139e-1};
 };
 
 template <>
 struct NormalTail<double> {
   static constexpr double pivot = 5, last = 39;
-  static constexpr std::array polynomial{
+  static constexpr std::array fit{
       -1.5877468827473365e-10, 1.753048401408232e-9,   7.663071800760041e-9,   -9.3135609943260591e-9,
       -6.594221662477223e-8,   4.2274993740065348e-8,  4.331410356862585e-7,   -3.3661536810124712e-7,
       -2.7692670959974302e-6,  3.9809021578680411e-6,  1.6681213742042061e-5,  -4.9762814270585805e-5,
@@ -64,13 +56,25 @@ kernel::NormalAt<Vector<T>> normal_at(Vector<T> x) {
   const Vector<T> distance = select(abs(x) > Tail::last, Vector<T>(Tail::last), abs(x));
   const Vector<T> inverse = 1 / (distance + Tail::pivot);
   const Vector<T> ratio = multiply_add(distance + distance, inverse, Vector<T>(-1));
-  Vector<T> fit = Tail::polynomial[0];
-#pragma GCC unroll 32
-  for (std::size_t i = 1; i < Tail::polynomial.size(); ++i)
-    fit = multiply_add(fit, ratio, Vector<T>(Tail::polynomial[i]));
+  const Vector<T> fit = polynomial(ratio, Tail::fit);
   const Vector<T> height = bell(distance);
   const Vector<T> tail = fit * inverse * height;
   return {select(x > 0, 1 - tail, tail), height * kernel::normal_peak};
+}
+
+template <class T>
+Vector<T> erf(Vector<T> x) {
+  // In float64, xsimd is off by up to 68 units in the last place, and SLEEF is slow.
+  if constexpr (sizeof(T) == 4) return xsimd::erf(x.lanes);
+  constexpr auto taylor = series<18>([](int n) {
+    return (n % 2 == 0 ? 2 : -2) * std::numbers::inv_sqrtpi / (factorial(n) * (2 * n + 1)) - (n == 0 ? 1 : 0);
+  });
+  const Vector<T> near = multiply_add(x, polynomial(x * x, taylor), x);
+  const Mask<T> is_near = abs(x) < 1;
+  if (!any(!is_near)) return near;
+  // From 6 on the result rounds to 1, and the tail would only become subnormal.
+  const Vector<T> tail = normal_at(smaller(abs(x), Vector<T>(6)) * -std::numbers::sqrt2).below;
+  return select(is_near, near, copysign(1 - 2 * tail, x));
 }
 
 }  // namespace tapegrad::cpu::TAPEGRAD_ISA

@@ -2,7 +2,6 @@ sources += files(
   'attribute_values.cpp',
   'bundle.cpp',
   'bundle_index.cpp',
-  'checksum.cpp',
   'custom_gradients.cpp',
   'dialect.cpp',
   'legacy_conditionals.cpp',

@@ -68,11 +68,11 @@ struct FloorDivide : Functor<2, Takes::numbers, Form::scalar> {
 };
 
 struct Maximum : Functor<2, Takes::anything> {
-  static auto of(auto a, auto b) { return select(either(a >= b, is_nan(a)), a, b); }
+  static auto of(auto a, auto b) { return larger(a, b); }
 };
 
 struct Minimum : Functor<2, Takes::anything> {
-  static auto of(auto a, auto b) { return select(either(a <= b, is_nan(a)), a, b); }
+  static auto of(auto a, auto b) { return smaller(a, b); }
 };
 
 struct Negative : Functor<1, Takes::numbers> {

@@ -1,0 +1,16 @@
+sources += files(
+  'attention.cpp',
+  'cloning.cpp',
+  'convolution.cpp',
+  'dense.cpp',
+  'dropout.cpp',
+  'embedding.cpp',
+  'initializers.cpp',
+  'layer.cpp',
+  'module.cpp',
+  'normalization.cpp',
+  'pooling.cpp',
+  'recurrent.cpp',
+  'sequential.cpp',
+  'summary.cpp',
+)
