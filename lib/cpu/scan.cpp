@@ -45,6 +45,7 @@ void scan_strip(const ScanTask& task, std::int64_t start, std::int64_t columns) 
   std::fill_n(running, count, Kind == Scan::product || Kind == Scan::absorbing_product ? R(1) : R(0));
   std::int64_t at = task.reverse ? start + (task.length - 1) * task.inner : start;
   for (std::int64_t left = task.length; left > 0; --left, at += step) {
+#pragma omp simd
     for (std::int64_t i = 0; i < count; ++i) {
       const R before = running[i];
       running[i] = advance<Kind, R>(before, input[at + i], factors[at + i]);

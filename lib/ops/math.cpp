@@ -109,6 +109,11 @@ Tensor rsqrt(Tensor x) { return elementwise<Rsqrt>(std::move(x)); }
 Tensor logaddexp(const Operand& a, const Operand& b) { return elementwise<LogAddExp>(a, b); }
 
 Tensor pow(const Operand& base, const Operand& exponent) {
+  if (const double number = exponent.is_number() ? exponent.number().real() : 0; number == 2 || number == 3) {
+    const auto& product =
+        number == 2 ? kernel::function_of<kernel::SmallPow<2>> : kernel::function_of<kernel::SmallPow<3>>;
+    return detail::run_elementwise(detail::definition_of<Pow>, product, base, exponent);
+  }
   const Operand& typed = base.is_number() ? exponent : base;
   if (!typed.is_number() && typed.tensor().defined() && is_floating(typed.tensor().dtype()))
     return elementwise<Pow>(base, exponent);

@@ -36,14 +36,26 @@ template <class F, class T, std::size_t... I>
   using V = Vector<T>;
   T* out = static_cast<T*>(output);
   const std::array data{static_cast<const T*>(a), static_cast<const T*>(b), static_cast<const T*>(c)};
+  const auto map = [&](const auto& operand) {
+    const auto step = [&](std::int64_t at, auto n) { F::of(operand(I, at, n)...).store(out + at, n); };
+    std::int64_t done = 0;
+    // A cheap formula would cost less than the loop around it.
+    if constexpr (F::cost == 1) {
+      for (; done + 4 * V::size <= count; done += 4 * V::size) {
+#pragma GCC unroll 4
+        for (std::int64_t i = 0; i < 4; ++i) step(done + i * V::size, std::integral_constant<std::int64_t, V::size>());
+      }
+    }
+    for_each_vector<T>(count - done, [&](std::int64_t at, auto n) { step(done + at, n); });
+  };
   if (count == 1) {
     *out = F::of(V(*data[I])...).first();
   } else if (repeated == 0) {
-    for_each_vector<T>(count, [&](std::int64_t at, auto n) { F::of(load(data[I] + at, n)...).store(out + at, n); });
+    map([&](std::size_t input, std::int64_t at, auto n) { return load(data[input] + at, n); });
   } else {
     const std::array single{V((repeated >> I & 1U) != 0 ? *data[I] : T(0))...};
-    for_each_vector<T>(count, [&](std::int64_t at, auto n) {
-      F::of(((repeated >> I & 1U) != 0 ? single[I] : load(data[I] + at, n))...).store(out + at, n);
+    map([&](std::size_t input, std::int64_t at, auto n) {
+      return (repeated >> input & 1U) != 0 ? single[input] : load(data[input] + at, n);
     });
   }
 }

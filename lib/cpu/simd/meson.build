@@ -46,8 +46,9 @@ foreach name, flags : instruction_sets
   simd_libraries += static_library(
     name,
     simd_sources,
+    # Without traps to preserve, loops with comparisons are vectorized.
     # Renaming xsimd keeps the builds from sharing its inline functions. Flattening needs the optimizer.
-    cpp_args: library_arguments + flags + ['-DTAPEGRAD_ISA=' + name, '-Dxsimd=xsimd_' + name, '-DNDEBUG'],
+    cpp_args: library_arguments + flags + ['-fno-trapping-math', '-DTAPEGRAD_ISA=' + name, '-Dxsimd=xsimd_' + name, '-DNDEBUG'],
     override_options: [sanitized ? 'optimization=1' : 'optimization=3'],
     dependencies: [xsimd, sleef],
     pic: true,

@@ -109,8 +109,6 @@ Vector<T> log1p(Vector<T> x) {
 template <class T>
 Vector<T> pow(Vector<T> base, Vector<T> exponent) {
   // The commonest exponents are products, which cost a fiftieth as much.
-  if (!any(!(exponent == 2))) return base * base;
-  if (!any(!(exponent == 3))) return base * base * base;
   const Mask<T> simple = either(either(exponent == 0, exponent == 1), either(exponent == 2, exponent == 3));
   const auto factor = [&](int place) { return select(exponent >= place, base, Vector<T>(1)); };
   const Vector<T> product = factor(1) * factor(2) * factor(3);

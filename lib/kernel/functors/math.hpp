@@ -74,6 +74,12 @@ struct Pow : Functor<2, Takes::numbers> {
   }
 };
 
+/// `Pow` where the exponent is known to be 2 or 3.
+template <int Exponent>
+struct SmallPow : Functor<2, Takes::numbers> {
+  static auto of(auto base, auto /*exponent*/) { return Exponent == 2 ? base * base : base * base * base; }
+};
+
 struct Rsqrt : Functor<1, Takes::floats> {
   static constexpr int cost = 2;
 
@@ -83,8 +89,8 @@ struct Rsqrt : Functor<1, Takes::floats> {
   }
 };
 
-using List =
-    FunctorList<Family::math, Exp, Log, Sqrt, Tanh, TanhChain, Expm1, Log1p, Log2, Log10, LogAddExp, Pow, Rsqrt>;
+using List = FunctorList<Family::math, Exp, Log, Sqrt, Tanh, TanhChain, Expm1, Log1p, Log2, Log10, LogAddExp, Pow,
+                         SmallPow<2>, SmallPow<3>, Rsqrt>;
 List family_of(List::Member member);
 
 }  // namespace math
