@@ -9,8 +9,8 @@ namespace tapegrad::importer::limits {
 /// Protobuf's own limit on a message.
 inline constexpr std::uint64_t graph_bytes = (std::uint64_t{1} << 31) - 1;
 inline constexpr std::int64_t constant_elements = std::int64_t{1} << 31;
-/// Of a constant that is written out from some of its elements, whose size the file's own does not bound.
-inline constexpr std::int64_t padded_elements = std::int64_t{1} << 24;
+/// Of a constant that is written out from several of its elements, as a multiple of those.
+inline constexpr std::size_t padding = 256;
 /// Of calls, conditionals and loops within one another.
 inline constexpr std::size_t nesting = 64;
 /// In a file, and in a signature once its calls are inlined.

@@ -3,10 +3,9 @@
 #include <system_error>
 
 #include "core/fail.hpp"
-#include "import/entry.hpp"
 #include "import/folder.hpp"
+#include "import/model_state.hpp"
 #include "import/tensorflow/saved_model.hpp"
-#include "import/weights.hpp"
 
 namespace tapegrad {
 namespace {
@@ -105,7 +104,7 @@ Model load_model(const fs::path& path, const LoadOptions& options) {
   auto entry =
       std::make_shared<importer::Entry>(std::make_shared<importer::Contents>(std::move(contents)), options.signature);
   check_usable(*entry, options.signature.empty());
-  return {std::move(entry), std::move(weights)};
+  return Model({std::move(entry), std::move(weights)});
 }
 
 }  // namespace tapegrad

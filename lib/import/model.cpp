@@ -6,10 +6,9 @@
 #include "core/block.hpp"
 #include "core/fail.hpp"
 #include "dispatch/variable_state.hpp"
-#include "import/entry.hpp"
+#include "import/model_state.hpp"
 #include "import/rethrow.hpp"
 #include "import/row_probe.hpp"
-#include "import/weights.hpp"
 #include "import/wording.hpp"
 
 namespace tapegrad {
@@ -75,22 +74,21 @@ const std::vector<std::string>* unless_empty(const std::vector<std::string>& nam
 
 }  // namespace
 
-Model::Model(std::shared_ptr<importer::Entry> entry, std::shared_ptr<importer::Weights> weights)
-    : entry_(std::move(entry)), weights_(std::move(weights)) {}
+Model::Model(detail::ModelState state) : state_(std::make_shared<detail::ModelState>(std::move(state))) {}
 
 Tensor Model::only_output(std::span<const Tensor> inputs) const {
   if (outputs().size() != 1) {
     std::vector<std::string> names;
     for (const TensorSpec& output : outputs()) names.push_back(output.name);
-    fail<ValueError>(entry_->contents().path, "it has ", names.size(), " outputs: ", importer::quoted_list(names),
-                     ". Use call or run, or select one.");
+    fail<ValueError>(state_->entry->contents().path, "it has ", names.size(),
+                     " outputs: ", importer::quoted_list(names), ". Use call or run, or select one.");
   }
-  Results results = evaluate(*entry_, inputs, *weights_);
-  return output_at(0, results, *entry_, *weights_);
+  Results results = evaluate(*state_->entry, inputs, *state_->weights);
+  return output_at(0, results, *state_->entry, *state_->weights);
 }
 
 std::vector<Tensor> Model::call(const std::vector<Tensor>& inputs) const {
-  return all_outputs(*entry_, inputs, *weights_);
+  return all_outputs(*state_->entry, inputs, *state_->weights);
 }
 
 std::map<std::string, Tensor> Model::run(const std::map<std::string, Tensor>& inputs,
@@ -101,8 +99,8 @@ std::map<std::string, Tensor> Model::run(const std::map<std::string, Tensor>& in
     names.push_back(name);
     tensors.push_back(tensor);
   }
-  const std::shared_ptr<importer::Entry> entry = entry_->select(&names, unless_empty(outputs));
-  const std::vector<Tensor> results = all_outputs(*entry, tensors, *weights_);
+  const std::shared_ptr<importer::Entry> entry = state_->entry->select(&names, unless_empty(outputs));
+  const std::vector<Tensor> results = all_outputs(*entry, tensors, *state_->weights);
   std::map<std::string, Tensor> named;
   for (std::size_t i = 0; i < results.size(); ++i) {
     named[outputs.empty() ? entry->outputs()[i].name : outputs[i]] = results[i];
@@ -110,23 +108,25 @@ std::map<std::string, Tensor> Model::run(const std::map<std::string, Tensor>& in
   return named;
 }
 
-const std::vector<TensorSpec>& Model::inputs() const { return entry_->inputs(); }
-const std::vector<TensorSpec>& Model::outputs() const { return entry_->outputs(); }
+const std::vector<TensorSpec>& Model::inputs() const { return state_->entry->inputs(); }
+const std::vector<TensorSpec>& Model::outputs() const { return state_->entry->outputs(); }
 
 std::vector<std::string> Model::signatures() const {
   std::vector<std::string> keys;
-  for (const auto& [key, signature] : entry_->contents().signatures) keys.push_back(key);
+  for (const auto& [key, signature] : state_->entry->contents().signatures) keys.push_back(key);
   return keys;
 }
 
-Model Model::signature(std::string_view key) const { return {entry_->signature(key), weights_}; }
+Model Model::signature(std::string_view key) const { return Model({state_->entry->signature(key), state_->weights}); }
 
 Model Model::select(const Selection& selection) const {
-  return {entry_->select(unless_empty(selection.inputs), unless_empty(selection.outputs)), weights_};
+  return Model(
+      {state_->entry->select(unless_empty(selection.inputs), unless_empty(selection.outputs)), state_->weights});
 }
 
 std::vector<Variable> Model::variables() const {
-  const std::span listed = std::span(*weights_->context.variables).first(entry_->contents().listed_variables);
+  const std::span listed =
+      std::span(*state_->weights->context.variables).first(state_->entry->contents().listed_variables);
   return {listed.begin(), listed.end()};
 }
 
@@ -142,29 +142,29 @@ Variable Model::variable(std::string_view name) const {
     if (variable.name() == name) return variable;
     names.push_back(variable.name());
   }
-  fail<ValueError>(entry_->contents().path, "there is no variable \"", name, "\". It has ",
+  fail<ValueError>(state_->entry->contents().path, "there is no variable \"", name, "\". It has ",
                    importer::quoted_list(names), ".");
 }
 
-bool Model::is_stateful() const { return entry_->plan().writes(); }
+bool Model::is_stateful() const { return state_->entry->plan().writes(); }
 
 bool Model::has_independent_rows(const std::vector<Tensor>& sample) const {
-  const importer::Plan& plan = entry_->plan();
+  const importer::Plan& plan = state_->entry->plan();
   if (plan.writes() || plan.draws() || sample.empty()) return false;
   for (const TensorSpec& input : inputs()) {
     if (input.shape && (input.shape->empty() || input.shape->front() >= 0)) return false;
   }
-  entry_->check_inputs(sample);
+  state_->entry->check_inputs(sample);
   const auto has_the_rows = [&](const Tensor& x) { return x.rank() > 0 && x.shape()[0] == sample[0].shape()[0]; };
   return std::ranges::all_of(sample, has_the_rows) && sample[0].shape()[0] > 0 &&
-         importer::has_independent_rows(plan.program(), sample, weights_->context);
+         importer::has_independent_rows(plan.program(), sample, state_->weights->context);
 }
 
 Model Model::clone() const {
-  const std::scoped_lock turn(weights_->turn);
+  const std::scoped_lock turn(state_->weights->turn);
   std::vector<Variable> copies;
-  for (const Variable& variable : *weights_->context.variables) copies.push_back(variable.clone());
-  return {entry_, std::make_shared<importer::Weights>(std::move(copies))};
+  for (const Variable& variable : *state_->weights->context.variables) copies.push_back(variable.clone());
+  return Model({state_->entry, std::make_shared<importer::Weights>(std::move(copies))});
 }
 
 }  // namespace tapegrad

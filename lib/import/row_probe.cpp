@@ -125,13 +125,17 @@ Results RowProbe::run(const Step& step, const Inputs& inputs) {
     results[i].origin = origin;
     const Tensor& y = results[i].tensor;
     if (step.outputs[i] == no_slot || origin == Origin::fixed || !y.defined()) continue;
-    if (origin == Origin::rows || !is_integer(y.dtype())) sightings_.push_back({&step, y.size(), origin, counts});
+    const bool is_index = origin == Origin::row_count && is_integer(y.dtype());
+    const bool varies = is_index && y.size() > 1 && less(min(y), max(y)).item<bool>();
+    sightings_.push_back({&step, y.size(), origin, is_index, varies, counts});
   }
   return results;
 }
 
 bool RowProbe::scales_like(const RowProbe& other, std::int64_t rows, std::int64_t other_rows) const {
   return std::ranges::equal(sightings_, other.sightings_, [&](const Sighting& a, const Sighting& b) {
+    // Indices that grow with the rows number them, and a result may depend on that from any row on.
+    if (a.is_index) return a.step == b.step && (a.size == b.size || !(a.varies || b.varies));
     const bool scales = a.size * other_rows == b.size * rows;
     return a.step == b.step && (scales || (a.origin == Origin::row_count && a.counts == b.counts));
   });

@@ -23,6 +23,8 @@ class RowProbe {
     const Step* step;
     std::int64_t size;
     Origin origin;
+    bool is_index;                     // integers that came from shapes
+    bool varies;                       // and are not all equal
     std::vector<std::int64_t> counts;  // the small integer inputs that came from shapes
   };
 

@@ -2,7 +2,7 @@
 #include <ostream>
 
 #include "core/fail.hpp"
-#include "import/entry.hpp"
+#include "import/model_state.hpp"
 #include "import/wording.hpp"
 
 namespace tapegrad {
@@ -51,10 +51,10 @@ std::size_t elements_of(const std::vector<Variable>& variables) {
 }  // namespace
 
 std::string to_string(const Model& model) {
-  const importer::Contents& contents = model.entry_->contents();
+  const importer::Contents& contents = model.state_->entry->contents();
   std::string text = message(contents.path, ": ", contents.description);
   for (const auto& [key, signature] : contents.signatures) {
-    const bool marked = contents.signatures.size() > 1 && key == model.entry_->key();
+    const bool marked = contents.signatures.size() > 1 && key == model.state_->entry->key();
     text += message("\nsignature \"", key, "\"", marked ? " (chosen)" : "", table_of(signature));
   }
   if (contents.signatures.empty()) text += "\nno signature";

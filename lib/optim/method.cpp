@@ -44,7 +44,7 @@ Formula Formula::composed(std::vector<optim::Slot> slots, std::function<Tensor(o
           [](double /*rate*/, std::int64_t /*iterations*/) { return Constants{1}; }, std::move(descent)};
 }
 
-Selector::Selector(std::string_view op, const optim::Selection& selection) : names_(selection.names) {
+Selector::Selector(std::string_view op, const optim::VariableSelection& selection) : names_(selection.names) {
   if (std::ranges::find(names_, "") != names_.end()) {
     fail<ValueError>(op, "a name to exclude is empty, which would match every variable. Leave it out.");
   }

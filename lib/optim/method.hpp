@@ -54,10 +54,10 @@ struct Method {
 std::shared_ptr<OptimizerState> make_optimizer(Method method, optim::LearningRate rate,
                                                const optim::OptimizerOptions& options);
 
-/// A `Selection` that keeps no variable alive.
+/// A `VariableSelection` that keeps no variable alive.
 class Selector {
  public:
-  Selector(std::string_view op, const optim::Selection& selection);
+  Selector(std::string_view op, const optim::VariableSelection& selection);
 
   bool selects(const Variable& variable) const;
 

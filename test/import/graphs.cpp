@@ -92,6 +92,15 @@ TEST_CASE("any tensor of the outermost graph can be fed or fetched") {
   check_error<ValueError>([&] { return model.select({.inputs = {"x", "x:0"}}); }, {"given twice"});
 }
 
+TEST_CASE("numbered names are in the order of their numbers") {
+  const std::vector<std::string> names{"y", "y2", "y9", "y10", "y10a", "z"};
+  std::vector<std::string> nodes;
+  nodes.reserve(names.size());
+  for (const std::string& name : names) nodes.push_back(node(name, "Neg", {"x"}));
+  const Model model = WrittenModel(nodes, {names.rbegin(), names.rend()}).load();
+  CHECK(std::ranges::equal(model.outputs(), names, {}, &TensorSpec::name));
+}
+
 TEST_CASE("a chain far longer than the stack is deep loads and runs") {
   std::vector<std::string> nodes{node("n0", "Neg", {"x"})};
   for (int i = 1; i <= 30'000; ++i)

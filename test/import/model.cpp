@@ -142,8 +142,9 @@ TEST_CASE("rows are independent only if no batching can change the result") {
     INFO(name);
     CHECK(behaviour(name).has_independent_rows({sample}));
   }
-  for (const char* name : {"rows_centred", "rows_capped", "rows_branching", "rows_reversed", "rows_counted",
-                           "rows_numbered", "rows_many", "rows_saturated", "rows_gradient", "rows_noisy"}) {
+  for (const char* name :
+       {"rows_centred", "rows_capped", "rows_branching", "rows_reversed", "rows_counted", "rows_numbered", "rows_late",
+        "rows_many", "rows_saturated", "rows_gradient", "rows_noisy"}) {
     INFO(name);
     CHECK_FALSE(behaviour(name).has_independent_rows({sample}));
   }

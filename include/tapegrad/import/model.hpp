@@ -19,10 +19,9 @@
 
 namespace tapegrad {
 
-namespace importer {
-class Entry;
-class Weights;
-}  // namespace importer
+namespace detail {
+struct ModelState;
+}
 
 /// A model that needs ops, or uses of them, that have no handler.
 class TAPEGRAD_API UnsupportedError : public Error {
@@ -84,7 +83,7 @@ class TAPEGRAD_API Model {
   std::map<std::string, Tensor> run(const std::map<std::string, Tensor>& inputs,
                                     const std::vector<std::string>& outputs = {}) const;
 
-  /// Sorted by name, unless they were selected.
+  /// Sorted by name, with x9 before x10, unless they were selected.
   const std::vector<TensorSpec>& inputs() const;
   const std::vector<TensorSpec>& outputs() const;
 
@@ -104,7 +103,8 @@ class TAPEGRAD_API Model {
   bool is_stateful() const;
 
   /// Whether calls on a few rows at a time give the outputs and gradients of one call on all. It makes trial calls on
-  /// inputs like the first rows of `sample`, which change nothing, and answers no when in doubt.
+  /// inputs like the first rows of `sample`, which change nothing, and answers no when in doubt. It cannot see a
+  /// fixed limit on the rows that its trials do not reach, as in `x[:2000]`.
   bool has_independent_rows(const std::vector<Tensor>& sample) const;
 
   /// The same model on copies of the variables.
@@ -114,11 +114,10 @@ class TAPEGRAD_API Model {
   friend TAPEGRAD_API Model load_model(const std::filesystem::path& path, const LoadOptions& options);
   friend TAPEGRAD_API std::string to_string(const Model& model);
 
-  Model(std::shared_ptr<importer::Entry> entry, std::shared_ptr<importer::Weights> weights);
+  explicit Model(detail::ModelState state);
   Tensor only_output(std::span<const Tensor> inputs) const;
 
-  std::shared_ptr<importer::Entry> entry_;
-  std::shared_ptr<importer::Weights> weights_;
+  std::shared_ptr<const detail::ModelState> state_;
 };
 
 /// Loads a SavedModel from its folder, or from the `saved_model.pb` in it. It reads nothing outside that folder.

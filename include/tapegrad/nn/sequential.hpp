@@ -59,7 +59,8 @@ class LayerOf final : public AnyLayer {
 namespace nn {
 
 /// A handle to a list of layers, which it calls in turn. A layer is a module, a loaded model or any function of a
-/// tensor, and is passed the mode if it takes one. Each is named by its index, functions included.
+/// tensor, and is passed the mode if it takes one. Each is named by its index, functions included. What a function
+/// captures is not listed, trained, cloned or saved, so layers that need a skip or a branch go in a module.
 class TAPEGRAD_API Sequential : public Module<Sequential> {
  public:
   Sequential();

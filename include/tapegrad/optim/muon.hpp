@@ -18,7 +18,7 @@ struct MuonOptions {
   /// A step is scaled by this times the root of the matrix's longer side, unless it is empty.
   std::optional<double> rms_rate = 0.2;
   /// Matrices to leave to AdamW, such as the output layer.
-  Selection exclude = {};
+  VariableSelection exclude = {};
   /// Whether to leave it those with "embedding" in their name too, in any case of letters.
   bool exclude_embeddings = true;
   /// AdamW's settings.

@@ -41,7 +41,7 @@ class LearningRate {
 };
 
 /// Some variables: those that are listed, and those whose name contains any of `names`.
-struct Selection {
+struct VariableSelection {
   std::vector<Variable> variables = {};
   std::vector<std::string> names = {};
 };
@@ -50,7 +50,7 @@ struct Selection {
 struct OptimizerOptions {
   /// Each update first subtracts `rate * weight_decay * variable`. It is 0.004 for AdamW and Muon, and else 0.
   std::optional<double> weight_decay = {};
-  Selection exclude_from_weight_decay = {};
+  VariableSelection exclude_from_weight_decay = {};
   /// The greatest magnitude of a gradient's element.
   std::optional<double> clipvalue = {};
   /// The greatest norm of each gradient.

@@ -142,9 +142,9 @@ Value parse_tensor(std::string_view message) {
         detail::message("its value has ", bytes.size(), " bytes, but ", name_of(type), shape, " takes ", whole, "."));
   }
   if (listed.empty()) listed.resize(width);
-  if (listed.size() > width && size > limits::padded_elements) {
-    throw FileError(detail::message("its value, ", shape, ", is past the limit of ", limits::padded_elements,
-                                    " elements for one that is given only in part."));
+  if (listed.size() > width && whole > listed.size() * limits::padding) {
+    throw FileError(detail::message("its value, ", shape, ", is past the limit of ", limits::padding,
+                                    " times the elements that the file gives."));
   }
   const NoRecording unrecorded;
   const Value given = decode(type, {listed.size() / width}, listed);

@@ -119,7 +119,9 @@ class TensorFlow final : public Dialect {
     const Handler& handler = *handler_for(node);
     const auto complex_type = type_among(node, is_complex);
     const bool needs_parts = complex_type && &handler != find(complex_table(), node.op);
-    if (needs_parts && !handler.traits.partwise) unsupported(detail::message("on ", name_of(*complex_type)));
+    const bool uses_variable = handler.traits.effect == Effect::reads || handler.traits.effect == Effect::writes;
+    if (needs_parts && (!handler.traits.partwise || uses_variable))
+      unsupported(detail::message("on ", name_of(*complex_type)));
     Kernel kernel = handler.run ? handler.run : handler.bind(node);
     return needs_parts ? on_each_part(std::move(kernel)) : kernel;
   }

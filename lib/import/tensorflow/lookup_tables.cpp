@@ -1,4 +1,5 @@
 #include "import/tensorflow/lookup_tables.hpp"
+#include "core/block.hpp"
 
 #include <algorithm>
 
@@ -30,6 +31,7 @@ std::vector<std::size_t> initializers(const Message& meta_graph, const NodesByNa
 void fill(LookupTable& table, const Tensor& keys, const Tensor& values) {
   if (!keys.defined() || !values.defined() || !is_integer(keys.dtype())) return;
   if (keys.rank() != 1 || keys.shape() != values.shape() || keys.size() > LookupTable::most_keys) return;
+  if (!detail::is_contiguous(keys)) return;  // one key, repeated more often than the file's size would allow
   for (const std::int64_t key : keys.to_vector<std::int64_t>())
     table.places.emplace_back(key, std::ssize(table.places));
   std::ranges::sort(table.places);

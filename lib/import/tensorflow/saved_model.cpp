@@ -63,6 +63,19 @@ Terminal terminal_of(std::string_view name, std::string_view tensor_name, Elemen
           {}};
 }
 
+// Files keep no order of inputs, and Keras numbers them. Each number follows its length, so that x9 comes before x10.
+std::string sorting_key(std::string_view name) {
+  constexpr std::string_view digits = "0123456789";
+  std::string key;
+  while (!name.empty()) {
+    const std::size_t length = std::min(name.find_first_not_of(digits), name.size());
+    if (length > 0) key += {'0', static_cast<char>(std::min<std::size_t>(length, 127))};
+    key += name.substr(0, std::max<std::size_t>(length, 1));
+    name.remove_prefix(std::max<std::size_t>(length, 1));
+  }
+  return key;
+}
+
 std::vector<Terminal> parse_terminals(const std::vector<std::string_view>& entries, const NodesByName& nodes) {
   enum : std::uint8_t { name = 1, dtype = 2, shape = 3 };
   std::vector<Terminal> terminals;
@@ -80,7 +93,7 @@ std::vector<Terminal> parse_terminals(const std::vector<std::string_view>& entri
     }
     terminals.push_back(std::move(terminal));
   }
-  std::ranges::sort(terminals, {}, [](const Terminal& terminal) { return terminal.spec.name; });
+  std::ranges::sort(terminals, {}, [](const Terminal& terminal) { return sorting_key(terminal.spec.name); });
   return terminals;
 }
 

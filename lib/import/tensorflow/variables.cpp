@@ -47,11 +47,12 @@ std::string string_at(const Program& program, const Step& step, std::size_t inpu
   return !strings || strings->empty() ? "" : (*strings)[std::min(place, strings->size() - 1)];
 }
 
-void check_fit(const Node& node, const Tensor& value, const std::string& key) {
+void check_fit(const Node& node, const Value& stored, const std::string& key) {
+  const Tensor& value = stored.tensor;
   const PartialShape shape = node.shape("shape");
   const auto allows = [](std::int64_t length, std::int64_t wanted) { return wanted < 0 || length == wanted; };
   // The oldest graphs write a free shape as an empty one.
-  if (value.dtype() == node.dtype("dtype") &&
+  if (value.dtype() == node.dtype("dtype") && stored.is_complex() == is_complex(node.element_type("dtype")) &&
       (!shape || shape->empty() || std::ranges::equal(value.shape(), *shape, allows)))
     return;
   throw FileError(detail::message("the variable \"", node.name, "\" is ", node.dtype("dtype"), shape_text(shape),
@@ -74,6 +75,7 @@ VariableLoader::VariableLoader(const std::filesystem::path& folder, const Messag
   locate_by_collections(meta_graph);
   const std::string_view restore = meta_graph.message(meta_graph_def::saver).bytes(meta_graph_def::restore_op);
   if (const auto edge = find_edge(outermost.nodes, restore)) locate_by_restore_op(edge->node, dialect);
+  if (!objects.empty()) locate_originals();
 }
 
 // TensorFlow 1 lists its variables, and a module of TensorFlow Hub has nothing else to find them by.
@@ -110,6 +112,18 @@ void VariableLoader::locate_by_restore_op(std::size_t restore, const Dialect& di
   });
 }
 
+// A variable of Keras 3 is saved through a copy that is initialized from it, while functions read the original.
+void VariableLoader::locate_originals() {
+  const std::vector<Node>& nodes = outermost_.graph->nodes;
+  for (const Node& assignment : nodes) {
+    if (assignment.op != "AssignVariableOp" || assignment.inputs.size() != 2) continue;
+    const Node& read = nodes[assignment.inputs[1].node];
+    const auto copy = locations_.find(handle_of(nodes[assignment.inputs[0].node]));
+    if (read.op != "ReadVariableOp" || read.inputs.empty() || copy == locations_.end()) continue;
+    if (const Handle* original = handle_of(nodes[read.inputs[0].node])) locations_.try_emplace(original, copy->second);
+  }
+}
+
 void VariableLoader::load_reachable(const std::vector<std::size_t>& roots) {
   std::vector<std::size_t> pending(roots.rbegin(), roots.rend());
   while (!pending.empty()) {
@@ -129,7 +143,7 @@ void VariableLoader::load(std::size_t index) {
   Handle* handle = handle_of(node);
   if (!handle || is_loaded(*handle)) return;
   const ElementType type = node.element_type("dtype");
-  if (!dtype_for(type) || is_complex(type)) {
+  if (!dtype_for(type)) {
     node.obstacle = detail::message("on ", name_of(type));
     return;
   }
@@ -138,15 +152,19 @@ void VariableLoader::load(std::size_t index) {
   const Location location =
       located != locations_.end() ? located->second : Location{bundle_->has(node.name) ? node.name : shared_name(node)};
   if (!bundle_->has(location.key)) return;
-  const Tensor value = bundle_->read(location.key, location.part).tensor;
+  Value& value = values_[location];
+  if (!value.tensor.defined()) value = bundle_->read(location.key, location.part);
   check_fit(node, value, location.key);
 
   const auto facts = objects_.variable_at(index);
+  const std::string name = facts && !facts->name.empty() ? std::string(facts->name) : node.name;
+  const auto add = [&](const Tensor& part, const char* suffix) {
+    variables_.emplace_back(
+        part, VariableOptions{facts ? facts->trainable : trainable_.contains(handle), unique_name(name + suffix)});
+  };
   handle->index = variables_.size();
-  variables_.emplace_back(
-      value,
-      VariableOptions{.trainable = facts ? facts->trainable : trainable_.contains(handle),
-                      .name = unique_name(facts && !facts->name.empty() ? std::string(facts->name) : node.name)});
+  add(value.tensor, value.is_complex() ? "/real" : "");
+  if (value.is_complex()) add(value.imaginary, "/imaginary");
 }
 
 std::string VariableLoader::unique_name(const std::string& wanted) {

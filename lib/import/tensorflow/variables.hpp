@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -33,10 +34,13 @@ class VariableLoader {
   struct Location {
     std::string key;
     std::string part = {};
+
+    auto operator<=>(const Location&) const = default;
   };
 
   void locate_by_collections(const Message& meta_graph);
   void locate_by_restore_op(std::size_t restore, const Dialect& dialect);
+  void locate_originals();
   void load(std::size_t index);
   std::string unique_name(const std::string& wanted);
 
@@ -45,6 +49,7 @@ class VariableLoader {
   std::optional<Bundle> bundle_;
   std::filesystem::path folder_;
   std::unordered_map<const Object*, Location> locations_;  // by handle
+  std::map<Location, Value> values_;                       // so that no file can have one read many times
   std::set<const Object*> trainable_;
   std::vector<bool> visited_;
   std::unordered_map<std::string, std::size_t> name_counts_;

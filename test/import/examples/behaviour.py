@@ -7,6 +7,7 @@ from harness import Examples, normal
 examples = Examples()
 total = tf.Variable([0.0, 0.0])
 scale = tf.Variable([1.5, -2.0])
+phases = tf.Variable([1 + 2j, 0.5 - 1j], dtype=tf.complex64)
 
 
 def positive_total(x):
@@ -48,6 +49,7 @@ def shared_gradient(x):
 examples.add("positive_total", positive_total, np.zeros(2, "float32"), variables=[total], gradient=False)
 examples.add("updates_in_order", updates_in_order, normal(2), variables=[scale], gradient=False)
 examples.add("watched", watched, normal(2), variables=[scale], gradient=False)
+examples.add("complex_variable", lambda x: tf.abs(phases * tf.complex(x, x * x) + 1), normal(2), variables=[phases])
 
 for name, function in {
     "apart": lambda x: tf.reshape(tf.nn.softmax(x), [tf.shape(x)[0], -1]),
@@ -58,6 +60,7 @@ for name, function in {
     "reversed": lambda x: x[::-1],
     "counted": lambda x: x / tf.cast(tf.maximum(tf.shape(x)[0] - 1, 1), tf.float32),
     "numbered": lambda x: x + tf.cast(tf.range(tf.shape(x)[0]), tf.float32)[:, None],
+    "late": lambda x: x + tf.cast(tf.range(tf.shape(x)[0]) // 24, tf.float32)[:, None],
     "many": lambda x: tf.cond(tf.shape(x)[0] < 1000, lambda: x, lambda: -x),
     "saturated": lambda x: x + tf.cumsum(tf.nn.relu(x - 100)),
     "gradient": shared_gradient,

@@ -150,6 +150,14 @@ Handlers complex_handlers() {
          const std::vector<Tensor> parts = broadcast_arrays({in[0], in[1]});
          return Value(parts[0], parts[1]);
        }},
+      // The imaginary part of a variable is the next variable.
+      {"ReadVariableOp",
+       [](Inputs in) {
+         const std::span parts = in.variables().subspan(in.object<Handle>(0).index);
+         if (parts.size() < 2 || parts[0].shape() != parts[1].shape()) throw ValueError("the variable is not complex.");
+         return Value(parts[0].value(), parts[1].value());
+       },
+       {.effect = Effect::reads}},
       {"Real", [](Inputs in) { return complex_input(in, 0).real; }},
       {"Imag", [](Inputs in) { return complex_input(in, 0).imag; }},
       {"ComplexAbs", [](Inputs in) { return magnitude(complex_input(in, 0)); }},

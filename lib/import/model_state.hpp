@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "import/entry.hpp"
 #include "import/execution.hpp"
 
 namespace tapegrad::importer {
@@ -20,3 +21,8 @@ class Weights {
 };
 
 }  // namespace tapegrad::importer
+
+struct tapegrad::detail::ModelState {
+  std::shared_ptr<const importer::Entry> entry;
+  std::shared_ptr<importer::Weights> weights;
+};
