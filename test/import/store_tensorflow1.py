@@ -180,6 +180,12 @@ def counter(x: tf.Tensor) -> Any:
     return x * v1.assign_add(tf.raw_ops.RefIdentity(input=count), 1.0)
 
 
+def assignments(x: tf.Tensor) -> Any:
+    last, debt = variable(3), variable(3)
+    with tf.control_dependencies([v1.assign_sub(debt, last)]):
+        return [v1.assign(last, x) + debt, v1.is_variable_initialized(last)]
+
+
 def narrow_variables(x: tf.Tensor) -> Any:
     types = [tf.float16, tf.bfloat16, tf.float64, tf.int8, tf.int16, tf.int64, tf.uint8, tf.uint16, tf.uint32, tf.bool]
     stored = [
@@ -380,6 +386,8 @@ def main() -> None:
         frozen=True,
     )
     store_tag_sets()
+    harness.reseed("assignments")
+    store("assignments", [Example("assignments", assignments, [[normal(3)]], gradient=False, calls=3)])
     harness.reseed("scatter")
     store("scatter", [Example("scatters", scatters, [[normal(2)]], gradient=False, calls=2)])
 

@@ -1,6 +1,7 @@
 """Checks that the shared library exports only what the public headers declare. Usage: exported_symbols.py LIBRARY
 
 The standard library's templates are let through, because its headers make them visible whatever the build asks for.
+So is the type information of a function's signature, which a std::function that holds a pointer brings with it.
 """
 
 import re
@@ -12,7 +13,7 @@ HEADERS = Path(__file__).resolve().parents[2] / "include"
 
 # What precedes a mangled name's outermost scope: the marks of tables, guards, local and nested names, and qualifiers.
 PREFIX = r"_Z(?:T[HISTVW]|GV)?Z*N?[rVKRO]*"
-STANDARD = re.compile(PREFIX + r"(?:S[tabsiod]|9__gnu_cxx)")
+STANDARD = re.compile(PREFIX + r"(?:S[tabsiod]|9__gnu_cxx)|_ZT[IS]P?F")
 OURS = re.compile(PREFIX + r"(8tapegrad.*)")
 
 
