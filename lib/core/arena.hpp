@@ -46,7 +46,8 @@ class Arena {
   };
 
   [[gnu::noinline]] void add_page(std::size_t least) {
-    const std::size_t usual = last_ ? std::min<std::size_t>(2 * last_->bytes, 64 << 10) : 4 << 10;
+    // The largest pages are of the size that the pool keeps any number of.
+    const std::size_t usual = last_ ? std::min<std::size_t>(2 * last_->bytes, 256 << 10) : 4 << 10;
     const std::size_t bytes = std::max(usual, sizeof(Page) + least);
     last_ = new (pool::allocate(bytes)) Page{last_, bytes};
     next_ = reinterpret_cast<std::byte*>(last_ + 1);

@@ -59,7 +59,8 @@ void* from_system_or_fail(std::size_t bytes) {
   fail<MemoryError>("allocate", "out of memory for ", bytes, " more bytes. Work in smaller batches.");
 }
 
-// Large buffers. It holds at most as much as was ever in use at once, or 256 MiB, and drops the longest unused first.
+// Large buffers. It holds at most 256 MiB, or a quarter more than was ever in use at once, since sizes peak at
+// different times. It drops the longest unused first.
 class SharedCache {
  public:
   void* allocate(SizeClass size) {
@@ -68,7 +69,7 @@ class SharedCache {
     const std::scoped_lock lock(mutex_);
     usage_.in_use += size.capacity;
     usage_.peak = std::max(usage_.peak, usage_.in_use);
-    bound_ = std::max(bound_, bypassed ? 0 : usage_.peak);
+    bound_ = std::max(bound_, bypassed ? 0 : usage_.peak + usage_.peak / 4);
     return memory;
   }
 

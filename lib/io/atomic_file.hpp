@@ -14,9 +14,10 @@
 namespace tapegrad::detail {
 
 /// Collects contents in a temporary file beside the target, which `commit` renames over it. Without that, nothing is
-/// left, and what a killed process leaves is removed by the next writer of that target. A symbolic link is followed, and permissions are kept. What cannot be replaced (a device, a pipe, an open
-/// descriptor such as /dev/stdout) is written in place. Every fault is a `FileError` that names `op` and the path, and
-/// after one the file can only be dropped. Nothing is buffered, so write in large pieces.
+/// left, and what a killed process leaves is removed by the next writer of that target. A symbolic link is followed,
+/// and permissions are kept. What cannot be replaced (a device, a pipe, an open descriptor such as /dev/stdout) is
+/// written in place. Every fault is a `FileError` that names `op` and the path, and after one the file can only be
+/// dropped. Nothing is buffered, so write in large pieces.
 class AtomicFile {
  public:
   struct Options {
@@ -80,7 +81,8 @@ class AtomicFile {
   void open_target(const std::filesystem::path& path);
   void open_temporary(const std::filesystem::path& folder, unsigned permissions);
   /// `create` makes a file of the name that it is given, or fails with `errno` set.
-  void name_temporary(const std::filesystem::path& folder, const std::function<bool(const std::filesystem::path&)>& create);
+  void name_temporary(const std::filesystem::path& folder,
+                      const std::function<bool(const std::filesystem::path&)>& create);
   void write_to(const Descriptor& file, std::string_view bytes);
   void pass_on_temporary();
   void check(bool succeeded);
@@ -89,7 +91,7 @@ class AtomicFile {
   std::string name_;
   std::filesystem::path target_;  // with links resolved
   Descriptor in_place_;
-  Descriptor temporary_;  // locked for as long as it has a name
+  Descriptor temporary_;          // locked for as long as it has a name
   TemporaryName temporary_name_;  // empty while the file has none
   Stage stage_ = Stage::open;
 };

@@ -97,7 +97,8 @@ FileContents read_checkpoint_file(std::string_view op, const std::filesystem::pa
 FileContents read_weights_file(std::string_view op, const std::filesystem::path& path, const Wanted& wanted) {
   SafetensorsReader reader(op, path);
   if (is_checkpoint(reader.header())) {
-    reader.file().refuse("it is a checkpoint. Restore it through a Checkpoint, with {.ignore_extra = true} for a part.");
+    reader.file().refuse(
+        "it is a checkpoint. Restore it through a Checkpoint, with {.ignore_extra = true} for a part.");
   }
   FileContents contents;
   for (const SafetensorsEntry& entry : reader.header().entries) {

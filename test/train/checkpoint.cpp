@@ -37,7 +37,7 @@ std::string bytes_of(const Checkpoint& checkpoint) {
 /// A run with every kind of state. Its `seed` decides the state that it starts from.
 template <class AnyOptimizer>
 struct Run {
-  Run(AnyOptimizer given, std::uint64_t seed) : optimizer(std::move(given)) {
+  Run(const AnyOptimizer& given, std::uint64_t seed) : optimizer(given) {
     const random::Generator start(seed);
     for (const Variable& variable : net.trainable_variables()) {
       variable.assign(random::normal(variable.shape(), {.generator = start}));

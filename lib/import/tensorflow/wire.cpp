@@ -5,25 +5,44 @@ namespace tapegrad::importer::tensorflow {
 ElementType element_type_of(std::int64_t code) {
   constexpr std::int64_t reference_offset = 100;
   switch (code > reference_offset ? code - reference_offset : code) {
-    case 1: return ElementType::float32;
-    case 2: return ElementType::float64;
-    case 3: return ElementType::int32;
-    case 4: return ElementType::uint8;
-    case 5: return ElementType::int16;
-    case 6: return ElementType::int8;
-    case 7: return ElementType::string;
-    case 8: return ElementType::complex64;
-    case 9: return ElementType::int64;
-    case 10: return ElementType::boolean;
-    case 14: return ElementType::bfloat16;
-    case 17: return ElementType::uint16;
-    case 18: return ElementType::complex128;
-    case 19: return ElementType::float16;
-    case 20: return ElementType::resource;
-    case 21: return ElementType::variant;
-    case 22: return ElementType::uint32;
-    case 23: return ElementType::uint64;
-    default: return ElementType::other;
+    case 1:
+      return ElementType::float32;
+    case 2:
+      return ElementType::float64;
+    case 3:
+      return ElementType::int32;
+    case 4:
+      return ElementType::uint8;
+    case 5:
+      return ElementType::int16;
+    case 6:
+      return ElementType::int8;
+    case 7:
+      return ElementType::string;
+    case 8:
+      return ElementType::complex64;
+    case 9:
+      return ElementType::int64;
+    case 10:
+      return ElementType::boolean;
+    case 14:
+      return ElementType::bfloat16;
+    case 17:
+      return ElementType::uint16;
+    case 18:
+      return ElementType::complex128;
+    case 19:
+      return ElementType::float16;
+    case 20:
+      return ElementType::resource;
+    case 21:
+      return ElementType::variant;
+    case 22:
+      return ElementType::uint32;
+    case 23:
+      return ElementType::uint64;
+    default:
+      return ElementType::other;
   }
 }
 
