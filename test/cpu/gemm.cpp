@@ -99,6 +99,36 @@ TEST_CASE("products that cross cache blocks and threads are right in every trans
   for (const auto& [m, n, k] : sizes) check_every_transposition(m, n, k);
 }
 
+TEST_CASE("products are right where the left operand is packed, or the sums are very long") {
+  // Rows a page apart, columns that are, more rows than one slab has, and more terms than one block of dots.
+  check_product({{7, 1024}, {1024, 265}, float32});
+  check_product({{128, 40}, {40, 135}, float32, Layout::transposed});
+  check_product({{1031, 33}, {33, 67}, float64, Layout::transposed, Layout::transposed, true});
+  check_product({{2, 4101}, {4101, 19}, float32, Layout::contiguous, Layout::transposed, true});
+}
+
+TEST_CASE("a weight that meets a few rows at a time gets the sum of its gradients") {
+  for (const int uses : {1, 2, 40}) {
+    const Sample x = sample({uses, 3, 70}, float64, Layout::contiguous, 1);
+    const Sample dy = sample({uses, 3, 90}, float64, Layout::contiguous, 2);
+    std::vector<double> expected(70 * 90, 1);
+    for (std::size_t row = 0; row < x.values.size() / 70; ++row) {
+      for (std::size_t at = 0; at < expected.size(); ++at) {
+        expected[at] += x.values[row * 70 + at / 90] * dy.values[row * 90 + at % 90];
+      }
+    }
+    const Variable weight(zeros({70 * 90}, float64));
+    GradientTape tape({.persistent = true});
+    Tensor total = sum(weight);
+    for (int use = 0; use < uses; ++use) {
+      total = total + sum(matmul(slice(x.tensor, use), reshape(weight, {70, 90})) * slice(dy.tensor, use));
+    }
+    const Tensor first = tape.gradient(total, weight);
+    check_values(tape.gradient(total, weight), expected);
+    check_values(first, expected);
+  }
+}
+
 TEST_CASE("operands may be strided, reversed or broadcast") {
   for (const DType dtype : floating_dtypes) {
     for (const Layout a : layouts) {
