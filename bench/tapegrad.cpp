@@ -51,11 +51,12 @@ auto mlp(Variables& all, const std::vector<int>& widths, auto activation) {
 constexpr auto tanh_of = [](Tensor x) { return tg::tanh(std::move(x)); };
 constexpr auto relu_of = [](Tensor x) { return tg::relu(std::move(x)); };
 
-Work training(const tg::optim::Optimizer& optimizer, const Variables& variables, const Tensors& constants, auto loss) {
+Work training(const tg::optim::Optimizer& optimizer, const Variables& variables, const Tensors& constants,
+              const auto& loss) {
   return {[=] { optimizer.minimize(loss, variables); }, loss, {variables.begin(), variables.end()}, constants};
 }
 
-Work adam_step(const Variables& variables, const Tensors& constants, auto loss) {
+Work adam_step(const Variables& variables, const Tensors& constants, const auto& loss) {
   return training(tg::optim::Adam(1e-4), variables, constants, loss);
 }
 
@@ -87,7 +88,7 @@ Tensor slope(const auto& function, const Tensor& x) {
   return tape.gradient(function(x), x);
 }
 
-Work slope_step(auto function, const Tensor& x, const Tensors& constants) {
+Work slope_step(const auto& function, const Tensor& x, const Tensors& constants) {
   return {[=] { slope(function, x); }, [=] { return function(x); }, {x}, constants};
 }
 
@@ -149,7 +150,7 @@ Work large_elementwise() {
                     {});
 }
 
-Work classifier(const Variables& all, auto net, const Tensor& x, const Tensor& labels) {
+Work classifier(const Variables& all, const auto& net, const Tensor& x, const Tensor& labels) {
   return adam_step(all, {x, labels}, [=] { return tg::mean(tg::sparse_softmax_cross_entropy(net(x), labels)); });
 }
 
@@ -198,6 +199,7 @@ Work transformer(int depth, int width, int heads, int batch, int length) {
   const Variable embedding(normal({256, width}));
   Variables all{embedding};
   std::vector<Block> blocks;
+  blocks.reserve(depth);
   for (int i = 0; i < depth; ++i) blocks.emplace_back(all, width, heads);
   const auto net = [=, head = Layer(all, width, 256)](const Tensor& tokens) {
     Tensor x = tg::take(embedding, tokens, 0);

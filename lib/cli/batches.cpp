@@ -80,6 +80,7 @@ class Run {
     const std::int64_t sample_rows = std::max(rows, fewest_sample_rows);
     if (!agree_on_rows(files_, sample_rows)) return "the files differ in their numbers of rows";
     std::vector<Tensor> sample;
+    sample.reserve(job_.inputs.size());
     for (std::size_t i = 0; i < job_.inputs.size(); ++i) {
       sample.push_back(files_[i].shaped(files_[i].peek(sample_rows), job_.model.inputs()[i].shape));
     }

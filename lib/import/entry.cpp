@@ -13,12 +13,14 @@ using detail::fail;
 
 std::vector<std::string> names_of(const std::vector<Terminal>& terminals) {
   std::vector<std::string> names;
+  names.reserve(terminals.size());
   for (const Terminal& terminal : terminals) names.push_back(terminal.spec.name);
   return names;
 }
 
 std::string list_signatures(const Contents& contents) {
   std::vector<std::string> keys;
+  keys.reserve(contents.signatures.size());
   for (const auto& [key, signature] : contents.signatures) keys.push_back(key);
   return quoted_list(keys);
 }

@@ -62,6 +62,7 @@ std::vector<Tensor> all_outputs(const importer::Entry& entry, std::span<const Te
                                 importer::Weights& weights) {
   Results results = evaluate(entry, inputs, weights);
   std::vector<Tensor> outputs;
+  outputs.reserve(results.size());
   for (std::size_t place = 0; place < results.size(); ++place) {
     outputs.push_back(output_at(place, results, entry, weights));
   }

@@ -36,6 +36,7 @@ Tensor pattern_like(const Tensor& x) {
 
 Tensor trial_input(const Tensor& sample) {
   std::vector<std::int64_t> rows;
+  rows.reserve(trial_rows);
   for (std::int64_t row = 0; row < trial_rows; ++row) rows.push_back(row % sample.shape()[0]);
   const Tensor x = take(sample, tensor(rows), 0);
   return is_floating(x.dtype()) ? where(isfinite(x), x, 0) * (1 + pattern_like(x)) + pattern_like(x) : x;
@@ -141,7 +142,7 @@ bool RowProbe::scales_like(const RowProbe& other, std::int64_t rows, std::int64_
   });
 }
 
-bool has_independent_rows(const Program& program, const Tensors& sample, Context context) try {
+bool has_independent_rows(const Program& program, const Tensors& sample, const Context& context) try {
   const NoRecording unrecorded;
   Tensors inputs;
   for (const Tensor& x : sample) inputs.push_back(trial_input(x));

@@ -32,6 +32,6 @@ class RowProbe {
 };
 
 /// Whether `program`, which neither writes nor draws, gives the same on a few rows at a time as on all of them.
-bool has_independent_rows(const Program& program, const std::vector<Tensor>& sample, Context context);
+bool has_independent_rows(const Program& program, const std::vector<Tensor>& sample, const Context& context);
 
 }  // namespace tapegrad::importer

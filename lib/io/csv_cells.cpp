@@ -81,13 +81,14 @@ bool respell(std::string_view cell, char decimal_mark, std::string& plain) {
 
 template <std::floating_point T>
 Parsed parse_plain(std::string_view text, T& value) {
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, value);
+  const char* start = text.data();
+  const char* end = start + text.size();
+  const auto [stop, error] = std::from_chars(start, end, value);
   if (stop != end || error == std::errc::invalid_argument) return Parsed::not_a_number;
   if (error == std::errc{}) return Parsed::number;
   // What is too small is rounded like any other number, but `from_chars` reports it as it does an overflow.
   long double wide = 0;
-  if (std::from_chars(text.data(), end, wide).ec != std::errc{} || std::abs(wide) > 1) return Parsed::out_of_range;
+  if (std::from_chars(start, end, wide).ec != std::errc{} || std::abs(wide) > 1) return Parsed::out_of_range;
   value = static_cast<T>(wide);
   return Parsed::number;
 }

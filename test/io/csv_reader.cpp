@@ -54,8 +54,7 @@ TEST_CASE("a table gives the same numbers however it was saved") {
            "1.5,-2,30\r\n4,0.25,6",
            "1.5,-2,30\r4,0.25,6\r",
            "1.5,-2,30\r\r\n4,0.25,6\r\r\n\x1a",
-           "\xef\xbb\xbf+1.5, \xe2\x88\x92"
-           "2 ,\t30.\n4,.25,6\xc2\xa0\n",
+           "\xef\xbb\xbf+1.5, \342\210\2222 ,\t30.\n4,.25,6\xc2\xa0\n",
            "a,b,c\n1.5,-2,30\n4,0.25,6\n",
            "Run 1 of 2, cold\n2024 results\nRate,100\n\nx,2theta,z\nm,deg,s\n1.5,-2,30\n4,0.25,6\n",
            "Measured, at last\n1.5,-2,30\n4,0.25,6\n",

@@ -33,8 +33,8 @@ struct Residual : Module<Residual> {
 // Visits one member under the name "a", and another under any.
 template <class A, class B>
 struct Pair : Module<Pair<A, B>> {
-  Pair(A first, B second, std::string second_name = "b")
-      : a(std::move(first)), b(std::move(second)), name(std::move(second_name)) {}
+  Pair(const A& first, const B& second, std::string second_name = "b")
+      : a(first), b(second), name(std::move(second_name)) {}
 
   void members(Members& visit) {
     visit("a", a);

@@ -51,7 +51,7 @@ auto per_argument(ValueAnd<Tensors> both) {
 
 /// The function that gives the gradient of the sum of `function`'s result.
 template <class Function>
-auto grad(Function function) {
+auto grad(Function function) {  // NOLINT(performance-*): a handle cannot be moved
   return detail::with_parameters_of<Function>([function = std::move(function)](const detail::Tensors& at) mutable {
     return detail::per_argument<Function>(
         detail::gradient_of("grad", detail::on_list("grad", function), at).derivative);

@@ -74,10 +74,12 @@ Kernel on_each_part(Kernel kernel) {
   return [kernel = std::move(kernel)](Inputs in) {
     const auto run_on = [&](Tensor Value::* part) {
       std::vector<Value> values;
+      values.reserve(in.size());
       for (std::size_t i = 0; i < in.size(); ++i) {
         values.push_back(in.value(i).is_complex() ? Value(in.value(i).*part) : in.value(i));
       }
       std::vector<Inputs::Argument> arguments;
+      arguments.reserve(values.size());
       for (Value& value : values) arguments.push_back({&value, true});
       return kernel(Inputs(arguments, in.variables()));
     };

@@ -141,7 +141,7 @@ class Library::Builder {
     if (const auto function = library_.definitions_.find(op); function != library_.definitions_.end()) {
       return argument_names(function->second.message(function_def::signature), op_def::outputs);
     }
-    const std::vector<std::string_view> names = declared_outputs(op);
+    std::vector<std::string_view> names = declared_outputs(op);
     const auto definition = library_.op_definitions_.find(op);
     if (!names.empty() || definition == library_.op_definitions_.end()) return names;
     return argument_names(definition->second, op_def::outputs);

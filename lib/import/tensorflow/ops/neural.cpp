@@ -85,7 +85,7 @@ class FusedBatchNorm {
     const Tensor variances = stop_gradient(batch.variance);
     Results results{batch.output, means, variances, means, variances};
     if (training_) {
-      const double count = static_cast<double>(in[0].size() / std::max<std::int64_t>(means.size(), 1));
+      const double count = static_cast<double>(in[0].size()) / std::max(static_cast<double>(means.size()), 1.0);
       results[1] = moving_average(in[3], means);
       results[2] = moving_average(in[4], variances * (count / std::max(count - 1, 1.0)));
     }
