@@ -98,6 +98,7 @@ class Lifetimes {
   // A kernel takes its inputs in any order, so it may move none that it is given twice.
   static void pin_repeated(std::vector<Use>& inputs) {
     std::vector<Slot> slots;
+    slots.reserve(inputs.size());
     for (const Use& input : inputs) slots.push_back(input.slot);
     std::ranges::sort(slots);
     for (Use& input : inputs) input.last = input.last && std::ranges::equal_range(slots, input.slot).size() == 1;

@@ -32,7 +32,7 @@ class AnyLayer {
 template <class T>
 class LayerOf final : public AnyLayer {
  public:
-  explicit LayerOf(T layer) : layer_(std::move(layer)) {}  // NOLINT(performance-*): a handle cannot be moved
+  explicit LayerOf(T layer) : layer_(std::move(layer)) {}  // NOLINT(performance-*): handles only copy
 
   Tensor call(Tensor x, nn::Mode mode) const override {
     if constexpr (TakesMode<T>) {
@@ -68,8 +68,7 @@ class TAPEGRAD_API Sequential : public Module<Sequential> {
   template <class First, class... Others>
     requires(sizeof...(Others) > 0 || !std::derived_from<First, Sequential>) && detail::Layer<First> &&
             (detail::Layer<Others> && ...)
-  explicit Sequential(First first, Others... others)
-      : Sequential() {  // NOLINT(performance-*): a handle cannot be moved
+  explicit Sequential(First first, Others... others) : Sequential() {  // NOLINT(performance-*): handles only copy
     add(std::move(first));
     (add(std::move(others)), ...);
   }
@@ -81,7 +80,7 @@ class TAPEGRAD_API Sequential : public Module<Sequential> {
 
   /// Appends a layer, which every copy of this handle then has. No other thread may be using the list.
   template <detail::Layer Layer>
-  void add(Layer layer) {  // NOLINT(performance-*): a handle cannot be moved
+  void add(Layer layer) {  // NOLINT(performance-*): handles only copy
     adopt(new detail::LayerOf<Layer>(std::move(layer)));
   }
 

@@ -119,6 +119,7 @@ bool is_variable(const Node& node) { return node.op == "VarHandleOp" || node.op 
 
 std::vector<std::string_view> structural_op_names() {
   std::vector<std::string_view> names;
+  names.reserve(structural_ops.size());
   for (const Structural& structure : structural_ops) names.push_back(structure.op);
   return names;
 }
