@@ -37,6 +37,7 @@ Plan::Plan(std::shared_ptr<const Graph> graph, const Cut& cut, const std::shared
   if (!obstacles.unsupported.empty()) refuse_unsupported(obstacles.unsupported);
   if (!obstacles.missing_inputs.empty()) {
     std::vector<std::string> names;
+    names.reserve(obstacles.missing_inputs.size());
     for (const Node* node : obstacles.missing_inputs) names.push_back(name_of(*node));
     throw ValueError(
         detail::message("the outputs need ", counted(names.size(), "more input"), ": ", quoted_list(names), "."));
