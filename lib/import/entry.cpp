@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
+#include "import/partial_shape.hpp"
 #include "import/rethrow.hpp"
 #include "import/wording.hpp"
 
@@ -35,11 +36,6 @@ const Terminal* find_in(const std::vector<Terminal>& terminals, const std::strin
 
 bool is_tensor(const Terminal& terminal) {
   return terminal.edge && (terminal.spec.dtype || terminal.type_name.empty());
-}
-
-bool fits(const Shape& shape, const PartialShape& expected) {
-  const auto allows = [](std::int64_t length, std::int64_t wanted) { return wanted < 0 || length == wanted; };
-  return !expected || std::ranges::equal(shape, *expected, allows);
 }
 
 }  // namespace

@@ -23,12 +23,7 @@ std::optional<AxisOrder> permutation_of(const Tensor& x) {
   if (detail::is_contiguous(x) || x.size() == 0) return std::nullopt;
   const detail::Strides strides = detail::strides_of(x);
   const AxisOrder order = order_in_memory(x.shape(), strides);
-  std::int64_t expected = 1;
-  for (std::size_t place = x.shape().size(); place-- > 0;) {
-    const std::int64_t length = x.shape()[order[place]];
-    if (length > 1 && strides[order[place]] != expected) return std::nullopt;
-    expected *= length;
-  }
+  if (!detail::is_row_major(in_order(x.shape(), order), in_order(strides, order))) return std::nullopt;
   return order;
 }
 

@@ -18,6 +18,14 @@ using AxisOrder = std::array<std::size_t, max_rank>;
 
 AxisOrder order_in_memory(const Shape& shape, const detail::Strides& strides);
 
+/// A shape or strides with the axes in `order`.
+template <class PerAxis>
+PerAxis in_order(const PerAxis& values, const AxisOrder& order) {
+  PerAxis moved = values;
+  for (std::size_t place = 0; place < values.size(); ++place) moved[place] = values.begin()[order[place]];
+  return moved;
+}
+
 /// The order in which `x` is contiguous, if there is one and it is not the usual one.
 std::optional<AxisOrder> permutation_of(const Tensor& x);
 

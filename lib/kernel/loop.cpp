@@ -21,12 +21,8 @@ void Loop::simplify() {
   const std::span used(operands.data(), operand_count);
   const AxisOrder order = order_in_memory(shape, operands[0].strides);
   if (!std::ranges::is_sorted(order)) {
-    const Shape lengths = shape;
-    for (std::size_t place = 0; place < shape.size(); ++place) shape[place] = lengths[order[place]];
-    for (Operand& operand : used) {
-      const detail::Strides strides = operand.strides;
-      for (std::size_t place = 0; place < shape.size(); ++place) operand.strides[place] = strides[order[place]];
-    }
+    shape = in_order(shape, order);
+    for (Operand& operand : used) operand.strides = in_order(operand.strides, order);
   }
   Shape merged;
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {

@@ -11,14 +11,13 @@ namespace {
 // Reduces `x` as it lies in memory, and gives the result with the reduced axes kept.
 Tensor reduce_permuted(std::string_view op, Reduction reduction, const Tensor& x, detail::AxisSet axes,
                        const AxisOrder& order) {
-  Shape stored;
+  const Shape stored = in_order(x.shape(), order);
   detail::AxisSet stored_axes;
   for (std::size_t place = 0; place < x.shape().size(); ++place) {
-    stored.push_back(x.shape()[order[place]]);
     if (axes.contains(static_cast<int>(order[place]))) stored_axes.insert(static_cast<int>(place));
   }
-  const Tensor in_order = detail::make_view(x, stored, detail::row_major_strides(stored));
-  const Tensor result = reduce(op, reduction, in_order, stored_axes, true);
+  const Tensor as_stored = detail::make_view(x, stored, detail::row_major_strides(stored));
+  const Tensor result = reduce(op, reduction, as_stored, stored_axes, true);
   const detail::Strides result_strides = detail::strides_of(result);
   detail::Strides strides{};
   for (std::size_t place = 0; place < stored.size(); ++place) strides[order[place]] = result_strides[place];

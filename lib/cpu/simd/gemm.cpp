@@ -162,33 +162,38 @@ template <class T>
   const View<T> few = tall ? View<T>(product.b).transposed() : product.a;
   const View<T> many = tall ? product.a : View<T>(product.b).transposed();
   const auto [few_count, many_count] = std::minmax(product.m, product.n);
-  const auto finish = [&](std::int64_t i, std::int64_t j, T sum) {
-    finish_element(product, tall ? j : i, tall ? i : j, sum);
-  };
+  const bool stores_vectors = !tall || (product.c_stride == 1 && !product.bias);
 
   for (std::int64_t j = 0; j < many_count; j += size) {
     const std::int64_t count = std::min(size, many_count - j);
     for (std::int64_t i = 0; i < few_count; ++i) {
       // A long sum goes in blocks, so that it drifts little.
       Vector<T> total = 0;
-      for (std::int64_t k0 = 0; many_count > 2 && k0 < product.k; k0 += gemm_depth * size) {
+      for (std::int64_t k0 = 0; k0 < product.k; k0 += gemm_depth * size) {
         total = total + dots(few.at(i, k0), many.from(j, k0), count, std::min(gemm_depth * size, product.k - k0));
       }
-      if (many_count > 2 && (!tall || (product.c_stride == 1 && !product.bias))) {
+      if (stores_vectors) {
         T* const c = static_cast<T*>(product.c) + (tall ? 0 : i * product.c_stride) + j;
         const T* addend = product.accumulate ? c : product.bias ? static_cast<const T*>(product.bias) + j : nullptr;
         (total + (addend ? Vector<T>::load(addend, count) : Vector<T>(0))).store(c, count);
-        continue;
+      } else {
+        std::array<T, size> sums;
+        total.store(sums.data());
+        for (std::int64_t lane = 0; lane < count; ++lane) finish_element(product, j + lane, i, sums[std::size_t(lane)]);
       }
-      std::array<T, size> sums;
-      total.store(sums.data());
-      for (std::int64_t lane = 0; lane < count; ++lane) {
-        const auto term = [&](std::int64_t at, auto n) {
-          return load(few.at(i, at), n) * load(many.at(j + lane, at), n);
-        };
-        finish(i, j + lane,
-               many_count > 2 ? sums[std::size_t(lane)] : fold<kernel::Add>(product.k, T(0), term).first());
-      }
+    }
+  }
+}
+
+// The same for too few elements to fill a register.
+template <class T>
+[[gnu::flatten, gnu::noinline]] void multiply_by_single_dots(const Product& product) {
+  const View<T> a = product.a;
+  const View<T> b = product.b;
+  for (std::int64_t i = 0; i < product.m; ++i) {
+    for (std::int64_t j = 0; j < product.n; ++j) {
+      const auto term = [&](std::int64_t at, auto n) { return load(a.at(i, at), n) * load(b.at(at, j), n); };
+      finish_element(product, i, j, fold<kernel::Add>(product.k, T(0), term).first());
     }
   }
 }
@@ -197,7 +202,7 @@ template <std::floating_point T>
 [[gnu::flatten]] void multiply(const Product& product, void* scratch) {
   const auto& [m, n, k, a, b, c, c_stride, bias, accumulate] = product;
   if (std::min(m, n) <= 2 && k >= 2 * Vector<T>::size && a.column_stride == 1 && b.row_stride == 1) {
-    return multiply_by_dots<T>(product);
+    return std::max(m, n) <= 2 ? multiply_by_single_dots<T>(product) : multiply_by_dots<T>(product);
   }
   if (n == 1 && m > 1 && a.row_stride == 1 && c_stride == 1 && !bias) {
     // A column is a row in memory, and the transposed product fills its vectors.

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "core/fail.hpp"
+#include "import/partial_shape.hpp"
 #include "import/program.hpp"
 #include "import/strings.hpp"
 #include "import/tensorflow/node_def.hpp"
@@ -50,10 +51,9 @@ std::string string_at(const Program& program, const Step& step, std::size_t inpu
 void check_fit(const Node& node, const Value& stored, const std::string& key) {
   const Tensor& value = stored.tensor;
   const PartialShape shape = node.shape("shape");
-  const auto allows = [](std::int64_t length, std::int64_t wanted) { return wanted < 0 || length == wanted; };
   // The oldest graphs write a free shape as an empty one.
   if (value.dtype() == node.dtype("dtype") && stored.is_complex() == is_complex(node.element_type("dtype")) &&
-      (!shape || shape->empty() || std::ranges::equal(value.shape(), *shape, allows)))
+      (fits(value.shape(), shape) || shape->empty()))
     return;
   throw FileError(detail::message("the variable \"", node.name, "\" is ", node.dtype("dtype"), shape_text(shape),
                                   ", but the checkpoint has ", value, " under \"", key,
