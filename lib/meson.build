@@ -12,6 +12,8 @@ library_settings = {
   'gnu_symbol_visibility': 'inlineshidden',
 }
 
+standard_headers = meson.current_source_dir() / 'precompiled/standard.hpp'
+
 sleef = dependency('sleef', include_type: 'system')
 json = dependency('nlohmann_json', include_type: 'system')
 library_dependencies = [
@@ -37,6 +39,7 @@ tapegrad_library = library(
   sources,
   # Pairing scalar stores into vector ones only delays the loads that follow them on the path of small ops.
   cpp_args: library_arguments + cxx.get_supported_arguments('-fno-tree-slp-vectorize'),
+  cpp_pch: standard_headers,
   dependencies: library_dependencies,
   link_whole: simd_libraries + [formats_library],
   link_args: cxx.get_supported_link_arguments('-Wl,-Bsymbolic-functions'),

@@ -16,7 +16,7 @@ CLIENTS = ("capi", "distributed", "cli")
 # The headers directly under include/tapegrad, which gather every layer.
 UMBRELLA = "umbrella"
 ORDER = (
-    ("core",),
+    ("precompiled", "core"),
     ("kernel",),
     BACK_ENDS,
     ("dispatch",),

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -9,6 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 Entry = dict[str, str]
+
+PRECOMPILED_HEADER = re.compile(r" -fpch-preprocess| -include(-pch)? \S+")
 
 EXTRA_FLAGS = (
     # Warnings are the compiler's business, and clang reads GCC's warning flags differently.
@@ -26,7 +29,10 @@ def compile_commands(build: Path) -> dict[Path, Entry]:
         source = (Path(entry["directory"]) / entry["file"]).resolve()
         if source not in commands or "-DTAPEGRAD_ISA=avx2" in entry["command"]:
             commands[source] = entry
-    return commands
+    # GCC's precompiled headers mean nothing to clang, and without them a missing #include is found.
+    return {
+        source: entry | {"command": PRECOMPILED_HEADER.sub("", entry["command"])} for source, entry in commands.items()
+    }
 
 
 def tidy(database: str, file: Path) -> bool:

@@ -22,6 +22,7 @@ test_settings = {
   'link_with': test_main,
   'override_options': ['optimization=0'],
 }
+test_headers = meson.current_source_dir() / 'precompiled/catch_and_library.hpp'
 
 # Each folder adds its programs to one of these. Those that exercise kernels run once for each instruction set.
 tests = {}
@@ -30,11 +31,27 @@ foreach layer : ['core', 'cpu', 'dispatch', 'ops', 'autodiff', 'io', 'nn', 'opti
   subdir(layer)
 endforeach
 
-foreach name, test_sources : tests
-  test(name, executable('test_' + name, test_sources, kwargs: test_settings), timeout: 600)
+# One target compiles the sources of all these programs, so that they share a precompiled header.
+all_sources = []
+foreach _, test_sources : tests + kernel_tests
+  foreach source : test_sources
+    all_sources += source in all_sources ? [] : source
+  endforeach
 endforeach
-foreach name, test_sources : kernel_tests
-  program = executable('test_' + name, test_sources, kwargs: test_settings)
+test_objects = static_library(
+  'test_objects',
+  all_sources,
+  cpp_pch: test_headers,
+  build_by_default: false,
+  kwargs: test_settings,
+)
+
+foreach name, test_sources : tests + kernel_tests
+  program = executable('test_' + name, objects: test_objects.extract_objects(test_sources), kwargs: test_settings)
+  if name in tests
+    test(name, program, timeout: 600)
+    continue
+  endif
   foreach isa : instruction_sets.keys()
     test(name + '.' + isa, program, env: {'TAPEGRAD_ISA': isa}, timeout: 600)
   endforeach

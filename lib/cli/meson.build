@@ -23,6 +23,7 @@ tapegrad_command = executable(
   'job.cpp',
   'main.cpp',
   cpp_args: ['-Wconversion', '-Wshadow', '-DTAPEGRAD_VERSION="@0@"'.format(meson.project_version())],
+  cpp_pch: standard_headers,
   include_directories: private_headers,
   dependencies: [tapegrad, dependency('threads'), dependency('CLI11', version: '>=2.1', include_type: 'system')],
   install: true,

@@ -8,6 +8,7 @@
 #include "core/fail.hpp"
 #include "core/log.hpp"
 #include "cpu/kernel_table.hpp"
+#include "cpu/simd/built.hpp"
 
 namespace tapegrad {
 namespace cpu {
@@ -30,18 +31,21 @@ struct InstructionSet {
 
 // The best comes first.
 auto instruction_sets() {
-#if defined(__x86_64__) && defined(TAPEGRAD_BASELINE_ONLY)
-  return std::array<InstructionSet, 1>{{{"sse2", true, sse2::install}}};
-#elif defined(__x86_64__)
+#ifdef __x86_64__
   __builtin_cpu_init();
-  const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-  const bool has_avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512cd") &&
-                          __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw");
-  return std::array<InstructionSet, 3>{{{"avx512", has_avx2 && has_avx512, avx512::install},
-                                        {"avx2", has_avx2, avx2::install},
-                                        {"sse2", true, sse2::install}}};
+  [[maybe_unused]] const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+  [[maybe_unused]] const bool has_avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512cd") &&
+                                           __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw");
+  return std::array{
+#ifdef TAPEGRAD_HAS_AVX512
+      InstructionSet{"avx512", has_avx2 && has_avx512, avx512::install},
+#endif
+#ifdef TAPEGRAD_HAS_AVX2
+      InstructionSet{"avx2", has_avx2, avx2::install},
+#endif
+      InstructionSet{"sse2", true, sse2::install}};
 #else
-  return std::array<InstructionSet, 1>{{{"neon", true, neon::install}}};
+  return std::array{InstructionSet{"neon", true, neon::install}};
 #endif
 }
 

@@ -45,6 +45,7 @@ formats_library = static_library(
   'formats',
   format_sources,
   cpp_args: library_arguments,
+  cpp_pch: standard_headers,
   dependencies: library_dependencies,
   override_options: get_option('optimization') == '2' ? ['optimization=s'] : [],
   pic: true,

@@ -35,6 +35,7 @@ endforeach
 gpu_program = executable(
   'test_cuda',
   gpu_sources,
+  cpp_pch: test_headers,
   link_whole: row_library,
   kwargs: test_settings + {'link_with': []},
 )

@@ -18,28 +18,31 @@ simd_sources = files(
   'winograd.cpp',
 )
 
-if host_machine.cpu_family() == 'x86_64'
-  # GCC 12 warns about the undefined operands in its own AVX-512 intrinsics.
-  quiet = cxx.get_supported_arguments('-Wno-uninitialized', '-Wno-maybe-uninitialized')
-  instruction_sets = {
-    'sse2': [],
-    'avx2': ['-mavx2', '-mfma'],
-    'avx512': ['-mavx512f', '-mavx512cd', '-mavx512dq', '-mavx512bw', '-mfma'] + quiet,
-  }
-elif host_machine.cpu_family() == 'aarch64'
-  instruction_sets = {'neon': []}
-else
-  error('tapegrad has kernels for x86_64 and aarch64, not for ' + host_machine.cpu_family())
-endif
-
 # Flattened kernels take minutes each to instrument. Without flattening, builds for several instruction sets would share
 # inline functions, so a sanitized library has the baseline alone.
 sanitized = get_option('b_sanitize') != 'none'
-if sanitized
-  baseline = host_machine.cpu_family() == 'x86_64' ? 'sse2' : 'neon'
-  instruction_sets = {baseline: ['-Dflatten=hot']}
-  library_arguments += '-DTAPEGRAD_BASELINE_ONLY'
+baseline_flags = sanitized ? ['-Dflatten=hot'] : []
+
+if host_machine.cpu_family() == 'x86_64'
+  # GCC 12 warns about the undefined operands in its own AVX-512 intrinsics.
+  quiet = cxx.get_supported_arguments('-Wno-uninitialized', '-Wno-maybe-uninitialized')
+  extensions = {
+    'avx2': ['-mavx2', '-mfma'],
+    'avx512': ['-mavx512f', '-mavx512cd', '-mavx512dq', '-mavx512bw', '-mfma'] + quiet,
+  }
+  instruction_sets = {'sse2': baseline_flags}
+  foreach name : sanitized ? [] : get_option('instruction_sets')
+    instruction_sets += {name: extensions[name]}
+  endforeach
+elif host_machine.cpu_family() == 'aarch64'
+  instruction_sets = {'neon': baseline_flags}
+else
+  error('tapegrad has kernels for x86_64 and aarch64, not for ' + host_machine.cpu_family())
 endif
+configure_file(
+  output: 'built.hpp',
+  configuration: {'TAPEGRAD_HAS_AVX2': 'avx2' in instruction_sets, 'TAPEGRAD_HAS_AVX512': 'avx512' in instruction_sets},
+)
 
 xsimd = dependency('xsimd', include_type: 'system')
 simd_libraries = []
