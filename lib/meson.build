@@ -14,10 +14,16 @@ library_settings = {
 
 standard_headers = meson.current_source_dir() / 'precompiled/standard.hpp'
 
+# An older Meson does not recognize the OpenMP of a newer compiler.
+openmp = dependency('openmp', required: false)
+if not openmp.found()
+  cxx.has_header('omp.h', args: '-fopenmp', required: true)
+  openmp = declare_dependency(compile_args: '-fopenmp', link_args: '-fopenmp')
+endif
 sleef = dependency('sleef', include_type: 'system')
 json = dependency('nlohmann_json', include_type: 'system')
 library_dependencies = [
-  dependency('openmp'),
+  openmp,
   dependency('threads'),
   dependency('spdlog', include_type: 'system'),
   dependency('zlib'),

@@ -28,16 +28,17 @@ gpu_tests = {
   'training': true,
   'update': false,
 }
-gpu_sources = files('gpu.cpp', 'main.cpp')
+gpu_sources = files('gpu.cpp')
 foreach name : gpu_tests.keys()
   gpu_sources += files(name + '.cpp')
 endforeach
+gpu_main = static_library('gpu_main', 'main.cpp', kwargs: test_settings + {'link_with': []})
 gpu_program = executable(
   'test_cuda',
   gpu_sources,
   cpp_pch: test_headers,
   link_whole: row_library,
-  kwargs: test_settings + {'link_with': []},
+  kwargs: test_settings + {'link_with': gpu_main},
 )
 
 on_gpu = environment()
