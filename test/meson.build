@@ -62,6 +62,7 @@ subdir('cli')
 subdir('distributed')
 subdir('docs')
 subdir('fortran')
+subdir('fuzz')
 if get_option('samples')
   subdir('samples')
 endif

@@ -1,0 +1,40 @@
+# Each has a source in targets/, and may have a folder in findings/.
+fuzz_targets = [
+  'snappy',
+]
+
+fuzz_sources = files('allowance.cpp', 'target.cpp')
+foreach name : fuzz_targets
+  fuzz_sources += files('targets' / name + '.cpp')
+endforeach
+
+# These are the calls that allowance.cpp counts.
+fuzz_wrapping = []
+foreach symbol : ['posix_memalign', '_Znwm', '_ZN8tapegrad8importer13chosen_branchENS0_4Step4KindERKNS0_5ValueEm']
+  fuzz_wrapping += '-Wl,--wrap=' + symbol
+endforeach
+
+if '-fsanitize=fuzzer-no-link' in get_option('cpp_args')
+  executable(
+    'fuzzer',
+    ['fuzzer.cpp', fuzz_sources],
+    # The targets' own branches would only mislead the search.
+    cpp_args: [test_settings['cpp_args'], '-fno-sanitize=fuzzer-no-link,undefined'],
+    link_args: fuzz_wrapping + ['-fsanitize=fuzzer', '-fuse-ld=lld-19'],
+    dependencies: tapegrad_internals,
+  )
+  subdir_done()
+endif
+
+fuzz_replay = executable(
+  'replay',
+  ['replay.cpp', fuzz_sources],
+  cpp_args: test_settings['cpp_args'],
+  cpp_pch: standard_headers,
+  link_args: fuzz_wrapping,
+  override_options: ['optimization=0'],
+  dependencies: tapegrad_internals,
+)
+foreach name : fuzz_targets
+  test('fuzz.' + name, fuzz_replay, args: name, env: {'OMP_NUM_THREADS': '1', 'CUDA_VISIBLE_DEVICES': ''}, timeout: 600)
+endforeach
