@@ -4,5 +4,6 @@ tests += {'debugging': files('debugging.cpp', 'gradient_check.cpp')}
 
 # It puts its own malloc in front of glibc's, as the sanitizers do.
 if get_option('b_sanitize') == 'none' and cxx.has_function('__libc_malloc')
-  tests += {'allocations': files('../counted_malloc.cpp', 'allocations.cpp')}
+  counted_malloc = files('../counted_malloc.cpp')
+  tests += {'allocations': counted_malloc + files('allocations.cpp')}
 endif

@@ -1,5 +1,5 @@
 tests += {'capi': files('derivatives.cpp', 'errors.cpp', 'models.cpp')}
 
 if 'allocations' in tests
-  tests += {'capi_allocations': files('../counted_malloc.cpp', 'allocations.cpp')}
+  tests += {'capi_allocations': counted_malloc + files('allocations.cpp')}
 endif
