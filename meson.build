@@ -7,6 +7,15 @@ project(
 )
 
 cxx = meson.get_compiler('cpp')
+strict_warnings = ['-Wconversion', '-Wshadow']
+if cxx.get_id() == 'clang'
+  # GCC's -Wconversion leaves signs out. A pragma on a template's loop is a wish, which some element types cannot grant.
+  strict_warnings += ['-Wno-sign-conversion', '-Wno-pass-failed']
+  # Clang 19 blames us for a deprecated call inside an older libstdc++'s stable_sort.
+  if cxx.get_define('_GLIBCXX_RELEASE', prefix: '#include <version>') in ['12', '13']
+    add_project_arguments('-Wno-deprecated-declarations', language: 'cpp')
+  endif
+endif
 public_headers = include_directories('include')
 private_headers = include_directories('lib')
 
@@ -17,6 +26,14 @@ subdir('lib/distributed')
 subdir('packaging')
 
 xtensor = dependency('xtensor', include_type: 'system', required: get_option('tests'))
+# An older xtensor depends on the rule for template template arguments that clang 19 gave up.
+xtensor_arguments = []
+if xtensor.found() and xtensor.version().version_compare('<0.27') and cxx.get_id() == 'clang'
+  if cxx.version().version_compare('>=19')
+    xtensor_arguments = ['-fno-relaxed-template-template-args', '-Wno-deprecated-no-relaxed-template-template-args']
+    xtensor = declare_dependency(compile_args: xtensor_arguments, dependencies: xtensor)
+  endif
+endif
 foreach part : ['samples', 'tests', 'benchmarks']
   if get_option(part)
     subdir({'samples': 'samples', 'tests': 'test', 'benchmarks': 'bench'}[part])

@@ -1,6 +1,4 @@
-library_arguments = [
-  '-Wconversion',
-  '-Wshadow',
+library_arguments = strict_warnings + [
   '-fwrapv', # integer tensors wrap on overflow
   '-ffp-contract=off', # a formula rounds the same way wherever it is inlined
   '-fno-math-errno',

@@ -22,7 +22,7 @@ tapegrad_command = executable(
   'jacobian.cpp',
   'job.cpp',
   'main.cpp',
-  cpp_args: ['-Wconversion', '-Wshadow', '-DTAPEGRAD_VERSION="@0@"'.format(meson.project_version())],
+  cpp_args: strict_warnings + ['-DTAPEGRAD_VERSION="@0@"'.format(meson.project_version())],
   cpp_pch: standard_headers,
   include_directories: private_headers,
   dependencies: [tapegrad, dependency('threads'), dependency('CLI11', version: '>=2.1', include_type: 'system')],

@@ -49,7 +49,7 @@ TAPEGRAD_PORTABLE To convert(From x) {
     // With no branch around the conversion, compilers vectorize it.
     const bool above = x >= static_cast<From>(Limits::max());
     const From bounded = x > static_cast<From>(Limits::min()) ? x : static_cast<From>(Limits::min());
-    const auto whole = static_cast<To>(above | is_nan(x) ? From{} : bounded);
+    const auto whole = static_cast<To>((above | is_nan(x)) ? From{} : bounded);
     return above ? Limits::max() : whole;
   } else {
     return static_cast<To>(x);

@@ -28,7 +28,7 @@ void convert_row(Computed<To>* to, const Computed<From>* from, std::int64_t coun
     constexpr std::int64_t run = 4 * V::size;
     const auto fits = [&](std::int64_t i) { return abs(V::load(from + done + i * V::size)) < V(0x1p30); };
     for (; done + run <= count && !any(!both(both(fits(0), fits(1)), both(fits(2), fits(3)))); done += run) {
-#pragma GCC ivdep
+      TAPEGRAD_INDEPENDENT_ITERATIONS
       for (std::int64_t i = 0; i < run; ++i) to[done + i] = static_cast<To>(from[done + i]);
     }
   }

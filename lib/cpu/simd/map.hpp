@@ -69,7 +69,7 @@ template <class F, class T, std::size_t... I>
 template <class F, class Out, class... In>
 void map_blocks(Out* out, std::int64_t count, Stream<In, 64>&&... inputs) {
   const auto block = [&](std::int64_t length, const In*... from) {
-#pragma GCC ivdep
+    TAPEGRAD_INDEPENDENT_ITERATIONS
     for (std::int64_t i = 0; i < length; ++i) out[i] = static_cast<Out>(F::of(from[i]...));
     out += length;
   };

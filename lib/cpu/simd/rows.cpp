@@ -222,8 +222,7 @@ struct Standardized {
       rough_mean = row.mean(elements_of(x));
       rest_of_mean = row.mean([this](std::int64_t at, auto n) { return load(x + at, n) - rough_mean; });
     }
-    const Vector<T> variance =
-        row.mean([this](std::int64_t at, auto n) { return kernel::Square::of(centered(at, n)); });
+    const Vector<T> variance = row.mean([&](std::int64_t at, auto n) { return kernel::Square::of(centered(at, n)); });
     factor = 1 / sqrt(variance + row.task.epsilon);
   }
 

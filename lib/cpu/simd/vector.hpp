@@ -15,6 +15,13 @@
 
 #include <xsimd/xsimd.hpp>
 
+/// Promises that no iteration of the next loop reads what another writes.
+#if defined(__clang__)
+#define TAPEGRAD_INDEPENDENT_ITERATIONS _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define TAPEGRAD_INDEPENDENT_ITERATIONS _Pragma("GCC ivdep")
+#endif
+
 namespace tapegrad::cpu::TAPEGRAD_ISA {
 
 #if defined(__AVX512BW__)
