@@ -14,7 +14,7 @@ namespace tapegrad::fuzz {
 namespace {
 
 constexpr std::size_t huge_allocation = 64 << 20;
-constexpr std::size_t large_allocation = 1 << 20;
+constexpr std::size_t large_allocation = 2 << 20;
 
 struct Left {
   bool is_counted = false;

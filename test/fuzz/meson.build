@@ -1,9 +1,12 @@
 # Each has a source in targets/, and may have a folder in findings/.
 fuzz_targets = [
+  'onnx',
+  'saved_model',
   'snappy',
+  'variables',
 ]
 
-fuzz_sources = files('allowance.cpp', 'target.cpp')
+fuzz_sources = files('allowance.cpp', 'saved_model_seeds.cpp', 'target.cpp', 'trial.cpp', 'wire.cpp', 'wire_mutator.cpp')
 foreach name : fuzz_targets
   fuzz_sources += files('targets' / name + '.cpp')
 endforeach
