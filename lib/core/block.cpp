@@ -3,7 +3,7 @@
 #include <atomic>
 #include <utility>
 
-#include "core/fail.hpp"
+#include "core/memory_errors.hpp"
 
 namespace tapegrad::detail {
 namespace {
@@ -85,7 +85,7 @@ Tensor allocate_on_host(std::string_view op, const Shape& shape, DType dtype) {
     block.data = pool::allocate(bytes);
   } catch (const MemoryError& error) {
     const std::string_view cause = error.what();
-    fail<MemoryError>(op, "cannot allocate ", dtype, shape, cause.substr(cause.find(':')));
+    fail_for_memory(op, "cannot allocate ", dtype, shape, cause.substr(cause.find(':')));
   }
   block.storage = Storage::pooled;
   block.size = size;

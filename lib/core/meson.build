@@ -5,6 +5,7 @@ sources += files(
   'dtypes.cpp',
   'fail.cpp',
   'log.cpp',
+  'memory_errors.cpp',
   'pool.cpp',
   'shapes.cpp',
 )

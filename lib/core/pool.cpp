@@ -11,7 +11,7 @@
 
 #include <tapegrad/core/pooled.hpp>
 
-#include "core/fail.hpp"
+#include "core/memory_errors.hpp"
 #include "core/pool_cache.hpp"
 
 namespace tapegrad::detail::pool {
@@ -57,7 +57,7 @@ void* from_system_or_fail(std::size_t bytes) {
   if (void* memory = from_system(bytes)) return memory;
   release_cached();
   if (void* memory = from_system(bytes)) return memory;
-  fail<MemoryError>("allocate", "out of memory for ", bytes, " more bytes. Work in smaller batches.");
+  fail_for_memory("allocate", "out of memory for ", bytes, " more bytes. Work in smaller batches.");
 }
 
 // Large buffers. It holds at most 256 MiB, or a quarter more than was ever in use at once, since sizes peak at

@@ -2,6 +2,7 @@
 
 #include "core/block.hpp"
 #include "core/checks.hpp"
+#include "core/memory_errors.hpp"
 #include "dispatch/observer.hpp"
 #include "dispatch/recorder.hpp"
 
@@ -33,7 +34,7 @@ void invoke(const OpDefinition& op, const void* attributes, Inputs inputs, Compu
   {
     std::optional<NoRecording> paused;
     if (thread_state.listening > 0) paused.emplace();
-    computation.run(computation.closure, outputs);
+    with_memory_errors(op.name, "its work", [&] { computation.run(computation.closure, outputs); });
   }
   for (Tensor& output : outputs) {
     if (!output.defined()) fail<ValueError>(op.name, "its compute returned an undefined tensor.");

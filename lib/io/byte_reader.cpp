@@ -10,6 +10,8 @@
 #include <limits>
 #include <system_error>
 
+#include "core/pool_cache.hpp"
+
 namespace tapegrad::detail {
 namespace {
 
@@ -71,6 +73,10 @@ bool Bytes::reserve(std::size_t capacity) {
   // Unlike a vector, realloc neither clears a large buffer nor copies it: it moves the pages.
   std::byte* held = data.release();
   auto* grown = static_cast<std::byte*>(std::realloc(held, capacity));
+  if (!grown) {
+    pool::release_cached();
+    grown = static_cast<std::byte*>(std::realloc(held, capacity));
+  }
   data.reset(grown ? grown : held);
   return grown != nullptr;
 }

@@ -7,6 +7,7 @@
 #include <tapegrad/io/safetensors.hpp>
 
 #include "core/block.hpp"
+#include "core/memory_errors.hpp"
 #include "io/atomic_file.hpp"
 #include "kernel/copy.hpp"
 
@@ -36,8 +37,10 @@ std::string_view identify(std::string_view start) {
 
 SafetensorsReader::SafetensorsReader(std::string_view op, const std::filesystem::path& path)
     : op_(op), file_(op, path) {
-  read_header_text();
-  header_ = parse_safetensors_header(file_, text_);
+  with_memory_errors(op, file_.name(), [&] {
+    read_header_text();
+    header_ = parse_safetensors_header(file_, text_);
+  });
   const std::uint64_t wanted = header_.entries.empty() ? 0 : header_.entries.back().end;
   if (const std::optional<std::size_t> size = file_.size()) {
     const std::size_t present = *size - sizeof(Length) - text_.size();
@@ -133,15 +136,19 @@ namespace tapegrad::io {
 std::map<std::string, Tensor> read_safetensors(const std::filesystem::path& path) {
   constexpr std::string_view op = "read_safetensors";
   detail::SafetensorsReader reader(op, path);
-  std::map<std::string, Tensor> tensors;
-  for (const detail::SafetensorsEntry& entry : reader.header().entries) {
-    tensors[entry.name] = kernel::on_device(op, reader.read_next(), default_device());
-  }
-  return tensors;
+  return detail::with_memory_errors(op, path.native(), [&] {
+    std::map<std::string, Tensor> tensors;
+    for (const detail::SafetensorsEntry& entry : reader.header().entries) {
+      tensors[entry.name] = kernel::on_device(op, reader.read_next(), default_device());
+    }
+    return tensors;
+  });
 }
 
 std::map<std::string, std::string> read_safetensors_metadata(const std::filesystem::path& path) {
-  return detail::SafetensorsReader("read_safetensors_metadata", path).header().metadata;
+  constexpr std::string_view op = "read_safetensors_metadata";
+  return detail::with_memory_errors(op, path.native(),
+                                    [&] { return detail::SafetensorsReader(op, path).header().metadata; });
 }
 
 void write_safetensors(const std::filesystem::path& path, const std::map<std::string, Tensor>& tensors,

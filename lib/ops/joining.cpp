@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/memory_errors.hpp"
 #include "kernel/backend.hpp"
 #include "kernel/copy.hpp"
 #include "kernel/layout.hpp"
@@ -182,8 +183,10 @@ std::vector<Tensor> split(const Tensor& x, std::int64_t count, Axis axis) {
                      " equal parts. Give a list of sizes.");
   }
   check_part_count("split", count);
-  op.sizes.assign(static_cast<std::size_t>(count), length / count);
-  return run_op(op, x);
+  return detail::with_memory_errors("split", "its parts", [&] {
+    op.sizes.assign(static_cast<std::size_t>(count), length / count);
+    return run_op(op, x);
+  });
 }
 
 std::vector<Tensor> split(const Tensor& x, const std::vector<std::int64_t>& sizes, Axis axis) {

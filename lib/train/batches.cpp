@@ -6,10 +6,10 @@
 #include <utility>
 #include <vector>
 
-#include <tapegrad/ops/factories.hpp>
 #include <tapegrad/ops/slice.hpp>
 #include <tapegrad/train/batches.hpp>
 
+#include "core/block.hpp"
 #include "core/checks.hpp"
 #include "dispatch/interceptor.hpp"
 #include "kernel/philox.hpp"
@@ -28,7 +28,8 @@ struct Place {
 
 /// A Fisher-Yates shuffle. Checkpoints hold only a place in this order, so it must never change.
 Tensor shuffled_rows(std::int64_t rows, std::uint64_t seed, std::int64_t epoch) {
-  std::vector<std::int64_t> order(static_cast<std::size_t>(rows));
+  Tensor result = allocate_on_host(op, {rows}, int64);
+  const std::span order(data_of<std::int64_t>(result), static_cast<std::size_t>(rows));
   std::iota(order.begin(), order.end(), std::int64_t{0});
   // A generator with the same seed counts with an upper half of zero, which the complement keeps clear of.
   const std::uint64_t stream = ~static_cast<std::uint64_t>(epoch);
@@ -36,8 +37,7 @@ Tensor shuffled_rows(std::int64_t rows, std::uint64_t seed, std::int64_t epoch) 
     const auto words = kernel::philox(seed, last, stream);
     std::swap(order[last], order[(std::uint64_t{words[1]} << 32U | words[0]) % (last + 1)]);
   }
-  const DeviceScope host(Device::cpu());
-  return tensor(order);
+  return result;
 }
 
 std::int64_t checked_rows(std::span<const Tensor> tensors) {

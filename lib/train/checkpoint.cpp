@@ -6,6 +6,7 @@
 
 #include "core/block.hpp"
 #include "core/fail.hpp"
+#include "core/memory_errors.hpp"
 #include "dispatch/variable_state.hpp"
 #include "io/safetensors_file.hpp"
 #include "ops/generator_state.hpp"
@@ -243,9 +244,11 @@ void Checkpoint::save(const std::filesystem::path& path) const {
 void Checkpoint::restore(const std::filesystem::path& path, const RestoreOptions& options) const {
   constexpr std::string_view op = detail::restore_op;
   const auto wanted = [&](const std::string& name) { return CheckpointAccess::has_owner_of(items_, name); };
-  detail::Restoration restoration(op, path, detail::read_checkpoint_file(op, path, wanted), options);
-  CheckpointAccess::claim(items_, restoration);
-  restoration.commit();
+  detail::with_memory_errors(op, path.native(), [&] {
+    detail::Restoration restoration(op, path, detail::read_checkpoint_file(op, path, wanted), options);
+    CheckpointAccess::claim(items_, restoration);
+    restoration.commit();
+  });
 }
 
 void save_weights(const std::filesystem::path& path, const detail::NamedVariables& variables) {
@@ -263,9 +266,11 @@ void load_weights(const std::filesystem::path& path, const detail::NamedVariable
   constexpr std::string_view op = "load_weights";
   const std::set<std::string> names = detail::distinct_names(op, variables);
   const auto wanted = [&](const std::string& name) { return names.contains(name); };
-  detail::Restoration restoration(op, path, detail::read_weights_file(op, path, wanted), options);
-  for (const auto& [name, variable] : variables) restoration.assign(name, variable);
-  restoration.commit();
+  detail::with_memory_errors(op, path.native(), [&] {
+    detail::Restoration restoration(op, path, detail::read_weights_file(op, path, wanted), options);
+    for (const auto& [name, variable] : variables) restoration.assign(name, variable);
+    restoration.commit();
+  });
 }
 
 }  // namespace tapegrad

@@ -17,6 +17,7 @@
 #include "autodiff/escape.hpp"
 #include "core/checks.hpp"
 #include "core/log.hpp"
+#include "core/memory_errors.hpp"
 #include "dispatch/interceptor.hpp"
 #include "train/logged_number.hpp"
 #include "train/record_file.hpp"
@@ -159,7 +160,7 @@ void SummaryWriter::histogram(std::string_view name, const Tensor& values, std::
   if (options.buckets < 1 || options.buckets > most_buckets) {
     fail<ValueError>(op, "a histogram has from 1 to ", most_buckets, " buckets, not ", options.buckets, ".");
   }
-  std::vector<double> finite = values.to_vector<double>();
+  std::vector<double> finite = with_memory_errors(op, values, [&] { return values.to_vector<double>(); });
   const std::size_t left_out = std::erase_if(finite, [](double value) { return !std::isfinite(value); });
   if (left_out > 0 && state_->is_first_warning(name)) {
     log_warning(message(op, ": at step ", step, ", ", left_out, " of the ", values.size(), " values of \"", name,
