@@ -3,6 +3,7 @@
 #include <array>
 
 #include "core/fail.hpp"
+#include "core/memory_errors.hpp"
 #include "import/rethrow.hpp"
 #include "import/row_probe.hpp"
 #include "import/saved_gradient.hpp"
@@ -85,10 +86,12 @@ class Frame {
   detail::pool::Vector<Inputs::Argument> many_;
 };
 
-Results run_frame(const Program& program, const auto& arguments, const Context& context) {
+Results run_frame(const Program& program, const auto& arguments, const Context& context) try {
   Frame frame(program, context);
   for (std::size_t place = 0; place < arguments.size(); ++place) frame.at(program.parameters[place]) = arguments[place];
   return frame.run(program.body);
+} catch (const std::bad_alloc&) {
+  detail::fail_without_memory();  // there was not even room to name the node
 }
 
 }  // namespace

@@ -30,7 +30,8 @@ std::int64_t Inputs::integer(std::size_t index) const {
 
 Integers Inputs::integers(std::size_t index) const {
   const Tensor& given = (*this)[index];
-  if (!is_integer(given.dtype()) || given.size() > longest_list) refuse(index, "a list of integers");
+  if (!is_integer(given.dtype())) refuse(index, "a list of integers");
+  if (given.size() > longest_list) refuse(index, detail::message("a list of at most ", longest_list, " integers"));
   return given.to_vector<std::int64_t>();
 }
 

@@ -3,6 +3,7 @@
 #include <system_error>
 
 #include "core/fail.hpp"
+#include "core/memory_errors.hpp"
 #include "import/float64.hpp"
 #include "import/folder.hpp"
 #include "import/model_state.hpp"
@@ -131,7 +132,7 @@ void check_usable(const importer::Entry& entry, bool any_signature) {
 
 }  // namespace
 
-Model load_model(const fs::path& path, const LoadOptions& options) {
+Model load_model(const fs::path& path, const LoadOptions& options) try {
   importer::Contents contents = read_model(path, options);
   if (options.use_float64) importer::convert_to_float64(contents);
   auto weights = std::make_shared<importer::Weights>(std::exchange(contents.variables, {}));
@@ -139,6 +140,8 @@ Model load_model(const fs::path& path, const LoadOptions& options) {
       std::make_shared<importer::Entry>(std::make_shared<importer::Contents>(std::move(contents)), options.signature);
   check_usable(*entry, options.signature.empty());
   return Model({std::move(entry), std::move(weights)});
+} catch (const std::bad_alloc&) {
+  detail::fail_for_memory(path.native(), "out of memory while loading it.");
 }
 
 }  // namespace tapegrad
