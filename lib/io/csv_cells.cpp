@@ -88,7 +88,14 @@ Parsed parse_plain(std::string_view text, T& value) {
   if (error == std::errc{}) return Parsed::number;
   // What is too small is rounded like any other number, but `from_chars` reports it as it does an overflow.
   long double wide = 0;
-  if (std::from_chars(start, end, wide).ec != std::errc{} || std::abs(wide) > 1) return Parsed::out_of_range;
+  if (std::from_chars(start, end, wide).ec != std::errc{}) {
+    const std::size_t exponent = text.find("e-");
+    double mantissa = 0;
+    if (exponent == none || std::from_chars(start, start + exponent, mantissa).ec != std::errc{})
+      return Parsed::out_of_range;
+    wide = std::copysign(0.0, mantissa);
+  }
+  if (std::abs(wide) > 1) return Parsed::out_of_range;
   value = static_cast<T>(wide);
   return Parsed::number;
 }
@@ -104,7 +111,9 @@ Parsed parse_plain(std::string_view text, T& value) {
   std::string_view exponent = text.substr(std::min(mantissa.size() + 1, text.size()));
   if (exponent.starts_with('+')) exponent.remove_prefix(1);
   int shift = 0;
-  std::from_chars(exponent.data(), exponent.data() + exponent.size(), shift);
+  if (std::from_chars(exponent.data(), exponent.data() + exponent.size(), shift).ec == std::errc::result_out_of_range) {
+    shift = std::numeric_limits<int>::min();  // since the number is not too large
+  }
 
   std::string digits(mantissa);
   const std::size_t point = std::min(digits.find('.'), digits.size());
@@ -156,6 +165,20 @@ bool is_comment(std::string_view line) {
   if (line.starts_with('"')) line.remove_prefix(1);
   if (line.starts_with('#')) return !begins_with_spreadsheet_error(line);
   return line.starts_with('%') || line.starts_with("//") || line.starts_with("```");
+}
+
+bool may_have_more_cells(std::string_view line, std::size_t count) {
+  if (line.size() < count) return false;
+  std::array<std::size_t, 256> counts{};
+  std::size_t runs_of_spaces = 0;
+  bool after_space = true;
+  for (const char c : line) {
+    ++counts[static_cast<unsigned char>(c)];
+    const bool is_space = c == ' ' || c == '\t';
+    runs_of_spaces += is_space && !after_space ? 1 : 0;
+    after_space = is_space;
+  }
+  return std::max({counts[','], counts[';'], counts['|'], counts['\t'], runs_of_spaces}) >= count;
 }
 
 void split(std::string_view line, char delimiter, Cells& cells) {

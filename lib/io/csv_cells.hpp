@@ -18,6 +18,9 @@ constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_blank(std::string_view line);
 bool is_comment(std::string_view line);
 
+/// Whether some delimiter occurs often enough in `line` to give it more than `count` cells.
+bool may_have_more_cells(std::string_view line, std::size_t count);
+
 /// Sets `cells` to those of `line`, without the spaces and quotes around them. The delimiter ' ' is any run of spaces
 /// and tabs. A cell whose quotes do not enclose it keeps them.
 void split(std::string_view line, char delimiter, Cells& cells);

@@ -45,6 +45,13 @@ bool is_prose(std::string_view text, char delimiter) {
   return std::ranges::adjacent_find(text, [&](char a, char b) { return a == delimiter && b != ' '; }) == text.end();
 }
 
+/// Within a cell, two quotes stand for one.
+std::string unescaped(std::string_view cell) {
+  std::string text;
+  for (std::size_t at = 0; at < cell.size(); at += cell.substr(at).starts_with("\"\"") ? 2U : 1U) text += cell[at];
+  return text;
+}
+
 struct Row {
   Row(const SampleLine& source, char delimiter) : line(source.number), text(source.text) {
     split(text, delimiter, cells);
@@ -283,8 +290,7 @@ class Finder {
       refuse_line(file_, body()[0].line, "the only column is the index. Unset the index_column option.");
     }
     for (std::size_t i = layout_.has_index ? 1 : 0; i < std::min(names.size(), layout_.width); ++i) {
-      std::string& name = layout_.names.emplace_back(names[i]);
-      for (std::size_t at = 0; (at = name.find("\"\"", at)) != none; ++at) name.erase(at, 1);
+      layout_.names.push_back(unescaped(names[i]));
     }
   }
 

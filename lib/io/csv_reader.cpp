@@ -6,6 +6,7 @@
 
 #include "core/block.hpp"
 #include "core/log.hpp"
+#include "core/memory_errors.hpp"
 #include "io/csv_cells.hpp"
 #include "io/csv_layout.hpp"
 #include "io/line_reader.hpp"
@@ -27,6 +28,9 @@ constexpr std::size_t none = std::string_view::npos;
 constexpr std::size_t most_sample_lines = 1000;
 constexpr std::size_t fewest_sample_lines = 6;
 constexpr std::size_t sample_bytes = std::size_t{1} << 18;
+
+// A cell takes 16 bytes while its line is split, however short it is.
+constexpr std::size_t most_cells = std::size_t{1} << 22;
 
 CsvOptions checked(const CsvOptions& options) {
   if (options.delimiter && delimiters.find(*options.delimiter) == none) {
@@ -101,7 +105,8 @@ class CsvReader::State {
     // Going on after a fault would lose the rows before it in this batch.
     if (fault_) std::rethrow_exception(fault_);
     try {
-      return kernel::on_device(op, read_on_host(rows), default_device());
+      return detail::with_memory_errors(op, lines_.name(),
+                                        [&] { return kernel::on_device(op, read_on_host(rows), default_device()); });
     } catch (...) {
       fault_ = std::current_exception();
       throw;
@@ -149,8 +154,14 @@ class CsvReader::State {
       if (is_blank) blanks.add(line->number);
       if (!line->text.empty()) blanks_ = blanks;
       if (is_blank) continue;
-      if (is_plain || !csv::is_comment(line->text)) return line;
-      comments_.add(line->number);
+      if (!is_plain && csv::is_comment(line->text)) {
+        comments_.add(line->number);
+        continue;
+      }
+      if (csv::may_have_more_cells(line->text, most_cells)) {
+        detail::refuse_line(lines_.name(), line->number, "a line has at most ", most_cells, " cells. Use a .npy file.");
+      }
+      return line;
     }
     return {};
   }
@@ -320,7 +331,7 @@ class CsvReader::State {
 };
 
 CsvReader::CsvReader(const std::filesystem::path& path, const CsvOptions& options)
-    : state_(std::make_unique<State>(path, options)) {}
+    : state_(detail::with_memory_errors(op, path.native(), [&] { return std::make_unique<State>(path, options); })) {}
 CsvReader::CsvReader(CsvReader&& other) noexcept = default;
 CsvReader& CsvReader::operator=(CsvReader&& other) noexcept = default;
 CsvReader::~CsvReader() = default;

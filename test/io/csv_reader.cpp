@@ -197,11 +197,13 @@ TEST_CASE("a fault is named by line and column, early or late in the file") {
 TEST_CASE("cells are parsed in the dtype itself") {
   // By way of a double, this would round to a tie and then down to 1.
   check_read("1.00000005960464478\n1e-60\n1e-45\n", {3, 1}, {1 + 0x1p-23, 0, 0x1p-149});
+  check_read("1e-5000\n-2.5E-99999999999\n", {2, 1}, {0, 0});
+  check_refused("1e5000", "float32 cannot hold");
   CHECK(read("9007199254740993\n9.007199254740993e15\n-9223372036854775808.0\n", {.dtype = int64})
             .to_vector<std::int64_t>() == std::vector<std::int64_t>{9007199254740993, 9007199254740993, INT64_MIN});
   check_read("3.000e+00,1200e-2,-0.0,.5E1,2e3\n", {1, 5}, {3, 12, 0, 5, 2000}, {.dtype = int32});
   check_read("True,0,1,false\n", {1, 4}, {1, 0, 1, 0}, {.dtype = boolean});
-  for (const char* text : {"2.5", "1e-400", "1.00000000000000000001"}) {
+  for (const char* text : {"2.5", "1e-400", "1e-99999999999", "1.00000000000000000001"}) {
     check_refused(text, "not an integer", {.dtype = int64});
   }
   for (const char* text : {"256", "-1", "nan", "1e30"}) check_refused(text, "uint8 cannot hold", {.dtype = uint8});
