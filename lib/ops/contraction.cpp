@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <bitset>
 #include <optional>
 #include <tuple>
@@ -111,8 +112,8 @@ class Contraction {
 
   double size_of(LabelSet labels) const {
     double size = 1;
-    for (std::size_t label = 0; label < labels.size(); ++label) {
-      if (labels[label]) size *= static_cast<double>(lengths_[label]);
+    for (auto rest = labels.to_ullong(); rest != 0; rest &= rest - 1) {
+      size *= static_cast<double>(lengths_[index_of(std::countr_zero(rest))]);
     }
     return size;
   }
@@ -134,13 +135,24 @@ class Contraction {
 
   // The greedy choice: of the pairs that share a label, if any do, the one whose product frees the most memory.
   std::pair<std::size_t, std::size_t> best_pair() const {
+    // Whether a label outlives a pair follows from how often it is used, which spares each pair a pass over the rest.
+    std::vector<std::pair<LabelSet, double>> labels_and_sizes;
+    labels_and_sizes.reserve(terms_.size());
+    LabelSet once = set_of(output_), twice, thrice;
+    for (const Term& term : terms_) {
+      const LabelSet labels = set_of(term.labels);
+      labels_and_sizes.emplace_back(labels, size_of(labels));
+      thrice |= twice & labels;
+      twice |= once & labels;
+      once |= labels;
+    }
     std::optional<std::tuple<bool, double, std::size_t, std::size_t>> best;
     for (std::size_t j = 1; j < terms_.size(); ++j) {
       for (std::size_t i = 0; i < j; ++i) {
-        const LabelSet a = set_of(terms_[i].labels);
-        const LabelSet b = set_of(terms_[j].labels);
-        const LabelSet kept = (a | b) & needed_without(i, j);
-        const std::tuple choice((a & b).none(), size_of(kept) - size_of(a) - size_of(b), i, j);
+        const auto& [a, a_size] = labels_and_sizes[i];
+        const auto& [b, b_size] = labels_and_sizes[j];
+        const LabelSet kept = ((a ^ b) & twice) | (a & b & thrice);
+        const std::tuple choice((a & b).none(), size_of(kept) - a_size - b_size, i, j);
         if (kept.count() <= max_rank && (!best || choice < *best)) best = choice;
       }
     }

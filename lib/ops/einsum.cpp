@@ -13,6 +13,9 @@ namespace {
 using detail::fail;
 using detail::Labels;
 
+// Choosing the order of the products takes the cube of their number.
+constexpr std::size_t most_operands = 128;
+
 void check_factors(std::string_view op, const Tensor& a, const Tensor& b) {
   detail::check_same_dtype(op, a, b);
   detail::check_same_device(op, a, b);
@@ -43,6 +46,10 @@ void check_paired(std::string_view op, const Tensor& a, int a_axis, const Tensor
 }  // namespace
 
 Tensor einsum(std::string_view equation, const std::vector<Tensor>& operands) {
+  if (operands.size() > most_operands) {
+    fail<ValueError>("einsum", "takes at most ", most_operands, " operands, not ", operands.size(),
+                     ". Multiply some of them first.");
+  }
   for (const Tensor& operand : operands) check_factors("einsum", operands[0], operand);
   auto [terms, output] = detail::read_equation(equation, operands);
   return detail::contract("einsum", std::move(terms), output);
