@@ -1,12 +1,25 @@
 # Each has a source in targets/, and may have a folder in findings/.
 fuzz_targets = [
+  'csv',
+  'einsum',
+  'idx',
+  'npy',
   'onnx',
+  'safetensors',
   'saved_model',
   'snappy',
   'variables',
 ]
 
-fuzz_sources = files('allowance.cpp', 'saved_model_seeds.cpp', 'target.cpp', 'trial.cpp', 'wire.cpp', 'wire_mutator.cpp')
+fuzz_sources = files(
+  'allowance.cpp',
+  'data_file.cpp',
+  'saved_model_seeds.cpp',
+  'target.cpp',
+  'trial.cpp',
+  'wire.cpp',
+  'wire_mutator.cpp',
+)
 foreach name : fuzz_targets
   fuzz_sources += files('targets' / name + '.cpp')
 endforeach
