@@ -31,6 +31,8 @@ foreach layer : ['core', 'cpu', 'dispatch', 'ops', 'autodiff', 'io', 'nn', 'opti
   subdir(layer)
 endforeach
 
+subdir('limits')
+
 # One target compiles the sources of all these programs, so that they share a precompiled header.
 all_sources = []
 foreach _, test_sources : tests + kernel_tests
