@@ -30,6 +30,8 @@ kernel_tests = {}
 foreach layer : ['core', 'cpu', 'dispatch', 'ops', 'autodiff', 'io', 'nn', 'optim', 'import', 'train', 'capi', 'cuda']
   subdir(layer)
 endforeach
+subdir('properties')
+subdir('threads')
 
 subdir('limits')
 

@@ -34,6 +34,8 @@ class CaptureFinder final : public Recorder {
     consider(variable, state_of(variable).key);
   }
 
+  bool follows_one_function() const override { return true; }
+
   void consider(const Variable& variable, const Tensor& origin) {
     if (!(variable.trainable() || tracks(origin)) || !exempt(state_of(variable).key)) return;
     captures_.variables.push_back(variable);

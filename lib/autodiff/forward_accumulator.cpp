@@ -56,10 +56,13 @@ std::shared_ptr<Accumulator> new_accumulator() {
 
 }  // namespace
 
-// Newer accumulators do not yet know the outputs that this one's rules use.
+// Newer accumulators do not yet know the outputs that this one's rules use, and a finder of captures would take the
+// tangents for something that its function captured.
 Recorders Accumulator::pause_from_here() {
   Recorders paused = listening_recorders();
-  std::erase_if(paused, [this](const auto& other) { return !other->runs_ops() || other->serial() < serial(); });
+  std::erase_if(paused, [this](const auto& other) {
+    return other->serial() < serial() || !(other->runs_ops() || other->follows_one_function());
+  });
   for (const auto& recorder : paused) recorder->pause();
   return paused;
 }

@@ -17,6 +17,15 @@
 namespace tapegrad::detail::pool {
 namespace {
 
+// AddressSanitizer must see each allocation to find a use after free. ThreadSanitizer has the caches to check.
+#if defined(__SANITIZE_ADDRESS__)
+constexpr bool bypassed = true;
+#elif defined(__has_feature)
+constexpr bool bypassed = __has_feature(address_sanitizer);
+#else
+constexpr bool bypassed = false;
+#endif
+
 constexpr std::size_t largest_medium = 64 << 10;
 constexpr std::size_t thread_cache_bound = 64 << 20;
 constexpr std::size_t least_shared_bound = 256 << 20;

@@ -12,15 +12,6 @@
 
 namespace tapegrad::detail::pool {
 
-// Sanitizers must see each allocation to find a use after free.
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-inline constexpr bool bypassed = true;
-#elif defined(__has_feature)
-inline constexpr bool bypassed = __has_feature(address_sanitizer) || __has_feature(thread_sanitizer);
-#else
-inline constexpr bool bypassed = false;
-#endif
-
 /// Small classes are 8 bytes short of a multiple of 64, which leaves room for malloc's header.
 inline constexpr std::size_t largest_small = 504;
 constexpr std::size_t small_class(std::size_t bytes) { return (bytes + 7) / 64; }

@@ -20,6 +20,7 @@ constexpr int most_threads = 1024;
 
 std::atomic<int> chosen_threads = 0;
 [[gnu::tls_model("initial-exec")]] constinit thread_local int scoped_threads = 0;
+[[gnu::tls_model("initial-exec")]] constinit thread_local std::uint64_t jobs = 0;
 
 int checked_count(std::string_view op, int count) {
   if (count < 1 || count > most_threads) {
@@ -48,8 +49,11 @@ int cpu::threads_for(std::int64_t items, std::int64_t cost) {
 }
 
 void cpu::run_on_threads(int threads, void (*part)(const void*, int), const void* closure) {
+  ++jobs;
 #pragma omp parallel for num_threads(threads) schedule(static) default(none) shared(threads, part, closure)
   for (int index = 0; index < threads; ++index) part(closure, index);
 }
+
+std::uint64_t cpu::shared_jobs() { return jobs; }
 
 }  // namespace tapegrad

@@ -9,6 +9,9 @@ int threads_for(std::int64_t items, std::int64_t cost);
 
 void run_on_threads(int threads, void (*part)(const void* closure, int index), const void* closure);
 
+/// How many jobs this thread has shared with others, by which a test knows that its op was large enough.
+std::uint64_t shared_jobs();
+
 /// Calls `body(part, first, last)`, which must not throw, for `parts` even ranges of [0, items), each on a thread.
 template <class Body>
 void for_each_part(int parts, std::int64_t items, const Body& body) {

@@ -32,6 +32,8 @@ class Recorder : public std::enable_shared_from_this<Recorder> {
   virtual bool tracks(const Tensor& tensor) const = 0;
   /// Called before a read of `variable` is recorded.
   virtual void notice(const Variable& /*variable*/) {}
+  /// Whether it listens to one function, of which the forward rules of older accumulators are no part.
+  virtual bool follows_one_function() const { return false; }
 
   /// Joins and leaves the stack of its thread, once each. Any thread may stop it.
   void start();

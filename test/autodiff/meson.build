@@ -1,4 +1,4 @@
-tests += {'autodiff': files('errors.cpp', 'gradient_tape.cpp', 'long_runs.cpp', 'nesting.cpp', 'threads.cpp')}
+tests += {'autodiff': files('errors.cpp', 'gradient_tape.cpp', 'long_runs.cpp', 'nesting.cpp')}
 tests += {'derivatives': files('custom_gradient.cpp', 'forward_mode.cpp', 'recompute.cpp', 'transforms.cpp')}
 tests += {'debugging': files('debugging.cpp', 'gradient_check.cpp')}
 

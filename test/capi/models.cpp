@@ -118,30 +118,6 @@ TEST_CASE("a call starts threads only if the options ask") {
   CHECK(threads_started(helped) == 1);
 }
 
-TEST_CASE("many threads use one model at once, each with its own message") {
-  const Case c("models/mlp_keras3");
-  const Doubles x = c.of_input("input");
-  std::array<Doubles, 4> found;
-  std::array<std::string, 4> messages;
-  {
-    std::array<std::jthread, 4> threads;
-    for (std::size_t row = 0; row < 4; ++row) {
-      threads[row] = std::jthread([&, row] {
-        found[row].resize(36);
-        if (row > 0) tapegrad_value_f64(c.model, x.data(), row, nullptr, 0);
-        for (int round = 0; round < 50; ++round)
-          tapegrad_jacobian_f64(c.model, 1, &x[12 * row], 12, nullptr, 0, found[row].data(), 36);
-        messages[row] = tapegrad_last_error();
-      });
-    }
-  }
-  const Doubles expected = c.stored("jacobian");
-  for (std::size_t row = 0; row < 4; ++row) {
-    check_close(found[row], Doubles(&expected[36 * row], &expected[36 * (row + 1)]), 1e-4);
-    CHECK((row == 0 ? messages[row].empty() : messages[row].ends_with("given " + std::to_string(row) + ".")));
-  }
-}
-
 TEST_CASE("a call neither sees nor shows in a tape of the thread") {
   const Tensor t = tensor(3.0);
   GradientTape tape;

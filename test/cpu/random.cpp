@@ -1,5 +1,4 @@
 // Random numbers: their stream, their distributions and their generators.
-#include <future>
 #include <limits>
 #include <numbers>
 #include <set>
@@ -154,22 +153,6 @@ TEST_CASE("the default generator is used where none is named, and only there") {
   next_of(random::Generator(9));
   check_values(random::uniform({2, 2}), units_of(first_of_zero), 0);
   CHECK(next_of(random::default_generator()) == units_of(second_of_zero));
-}
-
-TEST_CASE("draws never overlap, even from threads that share a generator") {
-  const random::Generator generator(6);
-  const auto draw = [&] {
-    std::vector<double> values;
-    for (int call = 0; call < 2000; ++call) {
-      const auto some = random::uniform({3}, {.dtype = float64, .generator = generator}).to_vector<double>();
-      values.insert(values.end(), some.begin(), some.end());
-    }
-    return values;
-  };
-  auto other = std::async(std::launch::async, draw);
-  std::set<double> distinct;
-  for (const std::vector<double>& values : {draw(), other.get()}) distinct.insert(values.begin(), values.end());
-  CHECK(distinct.size() == 12'000);
 }
 
 TEST_CASE("a draw with bad arguments is an error that leaves the stream where it was") {

@@ -101,25 +101,6 @@ TEST_CASE("weights are named variables that an optimizer fine-tunes, apart from 
   check_close(original(x), broadcast_to(original.variable("layer_3/bias"), {32, 1}), 0);
 }
 
-TEST_CASE("eight threads share one const model, from its first call on") {
-  for (const auto& [name, input] : {std::pair{"speed_mlp", "x"}, {"lstm_keras2", "sequence"}, {"mlp_float64", "x"}}) {
-    const Model model = load(name);
-    const Tensor x = stored(name, std::string("input.") + input);
-    const Tensor weights = stored(name, "weights");
-    std::vector<Tensor> gradients(8);
-    {
-      std::vector<std::jthread> threads;
-      threads.reserve(gradients.size());
-      for (Tensor& gradient : gradients) {
-        threads.emplace_back([&] {
-          for (int round = 0; round < 5; ++round) gradient = vjp(model, x, weights).derivative;
-        });
-      }
-    }
-    for (const Tensor& gradient : gradients) check_close(gradient, stored(name, std::string("gradient.") + input));
-  }
-}
-
 TEST_CASE("calls that assign variables take turns, and one that fails changes nothing") {
   const Model model = behaviour("positive_total");
   CHECK(model.is_stateful());

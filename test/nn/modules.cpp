@@ -1,6 +1,5 @@
 #include <array>
 #include <sstream>
-#include <thread>
 
 #include "catch.hpp"
 
@@ -188,17 +187,6 @@ TEST_CASE("a module runs on substituted weights") {
   const Dense layer(1, 1);
   const Substitute weights(layer.variables(), {full({1, 1}, 3), full({1}, 4)});
   check_values(layer(full({1}, 2)), {10});
-}
-
-TEST_CASE("one module serves many threads") {
-  const Sequential net(Residual(), BatchNorm(2), Dropout(0.5));
-  const Tensor x = random::normal({3, 2});
-  std::array<Tensor, 4> results;
-  std::vector<std::thread> threads;
-  threads.reserve(results.size());
-  for (Tensor& result : results) threads.emplace_back([&] { result = net(x) + net.clone()(x); });
-  for (std::thread& thread : threads) thread.join();
-  for (const Tensor& result : results) check_same(result, 2 * net(x));
 }
 
 TEST_CASE("a summary shows shapes and counts, and counts a shared weight once") {

@@ -22,6 +22,8 @@ simd_sources = files(
 # inline functions, so a sanitized library has the baseline alone.
 sanitized = get_option('b_sanitize') != 'none'
 baseline_flags = sanitized ? ['-Dflatten=hot'] : []
+# The tests of threads run too briefly to repay any optimizing.
+optimization = {'none': '3', 'thread': '0'}.get(get_option('b_sanitize'), '1')
 
 if host_machine.cpu_family() == 'x86_64'
   # GCC 12 warns about the undefined operands in its own AVX-512 intrinsics.
@@ -53,7 +55,7 @@ foreach name, flags : instruction_sets
     # Without traps to preserve, loops with comparisons are vectorized.
     # Renaming xsimd keeps the builds from sharing its inline functions. Flattening needs the optimizer.
     cpp_args: library_arguments + flags + ['-fno-trapping-math', '-DTAPEGRAD_ISA=' + name, '-Dxsimd=xsimd_' + name, '-DNDEBUG'],
-    override_options: [sanitized ? 'optimization=1' : 'optimization=3'],
+    override_options: ['optimization=' + optimization],
     dependencies: [xsimd, sleef],
     pic: true,
     kwargs: library_settings,

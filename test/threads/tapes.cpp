@@ -1,14 +1,10 @@
-// Tensors, variables and tapes among threads. Catch2's checks are not thread-safe, so workers only hand back results.
-#include <atomic>
-#include <future>
+// Tapes and the other scopes that belong to one thread.
 #include <memory>
 
-#include "catch.hpp"
+#include "threads/workers.hpp"
 
 namespace tapegrad::testing {
 namespace {
-
-auto in_background(auto work) { return std::async(std::launch::async, std::move(work)); }
 
 TEST_CASE("a tape records only its own thread") {
   const Variable x(tensor(3.0));
@@ -50,72 +46,6 @@ TEST_CASE("two threads differentiate one tensor and one model") {
   auto other = in_background([&] { return count_wrong_gradients(2); });
   CHECK(count_wrong_gradients(5) == 0);
   CHECK(other.get() == 0);
-}
-
-TEST_CASE("threads read one gradient of a slice at once") {
-  const Variable x(zeros({2000}, float64));
-  for (int round = 0; round < 50; ++round) {
-    GradientTape tape;
-    const Tensor gradient = tape.gradient(3 * slice(x, range(5, 9)), x);
-    auto other = in_background([&] { return sum(gradient); });
-    check_values(sum(gradient), {12});
-    check_values(other.get(), {12});
-  }
-}
-
-TEST_CASE("no update is lost between threads, and no read sees half of one") {
-  constexpr int updates = 2000;
-  const Variable total(zeros({1000}, float64));
-  const auto update_and_count_torn_reads = [&] {
-    int torn = 0;
-    for (int step = 0; step < updates; ++step) {
-      total.assign_add(1);
-      const Tensor read = total;
-      const auto least = min(read).item<double>();
-      torn += max(read).item<double>() == least ? 0 : 1;
-    }
-    return torn;
-  };
-  auto other = in_background(update_and_count_torn_reads);
-  CHECK(update_and_count_torn_reads() == 0);
-  CHECK(other.get() == 0);
-  check_values(total, std::vector<double>(1000, 2 * updates));
-}
-
-TEST_CASE("a gradient belongs to the value that was read while another thread trains") {
-  const Variable w(ones({1000}, float64));
-  std::atomic<bool> done = false;
-  auto trainer = in_background([&] {
-    const optim::SGD optimizer(1.0);
-    while (!done) optimizer.apply_gradients({ones({1000}, float64)}, {w});
-  });
-  int wrong = 0;
-  for (int step = 0; step < 1000; ++step) {
-    GradientTape tape;
-    const Tensor read = w;
-    const auto first = slice(read, 0).item<double>();
-    wrong += sum(tape.gradient(square(read), w) != 2 * first).item<int>();
-  }
-  done = true;
-  trainer.get();
-  CHECK(wrong == 0);
-}
-
-TEST_CASE("threads that step the same variables in opposite orders lose no step") {
-  const Variable a(tensor(0.0)), b(tensor(0.0));
-  const optim::SGD shared(1.0);
-  const auto train = [&](const std::vector<Variable>& variables) {
-    const optim::SGD own(1.0);
-    for (int step = 0; step < 2000; ++step) {
-      (step % 2 == 0 ? own : shared).apply_gradients({tensor(1.0), tensor(1.0)}, variables);
-    }
-  };
-  auto other = in_background([&] { train({a, b}); });
-  train({b, a});
-  other.get();
-  check_values(a, {-4000});
-  check_values(b, {-4000});
-  CHECK(shared.iterations() == 2000);
 }
 
 TEST_CASE("a tape may be destroyed on another thread") {
@@ -161,6 +91,46 @@ TEST_CASE("a tape and its tensors may outlive the thread that made them") {
   tape.reset();
   GradientTape next;
   check_values(next.gradient(y * x, x), {9});
+}
+
+TEST_CASE("a forward accumulator may be destroyed on another thread while its own computes") {
+  const Tensor x = tensor(3.0);
+  auto accumulator = std::make_unique<ForwardAccumulator>(x, tensor(1.0));
+  auto destroyer = in_background([&] { accumulator.reset(); });
+  Tensor total = x;
+  for (int step = 0; step < 200; ++step) total += x;
+  destroyer.get();
+  check_values(total, {603});
+  CHECK_FALSE(is_recording());
+}
+
+TEST_CASE("each thread has its own substitutes, overrides, journals and observers over one variable") {
+  const Variable w(tensor(2.0));
+  const auto slopes = on_threads(4, [&](int thread) {
+    const Tensor stand_in = tensor(1.0 + thread);
+    const Substitute substitute({w}, {stand_in});
+    const GradientOverride scaled("square", [thread](const OpCall& call, const Tensor& cotangent) {
+      return std::vector{thread * call.input(0) * cotangent};
+    });
+    const CheckNumerics checked;
+    const Profiler profiler;
+    double total = 0;
+    for (int round = 0; round < 20; ++round) {
+      GradientTape tape;
+      tape.watch(stand_in);
+      const Tensor y = recompute_grad([&](const Tensor& x) { return square(x * w); })(tensor(1.0));
+      total += tape.gradient(y, stand_in).item<double>();
+    }
+    return total / 20;
+  });
+  CHECK(slopes == std::vector<double>{0, 2, 6, 12});
+  check_values(w, {2});
+}
+
+TEST_CASE("threads share one transformed function") {
+  const auto curvature = hessian(recompute_grad([](const Tensor& x) { return sum(x * x * x); }));
+  const auto results = on_threads(4, [&](int thread) { return curvature(tensor({1.0, 1.0 * thread})); });
+  for (int thread = 0; thread < 4; ++thread) check_values(results[thread], {6, 0, 0, 6.0 * thread});
 }
 
 }  // namespace

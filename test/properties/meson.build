@@ -1,0 +1,1 @@
+tests += {'properties': files('agreement.cpp', 'builder.cpp', 'moves.cpp', 'program.cpp')}

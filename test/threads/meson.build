@@ -1,0 +1,12 @@
+tests += {
+  'threads': files('kernels.cpp', 'memory.cpp', 'models.cpp', 'sharing.cpp', 'tapes.cpp', 'variables.cpp'),
+}
+
+outside_main = executable(
+  'outside_main',
+  'outside_main.cpp',
+  dependencies: tapegrad_internals,
+  cpp_args: test_settings['cpp_args'],
+  override_options: ['optimization=0'],
+)
+test('outside_main', outside_main, timeout: 600)
