@@ -10,6 +10,27 @@ library_settings = {
   'gnu_symbol_visibility': 'inlineshidden',
 }
 
+# Sources use the same names in their unnamed namespaces, so they cannot be compiled as one.
+library_options = ['unity=off']
+if meson.is_subproject()
+  library_options += ['cpp_std=c++20', 'cpp_eh=default', 'cpp_rtti=true', 'werror=false']
+endif
+
+# Meson's default build is for debugging, and someone who debugs a parent project still expects fast tensors.
+always_optimize = get_option('always_optimize')
+if always_optimize == 'auto'
+  always_optimize = meson.is_subproject() ? 'everything' : 'kernels'
+endif
+optimization = get_option('optimization')
+if always_optimize == 'everything' and optimization in ['plain', '0', 'g']
+  optimization = '2'
+  library_options += ['optimization=2', 'debug=false']
+endif
+# Meson 1.4 and later otherwise make the standard library check every subscript, even in a release.
+if optimization in ['2', '3'] and meson.version().version_compare('>=1.4')
+  library_options += ['b_ndebug=true']
+endif
+
 standard_headers = meson.current_source_dir() / 'precompiled/standard.hpp'
 
 # An older Meson does not recognize the OpenMP of a newer compiler.
@@ -48,11 +69,35 @@ tapegrad_library = library(
   link_whole: simd_libraries + [formats_library],
   link_args: cxx.get_supported_link_arguments('-Wl,-Bsymbolic-functions'),
   build_rpath: '$ORIGIN/cuda', # where libtapegrad-cuda.so is until it is installed
+  override_options: library_options,
+  pic: true,
   version: meson.project_version(),
   install: true,
   kwargs: library_settings,
 )
-install_subdir('../include/tapegrad', install_dir: get_option('includedir'))
 
-tapegrad = declare_dependency(include_directories: public_headers, link_with: tapegrad_library)
-meson.override_dependency('tapegrad', tapegrad)
+# Meson lets a parent project compile the Fortran module only if it is installed by name.
+include_folder = meson.project_source_root() / 'include'
+install_subdir('../include/tapegrad', exclude_files: 'tapegrad.f90', install_dir: get_option('includedir'))
+install_data(include_folder / 'tapegrad/tapegrad.f90', install_dir: get_option('includedir') / 'tapegrad')
+
+if get_option('default_library') == 'both'
+  tapegrad_libraries = {'shared': tapegrad_library.get_shared_lib(), 'static': tapegrad_library.get_static_lib()}
+else
+  tapegrad_libraries = {get_option('default_library'): tapegrad_library}
+endif
+
+# The first override also serves a parent project that asks for neither linkage.
+linkages = 'shared' in tapegrad_libraries ? ['shared'] : []
+linkages += 'static' in tapegrad_libraries ? ['static'] : []
+tapegrad_linked = {}
+foreach linkage : linkages
+  linked = declare_dependency(
+    include_directories: public_headers,
+    link_with: tapegrad_libraries[linkage],
+    variables: {'includedir': include_folder},
+  )
+  meson.override_dependency('tapegrad', linked, static: linkage == 'static')
+  tapegrad_linked += {linkage: linked}
+endforeach
+tapegrad = tapegrad_linked[linkages[0]]

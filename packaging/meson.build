@@ -1,18 +1,34 @@
 fs = import('fs')
 libdir = get_option('libdir')
-has_shared = get_option('default_library') != 'static'
-has_static = get_option('default_library') != 'shared'
+has_shared = 'shared' in linkages
+has_static = 'static' in linkages
+
+# It must search where Meson did, which a cross file or an option may have said.
+pkg_config = find_program('pkgconfig', 'pkg-config', 'pkgconf')
+search_path = {'PKG_CONFIG_PATH': ':'.join(get_option('pkg_config_path'))}
 
 # Spelled out as flags, since `Requires.private` would hand spdlog's macros to every program that includes tapegrad.
-pkg_config = find_program('pkg-config', 'pkgconf')
 # A C or Fortran compiler does not link C++'s own library unasked.
 cxx_library = cxx.get_define('_LIBCPP_VERSION', prefix: '#include <version>') == '' ? '-lstdc++' : '-lc++'
 private_libraries = ['-fopenmp', '-pthread', '-ldl', cxx_library, '-lm']
-foreach needed : library_dependencies
-  if needed.found() and needed.type_name() == 'pkgconfig'
-    private_libraries += run_command(pkg_config, '--libs', needed.name(), check: true).stdout().split()
-  endif
+foreach package, plain_flag : {'spdlog': '-lspdlog', 'zlib': '-lz', 'sleef': '-lsleef'}
+  flags = run_command(pkg_config, '--libs', package, env: search_path, check: false)
+  private_libraries += flags.returncode() == 0 ? flags.stdout().split() : plain_flag
 endforeach
+
+# CMake's FindMPI might choose another implementation than the one that the library was built with.
+mpi_includes = []
+mpi_flags = []
+if mpi.found()
+  flags = run_command(pkg_config, '--cflags-only-I', '--libs', mpi.name(), env: search_path, check: false)
+  foreach flag : flags.stdout().split()
+    if flag.startswith('-I')
+      mpi_includes += flag.substring(2)
+    else
+      mpi_flags += flag
+    endif
+  endforeach
+endif
 
 # Each package file finds the prefix from its own place, so an installation can be moved.
 libdir_to_prefix = []
@@ -58,7 +74,10 @@ foreach name : ['tapegradConfig.cmake', 'tapegradConfigVersion.cmake']
       'version': meson.project_version(),
       'has_shared': has_shared.to_string(),
       'has_static': has_static.to_string(),
+      'has_mpi': mpi.found().to_string(),
       'private_libraries': ';'.join(private_libraries),
+      'mpi_includes': ';'.join(mpi_includes),
+      'mpi_libraries': ';'.join(mpi_flags),
     },
     install_dir: libdir / 'cmake' / 'tapegrad',
   )

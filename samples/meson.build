@@ -1,3 +1,8 @@
+# A parent project wants the library, and not these programs or their languages.
+if meson.is_subproject() and not get_option('tests')
+  subdir_done()
+endif
+
 samples = {}
 foreach name : [
   'char_transformer',

@@ -1,3 +1,9 @@
+# A parent project builds the command only if it runs it.
+cli11 = dependency('CLI11', version: '>=2.1', include_type: 'system', required: not meson.is_subproject())
+if not cli11.found()
+  subdir_done()
+endif
+
 # The way from the installed command to the installed library, so that a prefix can be moved.
 bindir_to_prefix = []
 foreach _ : get_option('bindir').split('/')
@@ -25,8 +31,10 @@ tapegrad_command = executable(
   cpp_args: strict_warnings + ['-DTAPEGRAD_VERSION="@0@"'.format(meson.project_version())],
   cpp_pch: standard_headers,
   include_directories: private_headers,
-  dependencies: [tapegrad, dependency('threads'), dependency('CLI11', version: '>=2.1', include_type: 'system')],
-  install: true,
+  dependencies: [tapegrad, dependency('threads'), cli11],
+  override_options: library_options,
+  build_by_default: not meson.is_subproject(),
+  install: not meson.is_subproject(),
   install_rpath: command_rpath,
 )
 meson.override_find_program('tapegrad', tapegrad_command)

@@ -4,7 +4,6 @@ cuda_host_sources = files(
   'backend.cpp',
   'convolution.cpp',
   'cublas.cpp',
-  'cudnn.cpp',
   'gemm.cpp',
   'runtime.cpp',
   'status.cpp',
@@ -94,12 +93,7 @@ endif
 cuda_headers = declare_dependency(compile_args: '-isystem' + cuda_root / 'include')
 cuda_library_folders = [cuda_root / 'lib64', cuda_root / 'lib']
 cuda_libraries = []
-foreach name, header : {
-  'cudart_static': 'cuda_runtime_api.h',
-  'cublas': 'cublas_v2.h',
-  'cublasLt': 'cublasLt.h',
-  'cudnn': 'cudnn.h',
-}
+foreach name, header : {'cudart_static': 'cuda_runtime_api.h', 'cublas': 'cublas_v2.h', 'cublasLt': 'cublasLt.h'}
   found = cxx.find_library(name, dirs: cuda_library_folders, required: false)
   if not found.found()
     found = cxx.find_library(name, required: cuda_option)
@@ -111,6 +105,19 @@ foreach name, header : {
   cuda_libraries += found
 endforeach
 has_cuda = true
+
+cudnn = cxx.find_library('cudnn', dirs: cuda_library_folders, required: false)
+if not cudnn.found()
+  cudnn = cxx.find_library('cudnn', required: false)
+endif
+# The macro came with cuDNN 9.
+has_cudnn = cudnn.found() and cxx.has_header_symbol('cudnn.h', 'CUDNN_STATUS_CATEGORY', dependencies: cuda_headers)
+if has_cudnn
+  cuda_host_sources += files('cudnn.cpp')
+  cuda_libraries += cudnn
+else
+  message('There is no cuDNN 9, so convolutions on a GPU use a slower kernel.')
+endif
 
 # Meson's own CUDA language does not know the newer toolkits. nvcc goes through ccache if the host's compiler does.
 is_cached = cxx.cmd_array()[0].endswith('ccache')
@@ -130,7 +137,8 @@ cuda_library = shared_library(
   'entry.cpp',
   cuda_host_sources,
   compile_kernels.process(cuda_kernel_sources),
-  cpp_args: library_arguments,
+  cpp_args: library_arguments + (has_cudnn ? [] : ['-DTAPEGRAD_WITHOUT_CUDNN']),
+  override_options: library_options,
   dependencies: [
     cuda_headers,
     cuda_libraries,

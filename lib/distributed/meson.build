@@ -3,7 +3,7 @@ if not mpi.found()
   subdir_done()
 endif
 
-mpi_library = library(
+mpi_archive = static_library(
   'tapegrad-mpi',
   'buckets.cpp',
   'elements.cpp',
@@ -12,12 +12,32 @@ mpi_library = library(
   'summation.cpp',
   'world.cpp',
   cpp_args: library_arguments,
-  override_options: get_option('optimization') == '2' ? ['optimization=3'] : [], # which vectorizes the sums
-  dependencies: [tapegrad, mpi],
-  version: meson.project_version(),
-  install: true,
-  install_rpath: '$ORIGIN',
+  override_options: library_options + (optimization == '2' ? ['optimization=3'] : []), # which vectorizes the sums
+  dependencies: mpi,
+  pic: true,
+  install: 'static' in linkages,
   kwargs: library_settings,
 )
-tapegrad_mpi = declare_dependency(link_with: mpi_library, dependencies: [tapegrad, mpi])
-meson.override_dependency('tapegrad-mpi', tapegrad_mpi)
+
+# Not one `library`, whose archive would bring the shared libtapegrad into a program that links the static one.
+mpi_libraries = {'static': mpi_archive}
+if 'shared' in linkages
+  mpi_libraries += {
+    'shared': shared_library(
+      'tapegrad-mpi',
+      link_whole: mpi_archive,
+      dependencies: [tapegrad, mpi],
+      version: meson.project_version(),
+      install: true,
+      install_rpath: '$ORIGIN',
+    ),
+  }
+endif
+
+mpi_linked = {}
+foreach linkage : linkages
+  linked = declare_dependency(link_with: mpi_libraries[linkage], dependencies: [tapegrad_linked[linkage], mpi])
+  meson.override_dependency('tapegrad-mpi', linked, static: linkage == 'static')
+  mpi_linked += {linkage: linked}
+endforeach
+tapegrad_mpi = mpi_linked[linkages[0]]

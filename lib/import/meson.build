@@ -47,7 +47,7 @@ formats_library = static_library(
   cpp_args: library_arguments,
   cpp_pch: standard_headers,
   dependencies: library_dependencies,
-  override_options: get_option('optimization') == '2' ? ['optimization=s'] : [],
+  override_options: library_options + (optimization == '2' ? ['optimization=s'] : []),
   pic: true,
   kwargs: library_settings,
 )

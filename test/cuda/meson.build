@@ -1,7 +1,8 @@
 # What needs no CUDA at all.
 tests += {'cuda_plans': files('../../lib/cuda/allocator.cpp', 'allocator.cpp', 'walk.cpp')}
 test('cuda_archive_command', find_program('python3'), args: files('archive_command.py'), timeout: 600)
-if not has_cuda
+# The other tests and the emulator cover both routes of a convolution.
+if not (has_cuda and has_cudnn)
   subdir_done()
 endif
 

@@ -1,22 +1,43 @@
-linkages = get_option('default_library') == 'both' ? ['shared', 'static'] : ['static']
-static_archive = 'shared' in linkages ? tapegrad_library.get_static_lib() : tapegrad_library
-
-foreach finder : ['pkg-config', 'cmake']
-  foreach linkage : linkages
-    test(
-      'install.' + finder + '.' + linkage,
-      python,
-      args: [files('user_programs.py'), meson.project_build_root(), finder, linkage],
-      env: {'CXX': ' '.join(cxx.cmd_array())},
-      depends: [tapegrad_library, static_archive, tapegrad_command] + (mpi.found() ? [mpi_library] : []),
-      timeout: 600,
-    )
-  endforeach
-endforeach
-
 if 'shared' in linkages
-  test('symbols.exported', python, args: [files('exported_symbols.py'), tapegrad_library.get_shared_lib()])
+  test('symbols.exported', python, args: [files('exported_symbols.py'), tapegrad_libraries['shared']])
 endif
-foreach archive : simd_libraries
+foreach archive : flattened ? simd_libraries : []
   test('symbols.' + archive.name(), python, args: [files('kernel_symbols.py'), archive, archive.name()])
 endforeach
+
+# The other tests build programs for this machine, and install the whole build.
+if meson.is_cross_build() or meson.is_subproject()
+  subdir_done()
+endif
+
+installed_targets = [tapegrad_command]
+foreach linkage : linkages
+  installed_targets += [tapegrad_libraries[linkage]] + (mpi.found() ? [mpi_libraries[linkage]] : [])
+endforeach
+# Debugging information names the build's folders on purpose.
+build_folders = get_option('debug') ? [] : [meson.project_source_root(), meson.project_build_root()]
+toolchain = {'CXX': ' '.join(cxx.cmd_array())}
+
+foreach part : ['layout', 'programs', 'pkg-config', 'cmake', 'meson']
+  test(
+    'install.' + part,
+    python,
+    args: [files('installed_build.py'), meson.project_build_root(), part] + (
+      part == 'layout' ? [meson.project_version(), build_folders] : []
+    ),
+    env: toolchain,
+    depends: installed_targets,
+    timeout: 600,
+  )
+endforeach
+
+# It builds a library of its own, whatever this build's options are, and so takes longest.
+test(
+  'release',
+  python,
+  args: [files('release.py'), meson.project_version()],
+  env: toolchain,
+  suite: 'release',
+  priority: 1,
+  timeout: 3600,
+)

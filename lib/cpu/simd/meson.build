@@ -19,11 +19,11 @@ simd_sources = files(
 )
 
 # Flattened kernels take minutes each to instrument. Without flattening, builds for several instruction sets would share
-# inline functions, so a sanitized library has the baseline alone.
+# inline functions, so a sanitized or unoptimized library has the baseline alone.
 sanitized = get_option('b_sanitize') != 'none'
-baseline_flags = sanitized ? ['-Dflatten=hot'] : []
-# The tests of threads run too briefly to repay any optimizing.
-optimization = {'none': '3', 'thread': '0'}.get(get_option('b_sanitize'), '1')
+flattened = not sanitized and always_optimize != 'nothing'
+baseline_flags = flattened ? [] : ['-Dflatten=hot']
+kernel_level = sanitized ? 'optimization=1' : 'optimization=3'
 
 if host_machine.cpu_family() == 'x86_64'
   # GCC 12 warns about the undefined operands in its own AVX-512 intrinsics.
@@ -33,7 +33,7 @@ if host_machine.cpu_family() == 'x86_64'
     'avx512': ['-mavx512f', '-mavx512cd', '-mavx512dq', '-mavx512bw', '-mfma'] + quiet,
   }
   instruction_sets = {'sse2': baseline_flags}
-  foreach name : sanitized ? [] : get_option('instruction_sets')
+  foreach name : flattened ? get_option('instruction_sets') : []
     instruction_sets += {name: extensions[name]}
   endforeach
 elif host_machine.cpu_family() == 'aarch64'
@@ -55,7 +55,7 @@ foreach name, flags : instruction_sets
     # Without traps to preserve, loops with comparisons are vectorized.
     # Renaming xsimd keeps the builds from sharing its inline functions. Flattening needs the optimizer.
     cpp_args: library_arguments + flags + ['-fno-trapping-math', '-DTAPEGRAD_ISA=' + name, '-Dxsimd=xsimd_' + name, '-DNDEBUG'],
-    override_options: ['optimization=' + optimization],
+    override_options: library_options + (always_optimize == 'nothing' ? [] : [kernel_level]),
     dependencies: [xsimd, sleef],
     pic: true,
     kwargs: library_settings,

@@ -1,4 +1,4 @@
-/* Prints the 3 outputs and the Jacobian of a model with 12 inputs. Usage: row_jacobian MODEL X1 ... X12 */
+/* Prints the 3 outputs and the Jacobian of a model with 12 inputs. Usage: c_jacobian MODEL X1 ... X12 */
 #include <stdio.h>
 #include <stdlib.h>
 
