@@ -19,6 +19,11 @@ endif
 public_headers = include_directories('include')
 private_headers = include_directories('lib')
 
+assert(
+  import('fs').read('include/tapegrad/version.h').contains('"@0@"'.format(meson.project_version())),
+  'include/tapegrad/version.h must state the same version.',
+)
+
 subdir('lib')
 subdir('lib/cuda')
 subdir('lib/cli')

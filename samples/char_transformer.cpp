@@ -130,7 +130,7 @@ int main(int argc, char** argv) try {
     return 1;
   }
   const tg::Tensor text = tg::tensor(std::vector<std::uint8_t>(characters.begin(), characters.end()));
-  const std::vector<tg::Tensor> parts = tg::split(text, {-1, held});
+  const std::vector<tg::Tensor> parts = tg::split_with_sizes(text, {-1, held});
 
   const Transformer model(width, context);
   train(model, parts[0], steps, context, 0.4 / width);  // A wider model needs smaller steps.

@@ -75,7 +75,8 @@ class Model : public nn::Module<Model> {
   /// Writes a folder that this class and Python's `transformers` read.
   void save(const std::filesystem::path& folder) const {
     std::filesystem::create_directories(folder);
-    tg::io::write_safetensors(folder / "model.safetensors", {weights_.begin(), weights_.end()}, {{"format", "pt"}});
+    tg::io::write_safetensors(folder / "model.safetensors", {weights_.begin(), weights_.end()},
+                              {.metadata = {{"format", "pt"}}});
     if (!(std::ofstream(folder / "config.json") << config_.json << std::flush)) {
       throw std::runtime_error("cannot write " + (folder / "config.json").string() + '.');
     }

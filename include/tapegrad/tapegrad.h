@@ -5,7 +5,8 @@
  * - A result that is not wanted is left out by passing NULL with a length of 0.
  * - A call that fails changes neither the model nor the caller's buffers, and `tapegrad_last_error` says why.
  * - A call reads all its arguments before it writes a result, and keeps no pointer to them.
- * - Any number of threads may use one model at once. */
+ * - Any number of threads may use one model at once.
+ * - The structs below never change their layout. */
 #ifndef TAPEGRAD_TAPEGRAD_H
 #define TAPEGRAD_TAPEGRAD_H
 
@@ -13,6 +14,8 @@
 
 #include <stddef.h>
 #include <stdint.h>
+
+#include "version.h"
 
 #if defined(__GNUC__)
 #define TAPEGRAD_C_API __attribute__((visibility("default")))

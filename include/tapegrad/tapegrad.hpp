@@ -1,6 +1,8 @@
-// All of tapegrad but xtensor.hpp, io/dlpack.hpp and distributed.hpp. Programs include those and this, not the rest.
+// All of tapegrad but xtensor.hpp, io/dlpack.hpp and distributed.hpp. Programs include those and this: the other
+// headers may move.
 #pragma once
 
+#include <tapegrad/version.h>
 #include <tapegrad/autodiff/check_numerics.hpp>
 #include <tapegrad/autodiff/custom_gradient.hpp>
 #include <tapegrad/autodiff/forward_accumulator.hpp>

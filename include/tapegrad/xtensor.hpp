@@ -26,7 +26,7 @@
 #include <xtensor/xtensor.hpp>
 #endif
 
-#include <tapegrad/io/host_array.hpp>
+#include <tapegrad/io/detail/host_array.hpp>
 
 namespace tapegrad {
 

@@ -111,7 +111,7 @@ template <std::size_t InputCount, std::size_t OutputCount>
     Slot& slot = *slot_of(outputs[i]);
     cotangents[i] = slot.is_source ? Tensor(slot.gradient) : std::move(slot.gradient);
   }
-  const OpCall call(*node.op, outputs.data() + outputs.size(), inputs, outputs, pass_);
+  const OpCall call = OpCallAccess::make(*node.op, outputs.data() + outputs.size(), inputs, outputs, pass_);
   run_backward(call, cotangents, gradients);
   for (Tensor& cotangent : cotangents) cotangent = {};
 

@@ -92,9 +92,9 @@ class Report {
     const OpDefinition* op = step.call ? &OpCallAccess::op(*step.call) : find_op(step.op);
     elementwise_ = op && op->elementwise;
 
-    text_ = step.phase == Phase::value      ? numbered("result", index, results.size())
-            : step.phase == Phase::gradient ? "the gradient by " + numbered("input", index, results.size())
-                                            : "the tangent of " + numbered("result", index, results.size());
+    text_ = step.phase == OpPhase::value      ? numbered("result", index, results.size())
+            : step.phase == OpPhase::gradient ? "the gradient by " + numbered("input", index, results.size())
+                                              : "the tangent of " + numbered("result", index, results.size());
     text_ += message(", ", result_, ", is ", spelled(fault.value, result_.dtype()), at_place(fault.place), ".");
     if (step.call) add_call(*step.call);
     add_given();
@@ -129,9 +129,9 @@ class Report {
   void add_given() {
     const std::size_t count = step_.inputs.size();
     for (std::size_t i = 0; i < count; ++i) {
-      add(step_.phase == Phase::value      ? numbered("input", i, count)
-          : step_.phase == Phase::gradient ? "the gradient of " + numbered("result", i, count)
-                                           : "the tangent of " + numbered("input", i, count),
+      add(step_.phase == OpPhase::value      ? numbered("input", i, count)
+          : step_.phase == OpPhase::gradient ? "the gradient of " + numbered("result", i, count)
+                                             : "the tangent of " + numbered("input", i, count),
           *step_.inputs[i]);
     }
   }
@@ -200,7 +200,7 @@ class NumericsObserver final : public Observer {
  private:
   struct OpenStep {
     std::string_view op;
-    Phase phase;
+    OpPhase phase;
     Scrutiny inside;
   };
 
@@ -208,7 +208,7 @@ class NumericsObserver final : public Observer {
 
   std::optional<NumericsError> judge(const Step& step, std::span<const Tensor> results) const {
     for (std::size_t i = 0; i < results.size(); ++i) {
-      if (step.phase == Phase::gradient && !step.call->wants(i)) continue;  // the tape drops it
+      if (step.phase == OpPhase::gradient && !step.call->wants(i)) continue;  // the tape drops it
       const auto fault = first_fault(results[i], options_.allow_infinities);
       if (!fault) continue;
       const Report report(step, results, i, *fault, options_.allow_infinities);
@@ -222,7 +222,7 @@ class NumericsObserver final : public Observer {
     for (auto step = open_.rbegin(); step != open_.rend(); ++step) {
       text += "\n  inside ";
       text +=
-          step->phase == Phase::value ? message(step->op) : message("the ", to_string(step->phase), " of ", step->op);
+          step->phase == OpPhase::value ? message(step->op) : message("the ", to_string(step->phase), " of ", step->op);
     }
     return text;
   }
@@ -235,7 +235,7 @@ class NumericsObserver final : public Observer {
 }  // namespace
 }  // namespace detail
 
-NumericsError::NumericsError(std::string_view op, Phase phase, std::string_view finding)
+NumericsError::NumericsError(std::string_view op, OpPhase phase, std::string_view finding)
     : Error(detail::message(op, ": ", finding)), op_length_(op.size()), phase_(phase) {}
 
 CheckNumerics::CheckNumerics() : CheckNumerics(CheckNumericsOptions{}) {}

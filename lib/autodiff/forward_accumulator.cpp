@@ -121,7 +121,7 @@ void Accumulator::seed(std::span<const Source> primals, std::span<const Tensor> 
   constexpr std::string_view op = "ForwardAccumulator";
   check_tangents(op, primals, tangents);
   for (std::size_t i = 0; i < primals.size(); ++i) {
-    if (!entries_.emplace(id_of(primals[i].key()), Entry{primals[i].key(), tangents[i]}).second) {
+    if (!entries_.emplace(id_of(detail::key_of(primals[i])), Entry{detail::key_of(primals[i]), tangents[i]}).second) {
       fail<ValueError>(op, describe_source(primals, i), " is listed twice. Add its tangents up instead.");
     }
   }
@@ -161,7 +161,7 @@ ForwardAccumulator::ForwardAccumulator(std::initializer_list<Source> primals, st
 
 ForwardAccumulator::ForwardAccumulator(const Sources& primals, const std::vector<Tensor>& tangents)
     : accumulator_(detail::new_accumulator()) {
-  accumulator_->seed(primals.list(), tangents);
+  accumulator_->seed(detail::list_of(primals), tangents);
 }
 
 ForwardAccumulator::ForwardAccumulator(std::span<const Tensor> primals, std::span<const Tensor> tangents)

@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::string_view name = "check_gradients";
 
-void check_options(const GradientCheckOptions& options) {
+void check_options(const CheckGradientsOptions& options) {
   if (options.order < 1) fail<ValueError>(name, "the order must be 1 or more, not ", options.order, ".");
   if (!options.reverse && !options.forward) fail<ValueError>(name, "reverse and forward are both off. Turn one on.");
   if (!std::isnormal(options.step) || options.step < 0) {
@@ -124,7 +124,7 @@ struct Nesting {
 
 }  // namespace
 
-void run_gradient_check(const CheckedFunction& function, const Tensors& inputs, const GradientCheckOptions& options) {
+void run_gradient_check(const CheckedFunction& function, const Tensors& inputs, const CheckGradientsOptions& options) {
   check_options(options);
   const NoRecording apart_from_the_program;
   std::mt19937_64 random(options.seed);

@@ -28,9 +28,9 @@ PausedRecording::PausedRecording(std::shared_ptr<detail::Recorder> recorder) : r
 
 PausedRecording::~PausedRecording() { recorder_->resume(); }
 
-GradientTape::GradientTape() : GradientTape(TapeOptions{}) {}
+GradientTape::GradientTape() : GradientTape(GradientTapeOptions{}) {}
 
-GradientTape::GradientTape(TapeOptions options)
+GradientTape::GradientTape(GradientTapeOptions options)
     : tape_(std::allocate_shared<detail::Tape>(detail::pool::Allocator<detail::Tape>(), options)) {
   tape_->start();
 }
@@ -39,7 +39,7 @@ GradientTape::~GradientTape() { tape_->stop(); }
 
 void GradientTape::watch(const Source& source) { tape_->watch({&source, 1}); }
 void GradientTape::watch(std::initializer_list<Source> sources) { tape_->watch(sources); }
-void GradientTape::watch(const Sources& sources) { tape_->watch(sources.list()); }
+void GradientTape::watch(const Sources& sources) { tape_->watch(detail::list_of(sources)); }
 
 std::vector<Variable> GradientTape::watched_variables() const { return tape_->watched_variables(); }
 
@@ -58,8 +58,8 @@ std::vector<Tensor> GradientTape::gradient(const Tensor& target, std::initialize
 
 std::vector<Tensor> GradientTape::gradient(const Tensor& target, const Sources& sources,
                                            const GradientOptions& options) {
-  std::vector<Tensor> results(sources.list().size());
-  ask(*tape_, target, sources.list(), options, results);
+  std::vector<Tensor> results(detail::list_of(sources).size());
+  ask(*tape_, target, detail::list_of(sources), options, results);
   return results;
 }
 

@@ -41,8 +41,8 @@ std::vector<Tensor> tape_jacobian(std::string_view op, Tape& tape, const Tensor&
   check_sources(op, sources);
   std::vector<Shape> shapes;
   for (const Source& source : sources) {
-    if (batched) check_batched(op, target, source.key());
-    shapes.push_back(jacobian_shape(op, target, source.key(), batched ? 1 : 0));
+    if (batched) check_batched(op, target, detail::key_of(source));
+    shapes.push_back(jacobian_shape(op, target, detail::key_of(source), batched ? 1 : 0));
   }
 
   // An empty target still gets one pass, which checks the question and spends the tape.
@@ -64,7 +64,7 @@ std::vector<Tensor> tape_jacobian(std::string_view op, Tape& tape, const Tensor&
   std::vector<Tensor> jacobians(sources.size());
   for (std::size_t i = 0; i < sources.size(); ++i) {
     if (rows[i].empty()) continue;
-    const Tensor& like = sources[i].key();
+    const Tensor& like = detail::key_of(sources[i]);
     jacobians[i] = target.size() == 0 ? kernel::filled(op, shapes[i], 0, like.dtype(), like.device())
                                       : reshape(concatenate(std::exchange(rows[i], {}), 1), shapes[i]);
   }
@@ -84,7 +84,7 @@ std::vector<Tensor> GradientTape::jacobian(const Tensor& target, std::initialize
 
 std::vector<Tensor> GradientTape::jacobian(const Tensor& target, const Sources& sources,
                                            const JacobianOptions& options) {
-  return detail::tape_jacobian("jacobian", *tape_, target, sources.list(), options.unconnected);
+  return detail::tape_jacobian("jacobian", *tape_, target, detail::list_of(sources), options.unconnected);
 }
 
 Tensor GradientTape::batch_jacobian(const Tensor& target, const Source& source, const JacobianOptions& options) {
@@ -98,7 +98,7 @@ std::vector<Tensor> GradientTape::batch_jacobian(const Tensor& target, std::init
 
 std::vector<Tensor> GradientTape::batch_jacobian(const Tensor& target, const Sources& sources,
                                                  const JacobianOptions& options) {
-  return detail::tape_jacobian("batch_jacobian", *tape_, target, sources.list(), options.unconnected, true);
+  return detail::tape_jacobian("batch_jacobian", *tape_, target, detail::list_of(sources), options.unconnected, true);
 }
 
 }  // namespace tapegrad

@@ -4,7 +4,7 @@
 
 namespace tapegrad::detail {
 
-void run_observed(OpDefinition::Rule rule, Phase phase, const OpCall& call, std::span<Tensor> given,
+void run_observed(OpDefinition::Rule rule, OpPhase phase, const OpCall& call, std::span<Tensor> given,
                   std::span<Tensor> results) {
   const pool::Vector<Tensor> held(given.begin(), given.end());
   pool::Vector<const Tensor*> inputs;

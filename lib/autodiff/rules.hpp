@@ -9,7 +9,7 @@
 namespace tapegrad::detail {
 
 /// Runs `rule` as a step that observers see.
-void run_observed(OpDefinition::Rule rule, Phase phase, const OpCall& call, std::span<Tensor> given,
+void run_observed(OpDefinition::Rule rule, OpPhase phase, const OpCall& call, std::span<Tensor> given,
                   std::span<Tensor> results);
 
 /// Runs the reverse rule of `call`, which may consume `cotangents`. An undefined gradient stands for zero.
@@ -18,7 +18,8 @@ inline void run_backward(const OpCall& call, std::span<Tensor> cotangents, std::
   for (std::size_t input = 0; !rule; ++input) {
     if (call.wants(input)) refuse_missing_derivative(call, input);
   }
-  is_observed() ? run_observed(rule, Phase::gradient, call, cotangents, gradients) : rule(call, cotangents, gradients);
+  is_observed() ? run_observed(rule, OpPhase::gradient, call, cotangents, gradients)
+                : rule(call, cotangents, gradients);
 }
 
 Tensor undo_broadcasting(const OpCall& call, std::size_t input, const Tensor& gradient);

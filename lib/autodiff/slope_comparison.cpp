@@ -93,7 +93,7 @@ struct Slope {
 class Comparison {
  public:
   /// With `together`, the rules are asked about every input, and otherwise about this one alone.
-  Comparison(const Subject& subject, Mode mode, std::size_t input, bool together, const GradientCheckOptions& options,
+  Comparison(const Subject& subject, Mode mode, std::size_t input, bool together, const CheckGradientsOptions& options,
              std::mt19937_64& random)
       : subject_(subject),
         options_(options),
@@ -256,7 +256,7 @@ class Comparison {
   }
 
   const Subject& subject_;
-  const GradientCheckOptions& options_;
+  const CheckGradientsOptions& options_;
   Mode mode_;
   std::size_t input_;
   Range watched_;
@@ -289,7 +289,7 @@ Tensor random_like(const Tensor& x, std::mt19937_64& random) {
   return shaped_like(x, random_values(count_of(x), random));
 }
 
-std::string find_wrong_slope(const Subject& subject, Mode mode, const GradientCheckOptions& options,
+std::string find_wrong_slope(const Subject& subject, Mode mode, const CheckGradientsOptions& options,
                              std::mt19937_64& random) {
   // A rule may take other paths, and its tape keeps other values, when it is asked about only some of its inputs.
   for (const bool together : {false, true}) {

@@ -29,7 +29,7 @@ Tensors differentiate(Mode mode, const CheckedFunction& function, const Tensors&
 Tensor random_like(const Tensor& x, std::mt19937_64& random);
 
 /// A sentence about the worst slope that `mode` gets wrong, or nothing if there is none.
-std::string find_wrong_slope(const Subject& subject, Mode mode, const GradientCheckOptions& options,
+std::string find_wrong_slope(const Subject& subject, Mode mode, const CheckGradientsOptions& options,
                              std::mt19937_64& random);
 
 }  // namespace tapegrad::detail

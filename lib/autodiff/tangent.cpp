@@ -86,9 +86,10 @@ void push_forward(const Application& application, std::span<Tensor> tangents, st
   for (std::size_t i = 0; i < inputs.size(); ++i) add_port(*inputs[i], keeps_input(keeps, i), tangents[i].defined());
   for (const Tensor& output : outputs) add_port(output, keeps_output(keeps), false);
 
-  const OpCall call(op, attributes, std::span(ports).first(inputs.size()), std::span(ports).last(outputs.size()), pass);
+  const OpCall call = OpCallAccess::make(op, attributes, std::span(ports).first(inputs.size()),
+                                         std::span(ports).last(outputs.size()), pass);
   const OpDefinition::Rule rule = op.forward ? op.forward : transpose_backward;
-  is_observed() ? run_observed(rule, Phase::tangent, call, tangents, results) : rule(call, tangents, results);
+  is_observed() ? run_observed(rule, OpPhase::tangent, call, tangents, results) : rule(call, tangents, results);
   for (std::size_t i = 0; i < results.size(); ++i) {
     if (!is_floating(outputs[i].dtype())) continue;
     if (!results[i].defined()) results[i] = zeros_for(traces[inputs.size() + i]);

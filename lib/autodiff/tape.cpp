@@ -27,15 +27,15 @@ void check_weights(std::string_view op, const Tensor& target, const Tensor& weig
 
 std::string describe_source(std::span<const Source> sources, std::size_t index) {
   const Source& source = sources[index];
-  const auto& variable = source.variable();
-  if (sources.size() == 1) return variable ? describe(*variable) : message("the source ", source.key());
-  return message("source ", index, ", ", variable ? describe(*variable) : message(source.key()), ",");
+  const auto& variable = variable_in(source);
+  if (sources.size() == 1) return variable ? describe(*variable) : message("the source ", key_of(source));
+  return message("source ", index, ", ", variable ? describe(*variable) : message(key_of(source)), ",");
 }
 
 void check_sources(std::string_view op, std::span<const Source> sources) {
   for (std::size_t i = 0; i < sources.size(); ++i) {
-    check_defined(op, sources[i].key());
-    if (is_floating(sources[i].key().dtype())) continue;
+    check_defined(op, key_of(sources[i]));
+    if (is_floating(key_of(sources[i]).dtype())) continue;
     fail<DTypeError>(op, describe_source(sources, i), " is not floating, and integer and boolean tensors have no ",
                      "derivatives. Use cast(x, float32).");
   }
@@ -47,7 +47,7 @@ void check_tangents(std::string_view op, std::span<const Source> sources, std::s
     fail<ValueError>(op, "there are ", tangents.size(), " tangents for ", sources.size(), " sources.");
   }
   for (std::size_t i = 0; i < sources.size(); ++i) {
-    const Tensor& primal = sources[i].key();
+    const Tensor& primal = key_of(sources[i]);
     check_same_device(op, primal, tangents[i]);
     const auto mismatch = [&] { return message(describe_source(sources, i), " has the tangent ", tangents[i], "."); };
     if (tangents[i].dtype() != primal.dtype()) fail<DTypeError>(op, mismatch(), " Convert it with cast.");
@@ -69,8 +69,8 @@ std::vector<Tensor> pull_back(std::string_view op, const GradientTape& tape, std
 }
 
 void Tape::begin_watching(const Source& source) {
-  if (tracks(source.key())) return;
-  watches_.push_back({&recording_.add_leaf(source.key()), source.variable(), fresh_id()});
+  if (tracks(key_of(source))) return;
+  watches_.push_back({&recording_.add_leaf(key_of(source)), variable_in(source), fresh_id()});
 }
 
 void Tape::record(const Application& application) {
@@ -136,8 +136,8 @@ void Tape::refuse_unconnected(const Question& question, std::size_t index) const
     throw GradientError(message(question.op, ": ", describe_source(question.sources, index), " ", reason,
                                 " If that is expected, pass {.unconnected = Unconnected::zero}."));
   };
-  const Slot* slot = recording_.find(source.key());
-  const auto& variable = source.variable();
+  const Slot* slot = recording_.find(key_of(source));
+  const auto& variable = variable_in(source);
   if (!slot && !variable) refuse("was never watched. Call watch on it before computing the target.");
   if (!slot && !variable->trainable()) refuse("was never watched, as it is not trainable. Call watch on it first.");
   if (!slot && !options_.watch_accessed_variables) {
@@ -168,7 +168,7 @@ void Tape::answer(const Question& question, std::span<Tensor> gradients) {
                              : kernel::repeated(question.op, target.shape(), 1, target.dtype(), target.device()));
   }
   sources.reserve(question.sources.size());
-  for (const Source& source : question.sources) sources.push_back(recording_.find(source.key()));
+  for (const Source& source : question.sources) sources.push_back(recording_.find(key_of(source)));
 
   bool spends = false;
   const Finally conclude([&] {
@@ -185,7 +185,7 @@ void Tape::answer(const Question& question, std::span<Tensor> gradients) {
     if (gradient.defined()) {
       gradients[i] = identity(gradient);
     } else if (pass.connected(sources[i]) || question.unconnected == Unconnected::zero) {
-      gradients[i] = zeros_like(question.sources[i].key());
+      gradients[i] = zeros_like(key_of(question.sources[i]));
     }
     if (options_.persistent && gradients[i].defined()) recording_.add_leaf(gradients[i]).from_own_gradient = true;
     if (question.on_ready) (*question.on_ready)(i, gradients[i]);

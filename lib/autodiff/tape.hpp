@@ -32,7 +32,7 @@ class Tape final : public Recorder {
     std::uint64_t since;  // an id from the moment at which it began
   };
 
-  explicit Tape(TapeOptions options) : Recorder(/*runs_ops=*/false), options_(options) {}
+  explicit Tape(GradientTapeOptions options) : Recorder(/*runs_ops=*/false), options_(options) {}
 
   void record(const Application& application) override;
   bool tracks(const Tensor& tensor) const override { return recording_.find(tensor) != nullptr; }
@@ -55,7 +55,7 @@ class Tape final : public Recorder {
   [[noreturn]] void refuse_unconnected(const Question& question, std::size_t index) const;
   void spend() noexcept;
 
-  TapeOptions options_;
+  GradientTapeOptions options_;
   Recording recording_;
   pool::Vector<Watch> watches_;
   bool spent_ = false;

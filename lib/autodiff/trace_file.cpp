@@ -71,7 +71,7 @@ std::string in_microseconds(std::chrono::nanoseconds time) {
 
 std::string json_of(const ProfileEvent& event, const ProfileRow& row) {
   const std::string_view phase = to_string(row.phase);
-  const std::string name = row.phase == Phase::value ? escaped(row.op) : message(escaped(row.op), " ", phase);
+  const std::string name = row.phase == OpPhase::value ? escaped(row.op) : message(escaped(row.op), " ", phase);
   const std::string result = event.dtype ? message(R"(,"result":")", *event.dtype, event.shape, "\"") : "";
   return message(R"({"name":")", name, R"(","cat":")", phase, R"(","ph":"X","pid":1,"tid":1,"ts":)",
                  in_microseconds(event.start), R"(,"dur":)", in_microseconds(event.duration), R"(,"args":{"bytes":)",

@@ -38,7 +38,7 @@ ValueAnd<Tensors> pulled_back(std::string_view op, const ListFunction& function,
 
 Tensors checked_primals(std::string_view op, const Tensors& at, const Tensors& tangents) {
   Tensors primals = fresh_identities(op, at);
-  check_tangents(op, Sources(primals).list(), tangents);
+  check_tangents(op, list_of(Sources(primals)), tangents);
   return primals;
 }
 

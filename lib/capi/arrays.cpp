@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include <tapegrad/io/host_array.hpp>
+#include <tapegrad/io/detail/host_array.hpp>
 #include <tapegrad/ops/conversion.hpp>
 #include <tapegrad/ops/factories.hpp>
 #include <tapegrad/ops/reduction.hpp>

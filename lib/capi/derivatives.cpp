@@ -11,7 +11,7 @@
 namespace tapegrad::capi {
 namespace {
 
-constexpr TapeOptions inputs_only{.watch_accessed_variables = false};
+constexpr GradientTapeOptions inputs_only{.watch_accessed_variables = false};
 
 // Runs the model, and stages the gradients that have a buffer. It returns those, and also those that `second` wants
 // the derivatives of.

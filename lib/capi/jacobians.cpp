@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include <tapegrad/io/host_array.hpp>
+#include <tapegrad/io/detail/host_array.hpp>
 #include <tapegrad/ops/factories.hpp>
 
 #include "capi/status.hpp"

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <vector>
 
-#include <tapegrad/core/pooled.hpp>
+#include <tapegrad/core/detail/pooled.hpp>
 #include <tapegrad/core/tensor.hpp>
 
 namespace tapegrad::capi {

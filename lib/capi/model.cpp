@@ -9,8 +9,8 @@
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 struct tapegrad_options {
-  tapegrad::LoadOptions load;
-  tapegrad::Selection selection;
+  tapegrad::LoadModelOptions load;
+  tapegrad::ModelSelection selection;
   int threads = 1;
 };
 

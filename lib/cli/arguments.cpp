@@ -8,6 +8,8 @@
 
 #include <CLI/CLI.hpp>
 
+#include <tapegrad/version.h>
+
 #include "cli/failure.hpp"
 
 namespace tapegrad::cli {

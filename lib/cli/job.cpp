@@ -84,7 +84,7 @@ std::size_t place_in(std::vector<std::string>& names, const std::string& name) {
   return place;
 }
 
-Model selected(const Model& model, const Selection& selection) {
+Model selected(const Model& model, const ModelSelection& selection) {
   try {
     Model part = model.select(selection);
     part.is_stateful();  // which plans the call, and so finds an input that is missing
@@ -135,7 +135,7 @@ Job plan_job(const Model& model, const Arguments& arguments) {
   const Specs& inputs = model.inputs();
   const Specs& outputs = model.outputs();
   Job job{.model = model, .inputs = {}, .results = {}, .target = {}, .weights = {}, .csv = arguments.csv};
-  Selection selection;
+  ModelSelection selection;
 
   if (arguments.inputs.empty() && !inputs.empty()) {
     fail<UsageError>("--input is needed. The model's inputs are: ", names_of(inputs), '.');

@@ -8,7 +8,7 @@
 #include <mutex>
 #include <string>
 
-#include <tapegrad/core/log.hpp>
+#include <tapegrad/core/detail/log.hpp>
 
 namespace tapegrad::detail {
 namespace {

@@ -9,7 +9,7 @@
 #include <mutex>
 #include <utility>
 
-#include <tapegrad/core/pooled.hpp>
+#include <tapegrad/core/detail/pooled.hpp>
 
 #include "core/memory_errors.hpp"
 #include "core/pool_cache.hpp"

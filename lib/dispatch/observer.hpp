@@ -15,7 +15,7 @@ namespace tapegrad::detail {
 /// An op, or a rule of one. Steps nest: a rule runs ops.
 struct Step {
   std::string_view op;
-  Phase phase;
+  OpPhase phase;
   Inputs inputs;       // for a rule, the cotangents or tangents, some of which may be undefined
   const OpCall* call;  // for a rule, the call that it differentiates
 };

@@ -28,7 +28,7 @@ void invoke(const OpDefinition& op, const void* attributes, Inputs inputs, Compu
     if (!input->defined() || input->device() != inputs[0]->device()) check_same_device(op.name, *inputs[0], *input);
   }
   std::optional<ObservedStep> step;
-  if (is_observed()) step.emplace(Step{op.name, Phase::value, inputs, nullptr});
+  if (is_observed()) step.emplace(Step{op.name, OpPhase::value, inputs, nullptr});
 
   std::span<Tensor> outputs;
   {

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include <tapegrad/dispatch/recording.hpp>
-#include <tapegrad/io/host_array.hpp>
+#include <tapegrad/io/detail/host_array.hpp>
 #include <tapegrad/ops/joining.hpp>
 
 namespace tapegrad::detail {

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numeric>
 
-#include <tapegrad/ops/sparse_rows.hpp>
+#include <tapegrad/ops/detail/sparse_rows.hpp>
 #include <tapegrad/tapegrad.hpp>
 
 #include "distributed/buckets.hpp"

@@ -11,7 +11,7 @@
 #include <thread>
 #include <utility>
 
-#include <tapegrad/core/log.hpp>
+#include <tapegrad/core/detail/log.hpp>
 
 namespace tapegrad::detail {
 namespace {

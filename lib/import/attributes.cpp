@@ -27,23 +27,23 @@ std::vector<T> get_list(const Values& values, std::string_view name, std::string
 
 }  // namespace
 
-bool Attributes::flag(std::string_view name, std::optional<bool> fallback) const {
+bool OpAttributes::flag(std::string_view name, std::optional<bool> fallback) const {
   return get(values_, name, "a boolean", fallback);
 }
 
-std::int64_t Attributes::integer(std::string_view name, std::optional<std::int64_t> fallback) const {
+std::int64_t OpAttributes::integer(std::string_view name, std::optional<std::int64_t> fallback) const {
   return get(values_, name, "an integer", fallback);
 }
 
-double Attributes::real(std::string_view name, std::optional<double> fallback) const {
+double OpAttributes::real(std::string_view name, std::optional<double> fallback) const {
   return get(values_, name, "a floating number", fallback);
 }
 
-std::string Attributes::text(std::string_view name, std::optional<std::string_view> fallback) const {
+std::string OpAttributes::text(std::string_view name, std::optional<std::string_view> fallback) const {
   return get(values_, name, "a string", std::optional<std::string>(fallback));
 }
 
-DType Attributes::dtype(std::string_view name, std::optional<DType> fallback) const {
+DType OpAttributes::dtype(std::string_view name, std::optional<DType> fallback) const {
   if (fallback && !has(name)) return *fallback;
   const auto type = get<detail::ElementType>(values_, name, "a type");
   const std::optional<DType> dtype = importer::dtype_for(type);
@@ -51,27 +51,27 @@ DType Attributes::dtype(std::string_view name, std::optional<DType> fallback) co
   return *dtype;
 }
 
-PartialShape Attributes::shape(std::string_view name) const {
+PartialShape OpAttributes::shape(std::string_view name) const {
   return has(name) ? get<PartialShape>(values_, name, "a shape") : std::nullopt;
 }
 
-Tensor Attributes::tensor(std::string_view name) const { return get<Tensor>(values_, name, "a real tensor"); }
+Tensor OpAttributes::tensor(std::string_view name) const { return get<Tensor>(values_, name, "a real tensor"); }
 
-std::vector<std::int64_t> Attributes::integers(std::string_view name) const {
+std::vector<std::int64_t> OpAttributes::integers(std::string_view name) const {
   return get_list<std::int64_t>(values_, name, "a list of integers");
 }
 
-std::vector<double> Attributes::reals(std::string_view name) const {
+std::vector<double> OpAttributes::reals(std::string_view name) const {
   return get_list<double>(values_, name, "a list of floating numbers");
 }
 
-std::vector<std::string> Attributes::texts(std::string_view name) const {
+std::vector<std::string> OpAttributes::texts(std::string_view name) const {
   return get_list<std::string>(values_, name, "a list of strings");
 }
 
 detail::ElementType importer::Node::element_type(std::string_view attribute,
                                                  std::optional<ElementType> fallback) const {
-  return get(values_, attribute, "a type", fallback);
+  return get(attributes(), attribute, "a type", fallback);
 }
 
 }  // namespace tapegrad

@@ -116,9 +116,9 @@ Tensor unpack_band(const Tensor& packed, const Band& band, std::int64_t rows, st
 
 Tensor tridiagonal_product(const Tridiagonal& a, const Tensor& x) {
   check_system(a, x);
-  const Index leading = range(0, -1);
-  const Index trailing = range(1, {});
-  const auto term = [&](const Tensor& diagonal, Index rows, Index neighbours) {
+  const SliceIndex leading = range(0, -1);
+  const SliceIndex trailing = range(1, {});
+  const auto term = [&](const Tensor& diagonal, SliceIndex rows, SliceIndex neighbours) {
     return slice(diagonal, ellipsis(), rows, newaxis()) * slice(x, ellipsis(), neighbours, all());
   };
   const Tensor none = zeros_like(slice(x, ellipsis(), range(0, 1), all()));

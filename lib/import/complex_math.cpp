@@ -124,7 +124,7 @@ Complex atanh(const Complex& z) { return scale(subtract(log1p(z), log1p(scale(z,
 Complex cumprod(Complex z) {
   // Each round doubles the number of factors in every result.
   for (std::int64_t reach = 1; reach < z.real.shape()[0]; reach *= 2) {
-    const auto rows = [&](Index which) { return z.map([&](const Tensor& part) { return slice(part, which); }); };
+    const auto rows = [&](SliceIndex which) { return z.map([&](const Tensor& part) { return slice(part, which); }); };
     const Complex done = rows(range(0, reach));
     const Complex longer = multiply(rows(range(reach, {})), rows(range(0, -reach)));
     z = {concatenate({done.real, longer.real}), concatenate({done.imag, longer.imag})};
@@ -136,11 +136,11 @@ std::vector<Complex> determinant_factors(Complex a) {
   detail::check_square("det", a.real);
   const Shape batch(a.real.shape().begin(), a.real.shape().end() - 2);
   std::vector<Complex> factors{constant(zeros(batch, a.real.dtype()), 1)};
-  const auto block = [&](Index rows, Index columns) {
+  const auto block = [&](SliceIndex rows, SliceIndex columns) {
     return a.map([&](const Tensor& part) { return slice(part, ellipsis(), rows, columns); });
   };
-  const Index first = range(0, 1);
-  const Index rest = range(1, {});
+  const SliceIndex first = range(0, 1);
+  const SliceIndex rest = range(1, {});
   while (a.real.size() > 0) {
     const Complex column = block(all(), 0);
     const Tensor largest = argmax(hypot(column.real, column.imag), -1, keepdims);

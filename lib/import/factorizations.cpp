@@ -60,7 +60,7 @@ Tensor completed(const Tensor& basis, const Tensor& spanning) {
   if (known == rows) return basis;
   const Tensor unit =
       broadcast_to(eye(rows, basis.dtype()), detail::with_length(basis.shape(), basis.rank() - 1, rows));
-  const Index others = range(known, {});
+  const SliceIndex others = range(known, {});
   const Tensor rest = slice(reflected(concatenate({spanning, unit}, -1), known), ellipsis(), others, others);
   // This changes no value, but lets the new columns turn with the others.
   const Tensor square_basis = qr(concatenate({basis, cast(matrix_transpose(rest), basis.dtype())}, -1)).q;

@@ -12,6 +12,10 @@
 #include "import/element_type.hpp"
 #include "import/value.hpp"
 
+struct tapegrad::detail::AttributesAccess {
+  static auto& values(auto& attributes) { return attributes.values_; }
+};
+
 namespace tapegrad::importer {
 
 struct Graph;
@@ -40,7 +44,7 @@ struct SavedGradient {
   std::vector<std::size_t> targets;
 };
 
-struct Node : Attributes {
+struct Node : OpAttributes {
   enum class Kind : std::uint8_t {
     op,           // whatever the dialect binds to `op`
     parameter,    // given by the caller, or else its input if it has one
@@ -55,8 +59,8 @@ struct Node : Attributes {
   /// The attribute `name` as the file states it.
   ElementType element_type(std::string_view attribute, std::optional<ElementType> fallback = {}) const;
 
-  auto& attributes() { return values_; }
-  const auto& attributes() const { return values_; }
+  auto& attributes() { return detail::AttributesAccess::values(*this); }
+  const auto& attributes() const { return detail::AttributesAccess::values(*this); }
 
   Kind kind = Kind::op;
   std::string name;

@@ -84,7 +84,7 @@ bool is_from_pytorch(const fs::path& extension, std::string_view start) {
   fail<FileError>(folder.string(), "there is no ", graph_file, " in it, so it is not a SavedModel.");
 }
 
-importer::Contents read_model(const fs::path& path, const LoadOptions& options) {
+importer::Contents read_model(const fs::path& path, const LoadModelOptions& options) {
   std::error_code error;
   const fs::file_status status = fs::status(path, error);
   if (error) fail<FileError>(path.string(), "cannot be opened: ", error.message(), ".");
@@ -132,7 +132,7 @@ void check_usable(const importer::Entry& entry, bool any_signature) {
 
 }  // namespace
 
-Model load_model(const fs::path& path, const LoadOptions& options) try {
+Model load_model(const fs::path& path, const LoadModelOptions& options) try {
   importer::Contents contents = read_model(path, options);
   if (options.use_float64) importer::convert_to_float64(contents);
   auto weights = std::make_shared<importer::Weights>(std::exchange(contents.variables, {}));

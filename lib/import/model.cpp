@@ -133,7 +133,7 @@ std::vector<std::string> Model::signatures() const {
 
 Model Model::signature(std::string_view key) const { return Model({state_->entry->signature(key), state_->weights}); }
 
-Model Model::select(const Selection& selection) const {
+Model Model::select(const ModelSelection& selection) const {
   return Model(
       {state_->entry->select(unless_empty(selection.inputs), unless_empty(selection.outputs)), state_->weights});
 }

@@ -11,7 +11,7 @@ using detail::slice_axis;
 
 Complex whole_spectrum(const Tensor& x, int axis) {
   const auto [real, imag] = rfft(x, {.axis = axis});
-  const Index mirror = range((x.shape()[axis] - 1) / 2, 0, -1);
+  const SliceIndex mirror = range((x.shape()[axis] - 1) / 2, 0, -1);
   return {concatenate({real, slice_axis(real, axis, mirror)}, axis),
           concatenate({imag, -slice_axis(imag, axis, mirror)}, axis)};
 }

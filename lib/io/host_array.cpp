@@ -1,6 +1,6 @@
 #include <utility>
 
-#include <tapegrad/io/host_array.hpp>
+#include <tapegrad/io/detail/host_array.hpp>
 
 #include "core/block.hpp"
 #include "core/checks.hpp"

@@ -152,10 +152,10 @@ std::map<std::string, std::string> read_safetensors_metadata(const std::filesyst
 }
 
 void write_safetensors(const std::filesystem::path& path, const std::map<std::string, Tensor>& tensors,
-                       const std::map<std::string, std::string>& metadata) {
+                       const WriteSafetensorsOptions& options) {
   constexpr std::string_view op = "write_safetensors";
   detail::SafetensorsHeader header = detail::lay_out_safetensors(op, tensors);
-  header.metadata = metadata;
+  header.metadata = options.metadata;
   detail::write_safetensors_file(op, path, detail::format_safetensors_header(op, header), header, tensors);
 }
 

@@ -48,26 +48,25 @@ void check_input(std::string_view role, const Tensor& x, const Projection& proje
 }
 
 // Both masks in one, which broadcasts to `scores`: `[batch, heads, queries, keys]`.
-std::optional<Tensor> merged_mask(const MultiHeadAttentionCallOptions& options, const Tensor& keys,
-                                  const Shape& scores) {
-  std::optional<Tensor> mask = options.mask;
-  if (mask) {
-    detail::check_same_device(layer, keys, *mask);
-    if (mask->dtype() != boolean && mask->dtype() != keys.dtype()) {
-      fail<DTypeError>(layer, "the mask must be boolean, or ", keys.dtype(), " to be added to the scores, not ", *mask,
+Tensor merged_mask(const MultiHeadAttentionCallOptions& options, const Tensor& keys, const Shape& scores) {
+  Tensor mask = options.mask;
+  if (mask.defined()) {
+    detail::check_same_device(layer, keys, mask);
+    if (mask.dtype() != boolean && mask.dtype() != keys.dtype()) {
+      fail<DTypeError>(layer, "the mask must be boolean, or ", keys.dtype(), " to be added to the scores, not ", mask,
                        ". Convert it with cast.");
     }
-    if (mask->rank() == 3) mask = expand_dims(*mask, 1);
-    if (!detail::broadcasts_to(mask->shape(), scores)) {
-      fail<ShapeError>(layer, "the mask ", *options.mask, " does not broadcast to [batch, queries, keys], which is ",
+    if (mask.rank() == 3) mask = expand_dims(mask, 1);
+    if (!detail::broadcasts_to(mask.shape(), scores)) {
+      fail<ShapeError>(layer, "the mask ", options.mask, " does not broadcast to [batch, queries, keys], which is ",
                        detail::without_axis(scores, 1), ", or to ", scores, ". Give one of [batch, keys] as key_mask.");
     }
   }
-  if (!options.key_mask) return mask;
-  detail::check_padding_mask(layer, "key_mask", *options.key_mask, keys);
-  Tensor present = expand_dims(*options.key_mask, {1, 2});
-  if (!mask) return present;
-  return mask->dtype() == boolean ? present && *mask : where(present, *mask, -HUGE_VAL);
+  if (!options.key_mask.defined()) return mask;
+  detail::check_padding_mask(layer, "key_mask", options.key_mask, keys);
+  Tensor present = expand_dims(options.key_mask, {1, 2});
+  if (!mask.defined()) return present;
+  return mask.dtype() == boolean ? present && mask : where(present, mask, -HUGE_VAL);
 }
 
 }  // namespace
@@ -92,8 +91,8 @@ Tensor MultiHeadAttention::operator()(const Tensor& x, Mode mode) const {
 }
 
 Tensor MultiHeadAttention::operator()(const Tensor& x, const MultiHeadAttentionCallOptions& options, Mode mode) const {
-  const Tensor values = options.value.value_or(x);
-  const Tensor keys = options.key.value_or(values);
+  const Tensor values = options.value.defined() ? options.value : x;
+  const Tensor keys = options.key.defined() ? options.key : values;
   check_input("query", x, query);
   check_input("value", values, value);
   check_input("key", keys, key);

@@ -65,7 +65,10 @@ std::int64_t along(const Shape& values, int axis) { return values.empty() ? 0 : 
 Conv1D::Conv1D(std::int64_t inputs, std::int64_t outputs, const PerAxis& window, const ConvOptions& options)
     : kernel(new_kernel("Conv1D", 1, inputs, outputs, window, options)),
       bias(new_bias("Conv1D", outputs, options)),
-      options_{options.stride, options.padding, options.dilation, options.groups} {}
+      options_{.stride = options.stride,
+               .padding = options.padding,
+               .dilation = options.dilation,
+               .groups = options.groups} {}
 
 Tensor Conv1D::operator()(const Tensor& x, Mode /*mode*/) const {
   return run("Conv1D", *this, x, "batch, width", kernel.shape()[-2] * options_.groups,
@@ -80,7 +83,10 @@ void Conv1D::members(Members& visit) {
 Conv2D::Conv2D(std::int64_t inputs, std::int64_t outputs, const PerAxis& window, const ConvOptions& options)
     : kernel(new_kernel("Conv2D", 2, inputs, outputs, window, options)),
       bias(new_bias("Conv2D", outputs, options)),
-      options_{options.stride, options.padding, options.dilation, options.groups} {}
+      options_{.stride = options.stride,
+               .padding = options.padding,
+               .dilation = options.dilation,
+               .groups = options.groups} {}
 
 Tensor Conv2D::operator()(const Tensor& x, Mode /*mode*/) const {
   return run("Conv2D", *this, x, "batch, height, width", kernel.shape()[-2] * options_.groups,
@@ -96,7 +102,7 @@ Conv2DTranspose::Conv2DTranspose(std::int64_t inputs, std::int64_t outputs, cons
                                  const ConvTransposeOptions& options)
     : kernel(new_kernel("Conv2DTranspose", 2, inputs, outputs, window, options)),
       bias(new_bias("Conv2DTranspose", outputs, options)),
-      options_{options.stride, options.padding, options.dilation},
+      options_{.stride = options.stride, .padding = options.padding, .dilation = options.dilation},
       output_padding_(options.output_padding) {}
 
 // Keras's lengths, and PyTorch's where the padding is given in numbers.
@@ -118,7 +124,11 @@ PerAxis Conv2DTranspose::output_size(const Tensor& x) const {
 
 Tensor Conv2DTranspose::operator()(const Tensor& x, Mode /*mode*/) const {
   return run("Conv2DTranspose", *this, x, "batch, height, width", kernel.shape()[-1], [&] {
-    return conv2d_transpose(x, kernel, {options_.stride, options_.padding, options_.dilation, 1, output_size(x)});
+    return conv2d_transpose(x, kernel,
+                            {.stride = options_.stride,
+                             .padding = options_.padding,
+                             .dilation = options_.dilation,
+                             .output_size = output_size(x)});
   });
 }
 

@@ -128,7 +128,8 @@ Tensor BatchNorm::operator()(const Tensor& x, Mode mode) const {
   if (mode == inference) {
     return batch_norm(x, value_or(gamma, 1), value_or(beta, 0), moving_mean, moving_variance, {.epsilon = epsilon_});
   }
-  const NormalizedBatch batch = batch_norm_training(x, value_or(gamma, 1), value_or(beta, 0), {.epsilon = epsilon_});
+  const BatchNormTrainingResult batch =
+      batch_norm_training(x, value_or(gamma, 1), value_or(beta, 0), {.epsilon = epsilon_});
   // An empty batch has statistics of NaN, which would stay for good.
   if (x.size() > 0) {
     // A replay must read what the first run read, so it comes here too, and assign ignores it.

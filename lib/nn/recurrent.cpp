@@ -14,10 +14,11 @@
 #include "nn/layer.hpp"
 #include "nn/sequence_checks.hpp"
 
-namespace tapegrad::detail {
+namespace tapegrad::nn {
 namespace {
 
-using State = nn::RecurrentState;
+using namespace detail;
+using State = RecurrentState;
 
 std::string_view name_of(bool is_lstm) { return is_lstm ? "LSTM" : "GRU"; }
 
@@ -26,7 +27,7 @@ std::int64_t gate_columns(bool is_lstm, std::int64_t units) {
   return checked_size(layer, {is_lstm ? 4 : 3, checked_count(layer, "units", units)});
 }
 
-Variable new_bias(bool is_lstm, std::int64_t units, const nn::RecurrentOptions& options) {
+Variable new_bias(bool is_lstm, std::int64_t units, const RecurrentOptions& options) {
   const auto make = [&](const Shape& shape) {
     return new_weight(name_of(is_lstm), "bias", shape, options.bias_initializer, options.dtype);
   };
@@ -46,12 +47,12 @@ Tensor affine(const Tensor& x, const Tensor& weights, const Tensor& bias) {
 }
 
 // Which steps count, as `[batch, length]`, or undefined if all do.
-Tensor counted_steps(std::string_view layer, const Tensor& x, const nn::RecurrentCallOptions& options) {
+Tensor counted_steps(std::string_view layer, const Tensor& x, const RecurrentCallOptions& options) {
   const std::int64_t batch = x.shape()[0], length = x.shape()[1];
-  if (options.mask) check_padding_mask(layer, "mask", *options.mask, x);
-  if (!options.lengths) return options.mask.value_or(Tensor());
+  if (options.mask.defined()) check_padding_mask(layer, "mask", options.mask, x);
+  if (!options.lengths.defined()) return options.mask;
 
-  const Tensor& lengths = *options.lengths;
+  const Tensor& lengths = options.lengths;
   check_integer(layer, "the lengths", lengths);
   check_same_device(layer, x, lengths);
   if (lengths.shape() != Shape{batch}) {
@@ -67,7 +68,7 @@ Tensor counted_steps(std::string_view layer, const Tensor& x, const nn::Recurren
   }
   const DeviceScope beside_input(x.device());
   const Tensor within = arange(length, int64) < expand_dims(cast(lengths, int64), 1);
-  return options.mask ? within && *options.mask : within;
+  return options.mask.defined() ? within && options.mask : within;
 }
 
 }  // namespace
@@ -75,7 +76,7 @@ Tensor counted_steps(std::string_view layer, const Tensor& x, const nn::Recurren
 // What the steps of one call share: one read of each weight, and the masks of dropout.
 class Recurrent::Pass {
  public:
-  Pass(const Recurrent& layer, std::int64_t batch, nn::Mode mode)
+  Pass(const Recurrent& layer, std::int64_t batch, Mode mode)
       : layer_(layer),
         options_(layer.options_),
         is_lstm_(layer.kind_ == Kind::lstm),
@@ -86,7 +87,7 @@ class Recurrent::Pass {
     if (layer.bias) input_bias_ = *layer.bias;
     if (is_lstm_) return;
     if (!options_.reset_after) {
-      const std::vector<Tensor> kernels = split(recurrent_kernel_, {2 * units, units}, 1);
+      const std::vector<Tensor> kernels = split_with_sizes(recurrent_kernel_, {2 * units, units}, 1);
       recurrent_kernel_ = kernels[0];
       candidate_kernel_ = kernels[1];
     } else if (layer.bias) {
@@ -108,8 +109,8 @@ class Recurrent::Pass {
 
   // The share of `x[..., batch, inputs]` in the gates. The masks are drawn here, once every argument is checked.
   Tensor begin(Tensor x) {
-    if (mode_ == nn::training && options_.dropout > 0) x *= noise({x.shape()[-2], x.shape()[-1]}, options_.dropout);
-    if (mode_ == nn::training && options_.recurrent_dropout > 0) {
+    if (mode_ == training && options_.dropout > 0) x *= noise({x.shape()[-2], x.shape()[-1]}, options_.dropout);
+    if (mode_ == training && options_.recurrent_dropout > 0) {
       hidden_noise_ = noise(state_shape_, options_.recurrent_dropout);
     }
     return affine(x, layer_.kernel, input_bias_);
@@ -159,14 +160,14 @@ class Recurrent::Pass {
   }
 
   const Recurrent& layer_;
-  const nn::RecurrentOptions& options_;
+  const RecurrentOptions& options_;
   bool is_lstm_;
   Shape state_shape_;
-  nn::Mode mode_;
+  Mode mode_;
   Tensor recurrent_kernel_, candidate_kernel_, input_bias_, recurrent_bias_, hidden_noise_;
 };
 
-Recurrent::Recurrent(Kind kind, std::int64_t inputs, std::int64_t units, const nn::RecurrentOptions& options)
+Recurrent::Recurrent(Kind kind, std::int64_t inputs, std::int64_t units, const RecurrentOptions& options)
     : kernel(new_weight(name_of(kind == Kind::lstm), "kernel", {inputs, gate_columns(kind == Kind::lstm, units)},
                         options.kernel_initializer, options.dtype)),
       recurrent_kernel(new_weight(name_of(kind == Kind::lstm), "recurrent_kernel", {units, kernel.shape()[1]},
@@ -182,13 +183,13 @@ Recurrent::Recurrent(Kind kind, std::int64_t inputs, std::int64_t units, const n
   if (options.use_bias) bias = new_bias(kind == Kind::lstm, units, options);
 }
 
-Tensor Recurrent::operator()(const Tensor& x, nn::Mode mode) const { return run(x, {}, mode).output; }
+Tensor Recurrent::operator()(const Tensor& x, Mode mode) const { return run(x, {}, mode).output; }
 
-Tensor Recurrent::operator()(const Tensor& x, const nn::RecurrentCallOptions& options, nn::Mode mode) const {
+Tensor Recurrent::operator()(const Tensor& x, const RecurrentCallOptions& options, Mode mode) const {
   return run(x, options, mode).output;
 }
 
-nn::RecurrentResult Recurrent::run(const Tensor& x, const nn::RecurrentCallOptions& options, nn::Mode mode) const {
+RecurrentResult Recurrent::run(const Tensor& x, const RecurrentCallOptions& options, Mode mode) const {
   const std::string_view layer = name_of(kind_ == Kind::lstm);
   check_like_weight(layer, x, kernel);
   check_layout(layer, x, "batch, length", kernel.shape()[0]);
@@ -229,7 +230,7 @@ nn::RecurrentResult Recurrent::run(const Tensor& x, const nn::RecurrentCallOptio
   return {stack(outputs, 1), state};
 }
 
-State Recurrent::step(const Tensor& x, const State& state, nn::Mode mode) const {
+State Recurrent::step(const Tensor& x, const State& state, Mode mode) const {
   const std::string_view layer = name_of(kind_ == Kind::lstm);
   check_like_weight(layer, x, kernel);
   check_layout(layer, x, "batch", kernel.shape()[0]);
@@ -238,11 +239,11 @@ State Recurrent::step(const Tensor& x, const State& state, nn::Mode mode) const 
   return pass.advance(pass.begin(x), before);
 }
 
-void Recurrent::members(nn::Members& visit) {
+void Recurrent::members(Members& visit) {
   visit("kernel", kernel);
   visit("recurrent_kernel", recurrent_kernel);
   visit("bias", bias);
   visit("generator", options_.generator);
 }
 
-}  // namespace tapegrad::detail
+}  // namespace tapegrad::nn

@@ -107,7 +107,7 @@ Tensor relu(Tensor x) { return elementwise<Relu>(std::move(x)); }
 Tensor softplus(Tensor x) { return elementwise<Softplus>(std::move(x)); }
 Tensor silu(Tensor x) { return elementwise<Silu>(std::move(x)); }
 
-Tensor relu6(const Tensor& x) { return elementwise<Relu6>(Tensor(x)); }
+Tensor relu6(Tensor x) { return elementwise<Relu6>(std::move(x)); }
 
 Tensor detail::EluFunction::operator()(const Tensor& x, double alpha) const {
   check_floating(Elu::name, x);

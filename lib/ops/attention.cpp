@@ -131,8 +131,8 @@ void check_options(const AttentionOptions& options, const Tensor& query, const S
   if (!(options.dropout >= 0 && options.dropout <= 1)) {
     fail<ValueError>(op, "the dropout rate is a probability, from 0 to 1, not ", options.dropout, ".");
   }
-  if (!options.mask) return;
-  const Tensor& mask = *options.mask;
+  if (!options.mask.defined()) return;
+  const Tensor& mask = options.mask;
   detail::check_same_device(op, query, mask);
   if (mask.dtype() != boolean && mask.dtype() != query.dtype()) {
     fail<DTypeError>(op, "the mask must be boolean, or ", query.dtype(), " to be added to the scores, not ", mask,
@@ -146,9 +146,9 @@ void check_options(const AttentionOptions& options, const Tensor& query, const S
 
 Tensor weights_of(Tensor scores, const AttentionOptions& options) {
   const AttentionWeights weigh{{}, options.causal};
-  if (!options.mask) return run_op(weigh, scores);
-  if (options.mask->dtype() == boolean) return run_op(weigh, scores, *options.mask);
-  return run_op(weigh, std::move(scores) + *options.mask);
+  if (!options.mask.defined()) return run_op(weigh, scores);
+  if (options.mask.dtype() == boolean) return run_op(weigh, scores, options.mask);
+  return run_op(weigh, std::move(scores) + options.mask);
 }
 
 }  // namespace
@@ -158,7 +158,7 @@ Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value, co
   const Shape& q = query.shape();
   check_options(options, query, {q[0], q[1], q[2], key.shape()[2]});
   const double scale = options.scale.value_or(1 / std::sqrt(std::max<std::int64_t>(q[3], 1)));
-  if (!options.mask && options.dropout == 0 && kernel::can_attend(query, key, value)) {
+  if (!options.mask.defined() && options.dropout == 0 && kernel::can_attend(query, key, value)) {
     return run_op(Attention{{}, {scale, options.causal}}, query, key, value);
   }
   Tensor weights = weights_of(by_heads(query * scale, matrix_transpose(key)), options);

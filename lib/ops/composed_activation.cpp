@@ -20,39 +20,39 @@ void check_not_negative(std::string_view op, std::string_view role, double value
 
 }  // namespace
 
-Tensor log_sigmoid(const Tensor& x) {
+Tensor log_sigmoid(Tensor x) {
   check_floating("log_sigmoid", x);
   return -softplus(-x);
 }
 
-Tensor mish(const Tensor& x) {
+Tensor mish(Tensor x) {
   check_floating("mish", x);
   return absorbing_multiply(x, tanh(softplus(x)));
 }
 
-Tensor selu(const Tensor& x) {
+Tensor selu(Tensor x) {
   check_floating("selu", x);
   constexpr double scale = 1.0507009873554805;
   constexpr double alpha = 1.6732632423543772;
   return scale * elu(x, alpha);
 }
 
-Tensor hard_sigmoid(const Tensor& x) {
+Tensor hard_sigmoid(Tensor x) {
   check_floating("hard_sigmoid", x);
   return relu6(x + 3) / 6;
 }
 
-Tensor hard_silu(const Tensor& x) {
+Tensor hard_silu(Tensor x) {
   check_floating("hard_silu", x);
   return absorbing_multiply(x, hard_sigmoid(x));
 }
 
-Tensor hard_tanh(const Tensor& x) {
+Tensor hard_tanh(Tensor x) {
   check_floating("hard_tanh", x);
   return clip(x, -1, 1);
 }
 
-Tensor softsign(const Tensor& x) {
+Tensor softsign(Tensor x) {
   check_floating("softsign", x);
   // Away from 0 the quotient would be NaN at infinity, and its derivative would cancel.
   const Tensor magnitude = abs(x);
@@ -60,17 +60,17 @@ Tensor softsign(const Tensor& x) {
   return where(magnitude > 1, sign(x) * (1 - gap), x * gap);
 }
 
-Tensor sparse_plus(const Tensor& x) {
+Tensor sparse_plus(Tensor x) {
   check_floating("sparse_plus", x);
   return where(x >= 1, x, square(relu(x + 1)) / 4);
 }
 
-Tensor sparse_sigmoid(const Tensor& x) {
+Tensor sparse_sigmoid(Tensor x) {
   check_floating("sparse_sigmoid", x);
   return where(x >= 1, 1, relu(x + 1) / 2);
 }
 
-Tensor tanh_shrink(const Tensor& x) {
+Tensor tanh_shrink(Tensor x) {
   check_floating("tanh_shrink", x);
   return x - tanh(x);
 }

@@ -65,8 +65,7 @@ detail::WindowPlan checked_plan(std::string_view op, int rank, const Tensor& x, 
   return {op, x, window, options.stride, options.padding, options.dilation};
 }
 
-Tensor convolve(std::string_view op, int rank, const Tensor& x, const Tensor& kernel,
-                const ConvolutionOptions& options) {
+Tensor convolve(std::string_view op, int rank, const Tensor& x, const Tensor& kernel, const ConvOptions& options) {
   const detail::WindowPlan plan = checked_plan(op, rank, x, kernel, options);
   const std::int64_t in = x.shape()[-1];
   if (in % options.groups != 0) {
@@ -83,7 +82,7 @@ Tensor convolve(std::string_view op, int rank, const Tensor& x, const Tensor& ke
 }
 
 Tensor convolve_transposed(std::string_view op, int rank, const Tensor& x, const Tensor& kernel,
-                           const TransposedConvolutionOptions& options) {
+                           const ConvTransposeOptions& options) {
   const detail::WindowPlan plan = checked_plan(op, rank, x, kernel, options);
   if (kernel.shape()[-1] != x.shape()[-1]) {
     fail<ShapeError>(op, x, " has ", x.shape()[-1], " channels, but the kernel ", kernel, " takes ", kernel.shape()[-1],
@@ -98,27 +97,27 @@ Tensor convolve_transposed(std::string_view op, int rank, const Tensor& x, const
 
 }  // namespace
 
-Tensor conv1d(const Tensor& x, const Tensor& kernel, const ConvolutionOptions& options) {
+Tensor conv1d(const Tensor& x, const Tensor& kernel, const ConvOptions& options) {
   return convolve("conv1d", 1, x, kernel, options);
 }
 
-Tensor conv2d(const Tensor& x, const Tensor& kernel, const ConvolutionOptions& options) {
+Tensor conv2d(const Tensor& x, const Tensor& kernel, const ConvOptions& options) {
   return convolve("conv2d", 2, x, kernel, options);
 }
 
-Tensor conv3d(const Tensor& x, const Tensor& kernel, const ConvolutionOptions& options) {
+Tensor conv3d(const Tensor& x, const Tensor& kernel, const ConvOptions& options) {
   return convolve("conv3d", 3, x, kernel, options);
 }
 
-Tensor conv1d_transpose(const Tensor& x, const Tensor& kernel, const TransposedConvolutionOptions& options) {
+Tensor conv1d_transpose(const Tensor& x, const Tensor& kernel, const ConvTransposeOptions& options) {
   return convolve_transposed("conv1d_transpose", 1, x, kernel, options);
 }
 
-Tensor conv2d_transpose(const Tensor& x, const Tensor& kernel, const TransposedConvolutionOptions& options) {
+Tensor conv2d_transpose(const Tensor& x, const Tensor& kernel, const ConvTransposeOptions& options) {
   return convolve_transposed("conv2d_transpose", 2, x, kernel, options);
 }
 
-Tensor conv3d_transpose(const Tensor& x, const Tensor& kernel, const TransposedConvolutionOptions& options) {
+Tensor conv3d_transpose(const Tensor& x, const Tensor& kernel, const ConvTransposeOptions& options) {
   return convolve_transposed("conv3d_transpose", 3, x, kernel, options);
 }
 

@@ -99,7 +99,7 @@ struct Eigh : General<Eigh, Keeps::output> {
   static void gradients(const OpCall& call, std::span<Tensor> cotangents, std::span<Tensor> gradients) {
     const Tensor& v = call.output(1);
     Tensor inner;
-    if (cotangents[0].defined()) inner = diag(cotangents[0]);
+    if (cotangents[0].defined()) inner = diag_embed(cotangents[0]);
     if (cotangents[1].defined()) {
       accumulate(inner, divide_no_nan(skew_part(matmul(transposed(v), cotangents[1])), gaps(call.output(0))));
     }
@@ -158,7 +158,7 @@ struct Svd : General<Svd, Keeps::output> {
     }
     Tensor inner;
     if (together.defined()) inner = divide_no_nan(together, gaps(s)) + divide_no_nan(opposed, by_column(s) + by_row(s));
-    if (cotangents[1].defined()) accumulate(inner, diag(cotangents[1]));
+    if (cotangents[1].defined()) accumulate(inner, diag_embed(cotangents[1]));
 
     Tensor& da = gradients[0] = matmul(u, matmul(inner, vh));
     if (du.defined() && u.shape()[-2] > s.shape()[-1]) da += matmul(outside(u, du, s), vh);

@@ -146,7 +146,7 @@ class Reader {
           refuse<ValueError>(place, "the output has ", name_at(place), ", which no operand has.");
         }
         if (std::ranges::count(labels, label) > 0) {
-          refuse<ValueError>(place, "the output has ", name_at(place), " twice. Use diag to make a diagonal.");
+          refuse<ValueError>(place, "the output has ", name_at(place), " twice. Use diag_embed to make a diagonal.");
         }
         labels.push_back(label);
       }

@@ -9,6 +9,12 @@
 #include "kernel/copy.hpp"
 
 namespace tapegrad::detail {
+
+struct OperandAccess {
+  /// The tensor if the caller has no more use for it, or else null.
+  static Tensor* expiring(const Operand& operand) { return operand.expiring_; }
+};
+
 namespace {
 
 template <std::size_t Arity>
@@ -18,7 +24,7 @@ template <std::size_t Arity>
 [[gnu::noinline]] Tensor run_planned(const OpDefinition& op, const kernel::Function& function, InputArray<Arity> inputs,
                                      std::array<Tensor*, Arity> expiring) {
   std::optional<ObservedStep> step;
-  if (is_observed()) step.emplace(Step{op.name, Phase::value, inputs, nullptr});
+  if (is_observed()) step.emplace(Step{op.name, OpPhase::value, inputs, nullptr});
   unsigned reusable = 0;
   for (std::size_t i = 0; i < Arity; ++i) reusable |= (expiring[i] ? 1U : 0U) << i;
   if (step && inputs_are_read()) reusable = 0;
@@ -67,7 +73,7 @@ struct Argument {
 }
 
 Argument beside(const Operand& operand, const Tensor& partner, std::string_view op) {
-  return {&operand.beside(partner, op), operand.expiring()};
+  return {&operand.beside(partner, op), OperandAccess::expiring(operand)};
 }
 
 // The tensor whose dtype the numbers among `operands` take. Floating numbers by themselves are float32, as factories
@@ -99,7 +105,8 @@ Tensor run_elementwise(const OpDefinition& op, const kernel::Function& function,
 
 Tensor run_elementwise(const OpDefinition& op, const kernel::Function& function, const Operand& a, const Operand& b) {
   if (a.is_number() || b.is_number()) return run_with_number(op, function, a, b);
-  return run(op, function, Argument{&a.tensor(), a.expiring()}, Argument{&b.tensor(), b.expiring()});
+  return run(op, function, Argument{&a.tensor(), OperandAccess::expiring(a)},
+             Argument{&b.tensor(), OperandAccess::expiring(b)});
 }
 
 Tensor run_elementwise(const OpDefinition& op, const kernel::Function& function, const Operand& a, const Operand& b,

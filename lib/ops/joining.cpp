@@ -189,23 +189,24 @@ std::vector<Tensor> split(const Tensor& x, std::int64_t count, Axis axis) {
   });
 }
 
-std::vector<Tensor> split(const Tensor& x, const std::vector<std::int64_t>& sizes, Axis axis) {
-  Split op{{}, detail::checked_axis("split", x, axis), {sizes.begin(), sizes.end()}};
-  if (sizes.empty()) fail<ValueError>("split", "the list of sizes is empty.");
+std::vector<Tensor> split_with_sizes(const Tensor& x, const std::vector<std::int64_t>& sizes, Axis axis) {
+  constexpr std::string_view name = "split_with_sizes";
+  Split op{{}, detail::checked_axis(name, x, axis), {sizes.begin(), sizes.end()}};
+  if (sizes.empty()) fail<ValueError>(name, "the list of sizes is empty.");
   std::int64_t* open = nullptr;
   std::int64_t total = 0;
   for (std::int64_t& size : op.sizes) {
     if (size == -1 && !open) {
       open = &size;
     } else if (size < 0) {
-      fail<ValueError>("split", "the size ", size, " is negative, and only one may be -1.");
+      fail<ValueError>(name, "the size ", size, " is negative, and only one may be -1.");
     } else if (__builtin_add_overflow(total, size, &total)) {
-      fail<ShapeError>("split", "the sum of the sizes overflows a 64-bit count.");
+      fail<ShapeError>(name, "the sum of the sizes overflows a 64-bit count.");
     }
   }
   const std::int64_t rest = x.shape()[op.axis] - total;
   if (open ? rest < 0 : rest != 0) {
-    fail<ShapeError>("split", "the sizes add up to ", total, ", which is not the length of axis ", op.axis, " of ", x,
+    fail<ShapeError>(name, "the sizes add up to ", total, ", which is not the length of axis ", op.axis, " of ", x,
                      ".");
   }
   if (open) *open = rest;

@@ -152,7 +152,7 @@ struct LogDeterminant : General<LogDeterminant> {
     const Tensor& a = call.input();
     const Tensor sign = per_matrix(stop_gradient(call.output(0)));
     const Tensor regular = square(sign) == 1;
-    const Tensor unit = diag(kernel::repeated(name, {a.shape()[-1]}, 1, a.dtype(), a.device()));
+    const Tensor unit = diag_embed(kernel::repeated(name, {a.shape()[-1]}, 1, a.dtype(), a.device()));
     const Tensor inverse = run_op(Inverse{{}, IfSingular::divide}, where(regular, a, unit));
     return where(regular, matrix_transpose(inverse), std::numeric_limits<double>::quiet_NaN());
   }

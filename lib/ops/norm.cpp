@@ -166,10 +166,10 @@ Tensor clip_by_norm(const Tensor& x, double max_norm, const ClipByNormOptions& o
 
 Tensor global_norm(const std::vector<Tensor>& tensors) { return checked_global_norm(GlobalNorm::name, tensors); }
 
-ClippedTensors clip_by_global_norm(const std::vector<Tensor>& tensors, double max_norm) {
+ClipByGlobalNormResult clip_by_global_norm(const std::vector<Tensor>& tensors, double max_norm) {
   constexpr std::string_view op = "clip_by_global_norm";
   check_max_norm(op, max_norm);
-  ClippedTensors clipped{tensors, checked_global_norm(op, tensors)};
+  ClipByGlobalNormResult clipped{tensors, checked_global_norm(op, tensors)};
   const Tensor& length = clipped.norm;
 
   // The ratio of the two could leave the dtype's range, so they are applied in turn.

@@ -167,7 +167,7 @@ Tensor layer_norm(const Tensor& x, const Operand& scale, const Operand& offset, 
                               features.as_row("offset", offset));
 }
 
-Tensor rms_norm(const Tensor& x, const Operand& scale, const RmsNormOptions& options) {
+Tensor rms_norm(const Tensor& x, const Operand& scale, const RMSNormOptions& options) {
   const Features features(RmsNorm::name, x, options.axes, options.epsilon);
   return features.run_on_rows(RmsNorm{{}, options.epsilon}, features.as_row("scale", scale));
 }
@@ -200,8 +200,8 @@ Tensor batch_norm(const Tensor& x, const Operand& scale, const Operand& offset, 
   return (x - channels.aligned("mean", mean)) * factor + channels.aligned("offset", offset);
 }
 
-NormalizedBatch batch_norm_training(const Tensor& x, const Operand& scale, const Operand& offset,
-                                    const BatchNormOptions& options) {
+BatchNormTrainingResult batch_norm_training(const Tensor& x, const Operand& scale, const Operand& offset,
+                                            const BatchNormOptions& options) {
   const Features channels("batch_norm_training", x, options.axis, options.epsilon);
   const Tensor scales = channels.aligned("scale", scale);
   const Tensor offsets = channels.aligned("offset", offset);

@@ -28,12 +28,12 @@ struct Pad : General<Pad, Keeps::nothing> {
   }
 
   Tensor gradient(const OpCall& call, const Tensor& dy) const {
-    detail::pool::Vector<Index> inside;
+    detail::pool::Vector<SliceIndex> inside;
     inside.reserve(shape.size());
     for (std::size_t axis = 0; axis < shape.size(); ++axis) {
       inside.push_back(range(before[axis], before[axis] + call.input_shape()[axis]));
     }
-    return slice(dy, std::span<const Index>(inside));
+    return slice(dy, std::span<const SliceIndex>(inside));
   }
 
   Tensor tangent(const OpCall& /*call*/, std::span<Tensor> tangents) const {

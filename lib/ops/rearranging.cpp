@@ -24,7 +24,7 @@ Tensor flattened(std::string_view op, const Tensor& x) {
 Tensor rolled(const Tensor& x, std::int64_t shift, int axis) {
   const std::int64_t length = x.shape()[axis];
   if (length == 0 || shift % length == 0) return x;
-  const std::vector<Tensor> parts = split(x, {-1, (shift % length + length) % length}, axis);
+  const std::vector<Tensor> parts = split_with_sizes(x, {-1, (shift % length + length) % length}, axis);
   return concatenate({parts[1], parts[0]}, axis);
 }
 
@@ -59,9 +59,9 @@ Tensor offsets_in(std::string_view op, const Tensor& matrices) {
 
 Tensor flip(const Tensor& x, const Axes& axes) {
   const detail::AxisSet flipped = detail::checked_axes("flip", x, axes);
-  detail::pool::Vector<Index> indices(x.shape().size(), all());
+  detail::pool::Vector<SliceIndex> indices(x.shape().size(), all());
   for (const std::int64_t axis : flipped.list()) indices[static_cast<std::size_t>(axis)].step = -1;
-  return slice(x, std::span<const Index>(indices));
+  return slice(x, std::span<const SliceIndex>(indices));
 }
 
 Tensor roll(const Tensor& x, const std::vector<std::int64_t>& shifts, const Axes& axes) {
@@ -146,19 +146,20 @@ Tensor diagonal(const Tensor& x, std::int64_t offset) {
   return slice(reshape(x, lines), ellipsis(), range(start, stop, columns + 1));
 }
 
-Tensor diag(const Tensor& x, std::int64_t offset) {
-  detail::check_rank_at_least("diag", x, 1);
-  detail::check_room_for_axis("diag", x);
+Tensor diag_embed(const Tensor& x, std::int64_t offset) {
+  detail::check_rank_at_least("diag_embed", x, 1);
+  detail::check_room_for_axis("diag_embed", x);
   std::int64_t size = x.shape()[-1];
   if (offset < 0 ? __builtin_sub_overflow(size, offset, &size) : __builtin_add_overflow(size, offset, &size)) {
-    fail<ShapeError>("diag", "the offset ", offset, " makes a length that overflows a 64-bit count.");
+    fail<ShapeError>("diag_embed", "the offset ", offset, " makes a length that overflows a 64-bit count.");
   }
-  detail::checked_size("diag", detail::with_axis(detail::with_length(x.shape(), x.rank() - 1, size), x.rank(), size));
+  detail::checked_size("diag_embed",
+                       detail::with_axis(detail::with_length(x.shape(), x.rank() - 1, size), x.rank(), size));
   // Each element is put in its column, and then picked from a matrix that has them in every row.
   std::vector<PadWidth> widths(x.shape().size());
   (offset > 0 ? widths.back().before : widths.back().after) = size - x.shape()[-1];
   const Tensor rows = expand_dims(offset == 0 ? x : pad(x, widths), -2);
-  return where(offsets("diag", size, size, x.device()) == offset, rows, 0);
+  return where(offsets("diag_embed", size, size, x.device()) == offset, rows, 0);
 }
 
 std::vector<Tensor> meshgrid(const std::vector<Tensor>& vectors, const MeshgridOptions& options) {

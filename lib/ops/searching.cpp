@@ -37,7 +37,7 @@ const Tensor& checked_beside(std::string_view op, const Tensor& x, const Operand
   return converted;
 }
 
-UniqueAll checked_unique(std::string_view op, const Tensor& x) {
+UniqueAllResult checked_unique(std::string_view op, const Tensor& x) {
   detail::check_defined(op, x);
   const auto [indices, inverse_indices, counts] = run_op(Unique{}, x);
   return {take(reshape(x, {x.size()}), indices, 0), indices, inverse_indices, counts};
@@ -45,7 +45,7 @@ UniqueAll checked_unique(std::string_view op, const Tensor& x) {
 
 }  // namespace
 
-Tensor searchsorted(const Tensor& sorted, const Operand& values, SearchSortedOptions options) {
+Tensor searchsorted(const Tensor& sorted, const Operand& values, SearchsortedOptions options) {
   constexpr std::string_view op = SearchSorted::name;
   detail::check_rank_at_least(op, sorted, 1);
   const Tensor& sought = checked_beside(op, sorted, values);
@@ -64,17 +64,17 @@ Tensor isin(const Tensor& x, const Operand& candidates) {
 
 Tensor unique_values(const Tensor& x) { return checked_unique("unique_values", x).values; }
 
-UniqueCounts unique_counts(const Tensor& x) {
-  const UniqueAll found = checked_unique("unique_counts", x);
+UniqueCountsResult unique_counts(const Tensor& x) {
+  const UniqueAllResult found = checked_unique("unique_counts", x);
   return {found.values, found.counts};
 }
 
-UniqueInverse unique_inverse(const Tensor& x) {
-  const UniqueAll found = checked_unique("unique_inverse", x);
+UniqueInverseResult unique_inverse(const Tensor& x) {
+  const UniqueAllResult found = checked_unique("unique_inverse", x);
   return {found.values, found.inverse_indices};
 }
 
-UniqueAll unique_all(const Tensor& x) { return checked_unique(Unique::name, x); }
+UniqueAllResult unique_all(const Tensor& x) { return checked_unique(Unique::name, x); }
 
 detail::OpList detail::searching_ops() { return list_ops<SearchSorted, IsIn, Unique>(); }
 

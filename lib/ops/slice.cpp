@@ -7,9 +7,11 @@
 namespace tapegrad {
 namespace {
 
+using detail::AxisSlice;
 using detail::fail;
+using detail::SliceIndexAccess;
 using detail::Strides;
-using Kind = Index::Kind;
+using Kind = AxisSlice::Kind;
 
 // Where a slice lies in a whole, whatever the strides of that.
 struct Window {
@@ -38,7 +40,7 @@ struct Window {
   }
 };
 
-void add_range(Window& window, std::size_t axis, std::int64_t length, const Index& range) {
+void add_range(Window& window, std::size_t axis, std::int64_t length, const AxisSlice& range) {
   if (range.step == 0) fail<ValueError>("slice", "the step of the range for axis ", axis, " is 0.");
   // A longer step takes the same single element, and this one can be negated.
   const std::int64_t step = std::max(range.step, -length - 1);
@@ -54,9 +56,10 @@ void add_range(Window& window, std::size_t axis, std::int64_t length, const Inde
   window.add_axis(distance > 0 ? (distance - 1) / std::abs(step) + 1 : 0, axis, step);
 }
 
-Window locate(const Shape& whole, DType dtype, std::span<const Index> indices) {
+Window locate(const Shape& whole, DType dtype, std::span<const SliceIndex> indices) {
   const auto count = [&](Kind kind) {
-    return static_cast<std::size_t>(std::ranges::count(indices, kind, &Index::kind));
+    const auto kind_of = [](const SliceIndex& index) { return SliceIndexAccess::open(index).kind; };
+    return static_cast<std::size_t>(std::ranges::count(indices, kind, kind_of));
   };
   const std::size_t named = count(Kind::position) + count(Kind::range);
   if (named > whole.size()) fail<IndexError>("slice", named, " indices are too many for ", dtype, whole, ".");
@@ -67,7 +70,8 @@ Window locate(const Shape& whole, DType dtype, std::span<const Index> indices) {
   const auto take_whole = [&](std::size_t until) {
     for (; axis < until; ++axis) window.add_axis(whole[axis], axis, 1);
   };
-  for (const Index& index : indices) {
+  for (const SliceIndex& given : indices) {
+    const AxisSlice& index = SliceIndexAccess::open(given);
     if (index.kind == Kind::ellipsis) {
       take_whole(axis + whole.size() - named);
     } else if (index.kind == Kind::newaxis) {
@@ -117,19 +121,19 @@ Tensor Slice::gradient(const OpCall& call, const Tensor& dy) const {
 
 }  // namespace
 
-Tensor slice(const Tensor& x, std::span<const Index> indices) {
+Tensor slice(const Tensor& x, std::span<const SliceIndex> indices) {
   detail::check_defined("slice", x);
   return run_op(Slice{{}, locate(x.shape(), x.dtype(), indices)}, x);
 }
 
-Tensor detail::slice_axis(const Tensor& x, int axis, const Index& index) {
-  std::array<Index, max_rank> indices{all(), all(), all(), all(), all(), all(), all(), all()};
+Tensor detail::slice_axis(const Tensor& x, int axis, const SliceIndex& index) {
+  std::array<SliceIndex, max_rank> indices{all(), all(), all(), all(), all(), all(), all(), all()};
   const auto place = static_cast<std::size_t>(axis);
   indices[place] = index;
-  return slice(x, std::span<const Index>(indices.data(), place + 1));
+  return slice(x, std::span<const SliceIndex>(indices.data(), place + 1));
 }
 
-Tensor detail::unslice(const Tensor& values, const Shape& shape, std::span<const Index> indices) {
+Tensor detail::unslice(const Tensor& values, const Shape& shape, std::span<const SliceIndex> indices) {
   check_defined("unslice", values);
   checked_size("unslice", shape);
   const Window window = locate(shape, values.dtype(), indices);

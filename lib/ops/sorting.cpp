@@ -32,7 +32,7 @@ Tensor sort(const Tensor& x, SortOptions options) {
 
 Tensor argsort(const Tensor& x, SortOptions options) { return checked_order(ArgSort::name, x, options); }
 
-TopK top_k(const Tensor& x, std::int64_t k, TopKOptions options) {
+TopKResult top_k(const Tensor& x, std::int64_t k, TopKOptions options) {
   const int axis = detail::checked_axis("top_k", x, options.axis);
   if (k < 0 || k > x.shape()[axis]) {
     detail::fail<ValueError>("top_k", "k must be from 0 to ", x.shape()[axis], ", the length of axis ", axis, " of ", x,

@@ -1,4 +1,4 @@
-#include <tapegrad/ops/sparse_rows.hpp>
+#include <tapegrad/ops/detail/sparse_rows.hpp>
 
 #include "kernel/sparse.hpp"
 #include "ops/lookup.hpp"

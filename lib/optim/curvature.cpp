@@ -30,7 +30,7 @@ Tensor Curvature::join(const std::vector<Tensor>& parts) const {
 std::vector<Tensor> Curvature::split(const Tensor& vector) const {
   std::vector<std::int64_t> sizes(variables_.size());
   std::ranges::transform(variables_, sizes.begin(), &Variable::size);
-  std::vector<Tensor> parts = tapegrad::split(vector, sizes);
+  std::vector<Tensor> parts = tapegrad::split_with_sizes(vector, sizes);
   for (std::size_t i = 0; i < parts.size(); ++i) parts[i] = reshape(parts[i], variables_[i].shape());
   return parts;
 }

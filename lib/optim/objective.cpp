@@ -79,7 +79,7 @@ Evaluation Objective::at(std::vector<Tensor> values) {
 
 Tensor Objective::record_call() {
   const RepeatedDraws repeated(draws_);
-  tape_.emplace(TapeOptions{.watch_accessed_variables = false});
+  tape_.emplace(GradientTapeOptions{.watch_accessed_variables = false});
   tape_->watch(Sources(variables_));
   Tensor loss = loss_();
   check_floating("minimize", loss);

@@ -95,7 +95,7 @@ struct BatchesState {
 
   void gather(Place from, std::span<Tensor> batch) {
     const std::int64_t first = from.position * batch_size;
-    const Index part = range(first, first + std::min(batch_size, rows - first));
+    const SliceIndex part = range(first, first + std::min(batch_size, rows - first));
     std::ranges::transform(tensors, batch.begin(), [&](const Tensor& x) {
       return options.shuffle ? detail::gather(x, slice(order_of(from.epoch, x.device()), part)) : slice(x, part);
     });
@@ -120,6 +120,12 @@ struct BatchesState {
   std::vector<Tensor> orders;  // the same on each device that has needed it, the CPU first
   std::int64_t ordered_epoch = -1;
 };
+
+}  // namespace tapegrad::detail
+
+namespace tapegrad {
+
+using namespace detail;
 
 AnyBatches::AnyBatches(std::span<const Tensor> tensors, std::int64_t batch_size, const BatchesOptions& options)
     : state_(std::make_shared<BatchesState>(tensors, batch_size, options)) {}
@@ -193,4 +199,4 @@ void BatchesAccess::restore(const AnyBatches& batches, const SavedBatches& saved
   batches.state_->place = {saved.at("epoch"), saved.at("position")};
 }
 
-}  // namespace tapegrad::detail
+}  // namespace tapegrad

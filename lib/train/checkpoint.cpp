@@ -219,8 +219,7 @@ Checkpoint::Item::Item(std::string name, const optim::LBFGS& optimizer)
 Checkpoint::Item::Item(std::string name, const random::Generator& generator)
     : name_(std::move(name)), generators_{{name_, generator}} {}
 
-Checkpoint::Item::Item(std::string name, const detail::AnyBatches& batches)
-    : name_(std::move(name)), batches_(batches) {}
+Checkpoint::Item::Item(std::string name, const AnyBatches& batches) : name_(std::move(name)), batches_(batches) {}
 
 void Checkpoint::Item::add(const std::string& path, const Variable& variable) {
   if (path.empty()) {

@@ -30,11 +30,11 @@ detail::Screen standard_error() {
 
 }  // namespace
 
-Metric::Metric(std::string_view label, const Operand& number)
+ProgressMetric::ProgressMetric(std::string_view label, const Operand& number)
     : name(label),
-      value(number.is_number() ? kernel::filled("Metric", {}, number.number(), float64, Device::cpu())
+      value(number.is_number() ? kernel::filled("ProgressMetric", {}, number.number(), float64, Device::cpu())
                                : number.tensor()) {
-  detail::check_one_number("Metric", label, value);
+  detail::check_one_number("ProgressMetric", label, value);
 }
 
 ProgressBar::ProgressBar(std::optional<std::int64_t> total, const ProgressBarOptions& options)
@@ -42,7 +42,7 @@ ProgressBar::ProgressBar(std::optional<std::int64_t> total, const ProgressBarOpt
 
 ProgressBar::~ProgressBar() { clear(); }
 
-void ProgressBar::advance(std::initializer_list<Metric> metrics) {
+void ProgressBar::advance(std::initializer_list<ProgressMetric> metrics) {
   if (detail::updates_allowed()) display_->advance(metrics);
 }
 

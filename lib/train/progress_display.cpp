@@ -82,9 +82,9 @@ void ProgressDisplay::Tally::add(const Tensor& number) {
   ++count;
 }
 
-void ProgressDisplay::advance(std::span<const Metric> metrics) {
+void ProgressDisplay::advance(std::span<const ProgressMetric> metrics) {
   if (ended_) return;
-  for (const Metric& metric : metrics) {
+  for (const ProgressMetric& metric : metrics) {
     const auto found = std::ranges::find(tallies_, metric.name, &Tally::name);
     Tally& tally = found != tallies_.end() ? *found : tallies_.emplace_back(Tally{metric.name});
     if (!options_.average) tally = {std::move(tally.name)};

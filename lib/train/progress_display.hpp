@@ -29,7 +29,7 @@ class ProgressDisplay {
  public:
   ProgressDisplay(std::optional<std::int64_t> total, ProgressBarOptions options, Screen screen);
 
-  void advance(std::span<const Metric> metrics);
+  void advance(std::span<const ProgressMetric> metrics);
   void update(std::int64_t done, std::optional<double> fraction);
   void finish();
   void clear();

@@ -47,7 +47,7 @@ struct Careless : General<Careless> {
   }
 };
 
-void check_culprit(const auto& action, std::string_view op, Phase phase) {
+void check_culprit(const auto& action, std::string_view op, OpPhase phase) {
   try {
     static_cast<void>(action());
     FAIL_CHECK("nothing was thrown; expected " << op);
@@ -68,7 +68,7 @@ TEST_CASE("CheckNumerics names the op, the place and the inputs there") {
                                 "[2, 1], with 0 there", "arose here", "allow_infinities"});
     check_error<NumericsError>([&] { return log(where(a < 1, -a, a)); }, {"log: ", "NaN at [1, 1]", "with -0.1 there"});
     check_error<NumericsError>([&] { return log(tensor(0.0, dtype)); }, {"is -inf.", "with the value 0"});
-    check_culprit([&] { return sum(exp(log(b))); }, "log", Phase::value);
+    check_culprit([&] { return sum(exp(log(b))); }, "log", OpPhase::value);
   }
 }
 
@@ -115,7 +115,7 @@ TEST_CASE("CheckNumerics finds a gradient and a tangent that are not finite") {
     const ForwardAccumulator forward(x, tensor({1.0, -2.0}));
     check_error<NumericsError>([&] { return sqrt(x); }, {"sqrt: the tangent of the result, float64[2], is -inf at [1]",
                                                          "the tangent of the input: float64[2], with -2 there"});
-    check_culprit([&] { return sqrt(x); }, "sqrt", Phase::tangent);
+    check_culprit([&] { return sqrt(x); }, "sqrt", OpPhase::tangent);
     check_values(forward.jvp(square(x)), {8, 0});
   }
 }
@@ -138,13 +138,13 @@ TEST_CASE("CheckNumerics names the inner op of a recomputed function") {
   const Tensor x = tensor({4.0, 0.0});
   const auto root = recompute_grad([](const Tensor& at) { return 2 * sqrt(at); });
   const CheckNumerics checked;
-  check_culprit([&] { return root(x - 1); }, "sqrt", Phase::value);
+  check_culprit([&] { return root(x - 1); }, "sqrt", OpPhase::value);
   GradientTape tape;
   tape.watch(x);
   check_error<NumericsError>([&] { return tape.gradient(root(x), x); },
                              {"sqrt: the gradient", "inf at [1]", "inside the gradient of recompute_grad"});
   const ForwardAccumulator forward(x, ones_like(x));
-  check_culprit([&] { return root(x); }, "sqrt", Phase::tangent);
+  check_culprit([&] { return root(x); }, "sqrt", OpPhase::tangent);
 }
 
 TEST_CASE("CheckNumerics names the inner op of a custom gradient, unless the rule deals with the value") {
@@ -173,7 +173,7 @@ TEST_CASE("the innermost CheckNumerics decides whether infinities are allowed") 
       check_error<NumericsError>([&] { return log(x) - log(x); },
                                  {"subtract: ", "NaN at [0]", "-inf there", "arose here"});
     }
-    check_culprit([&] { return log(x); }, "log", Phase::value);
+    check_culprit([&] { return log(x); }, "log", OpPhase::value);
     Tensor elsewhere;
     std::thread([&] { elsewhere = log(x); }).join();
     check_values(elsewhere, {-infinity, 0});
@@ -187,18 +187,18 @@ TEST_CASE("tapes and variables are usable after a NumericsError") {
   SECTION("in the forward pass") {
     GradientTape tape;
     Tensor y = w * 2;
-    check_culprit([&] { return y /= 0; }, "divide", Phase::value);
+    check_culprit([&] { return y /= 0; }, "divide", OpPhase::value);
     check_values(y, {0, 8});
     check_values(tape.gradient(y, w), {2, 2});
   }
   SECTION("in the backward pass of a persistent tape") {
     GradientTape tape({.persistent = true});
-    check_culprit([&] { return tape.gradient(sqrt(w), w); }, "sqrt", Phase::gradient);
+    check_culprit([&] { return tape.gradient(sqrt(w), w); }, "sqrt", OpPhase::gradient);
     check_values(tape.gradient(square(w), w), {0, 8});
   }
   SECTION("in the backward pass of another, once it is reset") {
     GradientTape tape;
-    check_culprit([&] { return tape.gradient(sqrt(w), w); }, "sqrt", Phase::gradient);
+    check_culprit([&] { return tape.gradient(sqrt(w), w); }, "sqrt", OpPhase::gradient);
     tape.reset();
     check_values(tape.gradient(square(w), w), {0, 8});
   }
@@ -217,7 +217,7 @@ TEST_CASE("a scope may begin and end in the middle of an op") {
   check_values(wrapped(restart, tensor(0.0)), {1});
   REQUIRE(profiler->rows().size() == 1);
   CHECK(profiler->rows()[0].op == "exp");
-  check_culprit([] { return log(tensor(0.0)); }, "log", Phase::value);
+  check_culprit([] { return log(tensor(0.0)); }, "log", OpPhase::value);
 }
 
 TEST_CASE("a tape lists its sources, constants, ops and kept values in order") {
@@ -295,7 +295,7 @@ TEST_CASE("a graph has a node for each source, constant and op, and escapes name
 )");
 }
 
-ProfileRow row_of(const Profiler& profiler, std::string_view op, Phase phase = Phase::value) {
+ProfileRow row_of(const Profiler& profiler, std::string_view op, OpPhase phase = OpPhase::value) {
   for (const ProfileRow& row : profiler.rows()) {
     if (row.op == op && row.phase == phase) return row;
   }
@@ -346,14 +346,14 @@ TEST_CASE("a profiler counts calls and new bytes, with gradients and tangents ap
   profiler.stop();
   static_cast<void>(exp(x));
 
-  for (const Phase phase : {Phase::value, Phase::gradient}) {
+  for (const OpPhase phase : {OpPhase::value, OpPhase::gradient}) {
     CHECK(row_of(profiler, "exp", phase).calls == 2);
     CHECK(row_of(profiler, "exp", phase).bytes == 2 * 200 * 4);
     CHECK(row_of(profiler, "transpose", phase).calls > 0);
     CHECK(row_of(profiler, "transpose", phase).bytes == 0);
   }
-  CHECK(row_of(profiler, "tanh", Phase::tangent).calls == 1);
-  CHECK(row_of(profiler, "exp", Phase::tangent).calls == 0);
+  CHECK(row_of(profiler, "tanh", OpPhase::tangent).calls == 1);
+  CHECK(row_of(profiler, "exp", OpPhase::tangent).calls == 0);
   CHECK(std::ranges::is_sorted(profiler.rows(), std::greater(), &ProfileRow::self_time));
 }
 

@@ -187,7 +187,7 @@ TEST_CASE("check_gradients leaves the default generator alone") {
 
 TEST_CASE("check_gradients refuses what it cannot judge") {
   const Tensor x = tensor({1.0, 0.0});
-  const auto refused = [&](const GradientCheckOptions& options, std::string_view reason) {
+  const auto refused = [&](const CheckGradientsOptions& options, std::string_view reason) {
     check_error<ValueError>([&] { check_gradients(exp, x, options); }, {"check_gradients: ", reason});
   };
   check_error([&] { check_gradients(exp, {x, x}); }, {"check_gradients: ", "2"});

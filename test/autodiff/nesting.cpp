@@ -69,7 +69,7 @@ TEST_CASE("tapes may end in any order") {
     for (const bool asked : {false, true}) {
       CAPTURE(order, asked);
       std::array<std::optional<GradientTape>, 3> tapes;
-      for (auto& tape : tapes) tape.emplace(TapeOptions{.persistent = true});
+      for (auto& tape : tapes) tape.emplace(GradientTapeOptions{.persistent = true});
       Tensor power = x;
       double exponent = 1;
       for (const std::size_t ending : order) {

@@ -16,7 +16,7 @@ auto route(const char* name) {
   return detail::Finally([] { unsetenv("TAPEGRAD_CONVOLUTION"); });
 }
 
-TensorFunction convolution(const ConvolutionOptions& options) {
+TensorFunction convolution(const ConvOptions& options) {
   return [options](const Inputs& x) {
     return (x[0].rank() == 3 ? conv1d : x[0].rank() == 4 ? conv2d : conv3d)(x[0], x[1], options);
   };
@@ -24,7 +24,7 @@ TensorFunction convolution(const ConvolutionOptions& options) {
 
 struct Case {
   Shape images, kernel;
-  ConvolutionOptions options = {};
+  ConvOptions options = {};
 };
 
 const std::vector<Case>& cases() {

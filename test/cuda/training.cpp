@@ -244,7 +244,7 @@ TEST_CASE("a progress bar waits for the GPU only when it prints") {
   Tensor loss = zeros({1}).to(Device::cuda());
   check_steady([&] {
     loss = loss + 2;
-    bar.advance(std::vector<Metric>{{"loss", loss}});
+    bar.advance(std::vector<ProgressMetric>{{"loss", loss}});
   });
   bar.finish();
   CHECK(printed.ends_with("loss 4\n"));

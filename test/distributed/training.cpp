@@ -1,6 +1,6 @@
 // The distributed optimizer against one process that has all the data. Every rank runs these cases.
 #include <tapegrad/distributed.hpp>
-#include <tapegrad/ops/sparse_rows.hpp>
+#include <tapegrad/ops/detail/sparse_rows.hpp>
 
 #include "catch.hpp"
 

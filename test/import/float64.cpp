@@ -154,7 +154,7 @@ TEST_CASE("a constant that repeats one value takes no memory in float64") {
 
 TEST_CASE("a handler of one's own gets float64, and may give float32") {
   const WrittenModel file({node("own", "Own", {"x"}), node("y", "Mul", {"own", "x"})}, {"y"});
-  const OpHandler own = [](const std::vector<Tensor>& inputs, const Attributes&) {
+  const OpHandler own = [](const std::vector<Tensor>& inputs, const OpAttributes&) {
     CHECK(inputs.at(0).dtype() == float64);
     return std::vector{tensor(2, float32)};
   };

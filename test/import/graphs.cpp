@@ -128,14 +128,14 @@ TEST_CASE("ops that read, write or run anything have no handler") {
 
 TEST_CASE("a user's handler runs an op of their own, with its attributes and derivatives") {
   const WrittenModel file({node("y", "Power", {"x"}, attribute("exponent", field(3, 3)))}, {"y"});
-  const OpHandler power = [](const std::vector<Tensor>& inputs, const Attributes& attributes) {
+  const OpHandler power = [](const std::vector<Tensor>& inputs, const OpAttributes& attributes) {
     return std::vector{attributes.real("scale", 2) * pow(inputs[0], attributes.integer("exponent"))};
   };
   const Model model = file.load({.handlers = {{"Power", power}}});
   check_values(model(tensor(2.0F)), {16}, 1e-6);
   check_values(grad(grad(model))(tensor(2.0F)), {24}, 1e-6);
 
-  const OpHandler silent = [](const std::vector<Tensor>&, const Attributes&) { return std::vector<Tensor>(); };
+  const OpHandler silent = [](const std::vector<Tensor>&, const OpAttributes&) { return std::vector<Tensor>(); };
   check_error([&] { return file.load({.handlers = {{"Power", silent}}})(tensor(1.0F)); }, {"(Power) has no output 0"});
 }
 

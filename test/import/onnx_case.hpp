@@ -117,7 +117,7 @@ struct OnnxCase {
   std::vector<std::string> outputs = {};
   bool has_gradient = true;
 
-  Model load(const LoadOptions& options = {}) const {
+  Model load(const LoadModelOptions& options = {}) const {
     struct Scratch {
       std::filesystem::path path;
       ~Scratch() { unlink(path.c_str()); }

@@ -24,7 +24,7 @@ Names names_of(const std::vector<TensorSpec>& specs) {
 
 std::string from_x_to_y(const std::string& middle) { return input("x") + middle + output("y"); }
 
-Model with_functions(const std::string& middle, const std::string& functions, const LoadOptions& options = {}) {
+Model with_functions(const std::string& middle, const std::string& functions, const LoadModelOptions& options = {}) {
   return Folder().load(model_of(from_x_to_y(middle)) + functions, options);
 }
 
@@ -162,7 +162,7 @@ TEST_CASE("narrow integers are followed through a graph, and wrap or are refused
 TEST_CASE("a handler serves an op of another domain, or replaces a function") {
   const std::string use = step("my.Scale", {"", "x"}, {"y"}, with("by", 3));
   check_error<UnsupportedError>([&] { return load(from_x_to_y(use)); }, {"my.Scale", "handlers"});
-  const OpHandler scale = [](const std::vector<Tensor>& inputs, const Attributes& attributes) {
+  const OpHandler scale = [](const std::vector<Tensor>& inputs, const OpAttributes& attributes) {
     CHECK_FALSE(inputs.at(0).defined());
     return std::vector{inputs.at(1) * attributes.integer("by")};
   };

@@ -23,7 +23,7 @@ namespace tapegrad::testing {
 inline Tensor decoded(std::string_view proto) { return importer::onnx::parse_tensor(proto).tensor; }
 
 /// A case's model with its inputs and outputs in the file's order.
-inline Model model_of(const OnnxCase& example, const OnnxOutline& outline, const LoadOptions& options = {}) {
+inline Model model_of(const OnnxCase& example, const OnnxOutline& outline, const LoadModelOptions& options = {}) {
   return example.load(options).select({outline.inputs, outline.outputs});
 }
 

@@ -16,7 +16,7 @@ namespace {
 using namespace importer;
 using namespace std::string_literals;
 
-Model stored(const std::string& family, const LoadOptions& options = {}) {
+Model stored(const std::string& family, const LoadModelOptions& options = {}) {
   return load_model(std::filesystem::path(TAPEGRAD_TEST_FOLDER) / "import/stored" / ("tensorflow1_" + family), options);
 }
 

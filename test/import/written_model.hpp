@@ -77,7 +77,7 @@ class WrittenModel {
   ~WrittenModel() { std::filesystem::remove_all(folder_); }
 
   const std::filesystem::path& folder() const { return folder_; }
-  Model load(const LoadOptions& options = {}) const { return load_model(folder_, options); }
+  Model load(const LoadModelOptions& options = {}) const { return load_model(folder_, options); }
 
   /// Replaces the graph's file.
   void write(const std::string& bytes) const { std::ofstream(folder_ / "saved_model.pb", std::ios::binary) << bytes; }

@@ -115,7 +115,7 @@ class Folder {
     return *this / name;
   }
 
-  Model load(const std::string& bytes, const LoadOptions& options = {}) const {
+  Model load(const std::string& bytes, const LoadModelOptions& options = {}) const {
     return load_model(write("model.onnx", bytes), options);
   }
 
@@ -123,7 +123,7 @@ class Folder {
   std::filesystem::path root_;
 };
 
-inline Model load(const std::string& graph, const LoadOptions& options = {}) {
+inline Model load(const std::string& graph, const LoadModelOptions& options = {}) {
   return Folder().load(model_of(graph), options);
 }
 

@@ -74,7 +74,8 @@ TEST_CASE("read_safetensors reads every type that Python writes, from a file or 
 
 TEST_CASE("write_safetensors writes the bytes that Python does") {
   const TemporaryFile file("");
-  io::write_safetensors(file.path(), {{"x", tensor({{1.0F, 2.0F}})}, {"y", tensor(std::int64_t{3})}}, {{"k", "v"}});
+  io::write_safetensors(file.path(), {{"x", tensor({{1.0F, 2.0F}})}, {"y", tensor(std::int64_t{3})}},
+                        {.metadata = {{"k", "v"}}});
   CHECK(contents_of(file.path()) == contents_of(stored("pair.safetensors")));
 }
 

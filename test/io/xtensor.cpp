@@ -80,7 +80,7 @@ TEST_CASE("from_xtensor refuses what no tensor can hold, and leaves a moved cont
 
 TEST_CASE("as_xtensor views every layout in place") {
   const Tensor x = tensor({{1.0, 2.0, 3.0}, {4.0, 5.0, 6.0}});
-  const Index reversed = range({}, {}, -1);
+  const SliceIndex reversed = range({}, {}, -1);
   check_view(x, {2, 3}, {1, 2, 3, 4, 5, 6});
   check_view(transpose(x), {3, 2}, {1, 4, 2, 5, 3, 6});
   check_view(slice(x, 1), {3}, {4, 5, 6});

@@ -38,9 +38,9 @@ TEST_CASE("what is left out never poisons a value or a derivative") {
   check_gradient([](const Tensor& v) { return put(sqrt(v), tensor({0}), 1, 0); }, x, {0, 0.25});
   check_gradient([](const Tensor& v) { return split(sqrt(v), 2)[1]; }, x, {0, 0.25});
   check_gradient([](const Tensor& v) { return triu(expand_dims(sqrt(v)), 1); }, x, {0, 0.25});
-  check_gradient([](const Tensor& v) { return sqrt(diag(v)); }, tensor({1.0, 4.0}), {0.5, 0.25});
+  check_gradient([](const Tensor& v) { return sqrt(diag_embed(v)); }, tensor({1.0, 4.0}), {0.5, 0.25});
   check_gradient([](const Tensor& v) { return sqrt(pad(v, {{1, 1}})); }, tensor({4.0}), {0.25});
-  check_values(diag(tensor({infinity, not_a_number})), {infinity, 0, 0, not_a_number});
+  check_values(diag_embed(tensor({infinity, not_a_number})), {infinity, 0, 0, not_a_number});
   check_values(tril(full({2, 2}, infinity)), {infinity, 0, infinity, infinity});
 }
 
@@ -97,7 +97,7 @@ TEST_CASE("tensors of the highest rank can be repeated, and an empty axis has no
   check_values(tile(x, {2, 2}), {0, 1, 0, 1, 0, 1, 0, 1});
   check_values(repeat(x, 2, -1), {0, 0, 1, 1});
   CHECK(unstack(zeros({0, 2})).empty());
-  CHECK(split(x, {2}, -1).size() == 1);
+  CHECK(split_with_sizes(x, {2}, -1).size() == 1);
 }
 
 TEST_CASE("large gathers and scatters give the bits of a plain loop on any number of threads") {

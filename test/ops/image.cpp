@@ -77,7 +77,9 @@ struct Layer {
 
   Shape kernel() const { return {sliding.window, sliding.window, sliding.x[3] / groups, out}; }
   Tensor operator()(const std::vector<Tensor>& inputs) const {
-    return conv2d(inputs[0], inputs[1], {sliding.stride, sliding.padding, sliding.dilation, groups});
+    return conv2d(
+        inputs[0], inputs[1],
+        {.stride = sliding.stride, .padding = sliding.padding, .dilation = sliding.dilation, .groups = groups});
   }
 };
 
@@ -126,7 +128,9 @@ std::vector<Sliding> large_poolings() {
 }
 
 auto pooling(auto pool, const Sliding& sliding) {
-  return [=](const std::vector<Tensor>& x) { return pool(x[0], sliding.window, {sliding.stride, sliding.padding}); };
+  return [=](const std::vector<Tensor>& x) {
+    return pool(x[0], sliding.window, {.stride = sliding.stride, .padding = sliding.padding});
+  };
 }
 
 // The offsets of the elements under each element of the result, in row-major order.

@@ -85,8 +85,8 @@ TEST_CASE("a determinant has the derivatives of its polynomial at every order an
 }
 
 TEST_CASE("a determinant and its cofactors survive scales that their partial products do not") {
-  check_values(det(diag(tensor({1e200, 1e200, 1e-200, 1e-200}))), {1});
-  const Tensor cofactors = gradient_of(det, diag(tensor({1e150, 1.0, 1e-150})));
+  check_values(det(diag_embed(tensor({1e200, 1e200, 1e-200, 1e-200}))), {1});
+  const Tensor cofactors = gradient_of(det, diag_embed(tensor({1e150, 1.0, 1e-150})));
   check_values(diagonal(cofactors) * tensor({1e150, 1.0, 1e-150}), {1, 1, 1});
   check_values(gradient_of(det, 1e-200 * unit(2)) * 1e200, {1, 0, 0, 1});
   const auto [sign, logabsdet] = slogdet(-1e200 * unit(3));
@@ -122,7 +122,8 @@ TEST_CASE("a singular or indefinite matrix is refused with its place in the batc
   check_error<ValueError>([&] { return cholesky(batch(tensor({{1.0, 2.0}, {2.0, 1.0}}))); },
                           {"cholesky: ", which, "not positive definite", "[1, 1] is -3"});
   check_error<ValueError>([&] { return cholesky(singular); }, {"[1, 1] is 0"});
-  check_error<ValueError>([] { return cholesky(diag(70.5 - arange(100))); }, {"float32[100, 100]", "[71, 71] is -0.5"});
+  check_error<ValueError>([] { return cholesky(diag_embed(70.5 - arange(100))); },
+                          {"float32[100, 100]", "[71, 71] is -0.5"});
 }
 
 TEST_CASE("rounding does not hide a singular matrix, and scale does not make one") {
@@ -170,7 +171,7 @@ TEST_CASE("triangular_solve does not read what it is told to leave") {
 }
 
 TEST_CASE("the gradient of eigenvalues and singular values is right where they repeat") {
-  const Tensor a = diag(tensor({2.0, 2.0, 3.0}));
+  const Tensor a = diag_embed(tensor({2.0, 2.0, 3.0}));
   const std::vector<Unary> spectra{eigvalsh, svdvals, [](const Tensor& x) { return eigh(x).eigenvalues; },
                                    [](const Tensor& x) { return svd(x).s; }};
   for (const Unary& values : spectra) {
@@ -180,7 +181,7 @@ TEST_CASE("the gradient of eigenvalues and singular values is right where they r
 }
 
 TEST_CASE("a tie does not disturb the derivatives of the values and vectors outside it") {
-  const Tensor a = diag(tensor({1.0, 1.0, 3.0}));
+  const Tensor a = diag_embed(tensor({1.0, 1.0, 3.0}));
   // By perturbation theory, with a gap of 2 and half of each change in the symmetric part.
   check_gradient([](const Tensor& x) { return slice(eigh(x).eigenvectors, all(), 2); }, a,
                  {0, 0, 0.25, 0, 0, 0.25, 0.25, 0.25, 0});

@@ -21,7 +21,7 @@ struct Watched {
 
   std::string take() { return std::exchange(printed, ""); }
 
-  std::string step_at(double seconds, const std::vector<Metric>& metrics = {}) {
+  std::string step_at(double seconds, const std::vector<ProgressMetric>& metrics = {}) {
     now = seconds;
     bar.advance(metrics);
     return take();
@@ -113,7 +113,7 @@ TEST_CASE("a bar refuses what it cannot show") {
   check_error<ValueError>([] { return ProgressBar(-1); }, {"ProgressBar", "total", "-1"});
   check_error<ValueError>([] { return ProgressBar(1, {.start = -2}); }, {"start", "-2"});
   check_error<ValueError>([] { ProgressBar(std::nullopt).update(1, NAN); }, {"fraction"});
-  check_error<ShapeError>([] { return Metric("loss", ones({2})); }, {"\"loss\"", "float32[2]", "mean"});
+  check_error<ShapeError>([] { return ProgressMetric("loss", ones({2})); }, {"\"loss\"", "float32[2]", "mean"});
 }
 
 }  // namespace

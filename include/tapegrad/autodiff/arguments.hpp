@@ -14,6 +14,16 @@
 
 namespace tapegrad {
 
+class Arguments;
+
+namespace detail {
+
+using Tensors = std::vector<Tensor>;
+
+const Tensors& list_of(const Arguments& arguments);
+
+}  // namespace detail
+
 /// A parameter that takes one tensor, or a braced list or vector of them. Variables are read.
 class Arguments {
  public:
@@ -23,15 +33,15 @@ class Arguments {
   Arguments(std::vector<Tensor> tensors) : list_(std::move(tensors)) {}
   Arguments(const std::vector<Variable>& variables) : list_(variables.begin(), variables.end()) {}
 
-  const std::vector<Tensor>& list() const { return list_; }
-
  private:
+  friend const detail::Tensors& detail::list_of(const Arguments& arguments);
+
   std::vector<Tensor> list_;
 };
 
 namespace detail {
 
-using Tensors = std::vector<Tensor>;
+inline const Tensors& list_of(const Arguments& arguments) { return arguments.list_; }
 
 [[noreturn]] TAPEGRAD_API void refuse_argument_count(std::string_view op, std::size_t given, std::size_t taken);
 

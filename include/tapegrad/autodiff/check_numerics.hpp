@@ -16,15 +16,15 @@ class Observer;
 /// A NaN or an infinity that `CheckNumerics` found.
 class TAPEGRAD_API NumericsError : public Error {
  public:
-  NumericsError(std::string_view op, Phase phase, std::string_view finding);
+  NumericsError(std::string_view op, OpPhase phase, std::string_view finding);
 
   /// The op that gave it, and the part of that op.
   std::string_view op() const { return {what(), op_length_}; }
-  Phase phase() const { return phase_; }
+  OpPhase phase() const { return phase_; }
 
  private:
   std::size_t op_length_;
-  Phase phase_;
+  OpPhase phase_;
 };
 
 struct CheckNumericsOptions {

@@ -14,6 +14,7 @@ class Accumulator;
 }
 
 struct JvpOptions {
+  /// What to give for a target that depends on no primal.
   Unconnected unconnected = Unconnected::error;
 };
 

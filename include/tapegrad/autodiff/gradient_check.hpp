@@ -7,7 +7,7 @@
 
 namespace tapegrad {
 
-struct GradientCheckOptions {
+struct CheckGradientsOptions {
   /// The highest order of derivative to check.
   int order = 2;
   /// The modes to check. Higher orders try every nesting of them.
@@ -27,7 +27,7 @@ namespace detail {
 using CheckedFunction = std::function<Tensors(const Tensors&)>;
 
 TAPEGRAD_API void run_gradient_check(const CheckedFunction& function, const Tensors& inputs,
-                                     const GradientCheckOptions& options);
+                                     const CheckGradientsOptions& options);
 
 }  // namespace detail
 
@@ -35,11 +35,11 @@ TAPEGRAD_API void run_gradient_check(const CheckedFunction& function, const Tens
 /// worst element if they disagree. The function takes tensors or a vector of them, and returns a tensor, or a vector,
 /// array or tuple of them. It gets float32 inputs as float64, and those that are not floating as they are.
 template <class Function>
-void check_gradients(Function function, const Arguments& inputs, const GradientCheckOptions& options = {}) {
+void check_gradients(Function function, const Arguments& inputs, const CheckGradientsOptions& options = {}) {
   const auto erased = [&](const detail::Tensors& given) {
     return detail::as_list(detail::call_with("check_gradients", function, given));
   };
-  detail::run_gradient_check(erased, inputs.list(), options);
+  detail::run_gradient_check(erased, detail::list_of(inputs), options);
 }
 
 }  // namespace tapegrad

@@ -19,7 +19,7 @@ class Tape;
 struct TapeAccess;
 }  // namespace detail
 
-struct TapeOptions {
+struct GradientTapeOptions {
   /// Whether it goes on recording after `gradient`, and can be asked again.
   bool persistent = false;
   /// Whether it watches every trainable variable that is read under it.
@@ -29,6 +29,7 @@ struct TapeOptions {
 struct GradientOptions {
   /// The weight of each element of the target, in its dtype and shape. By default they are ones.
   Tensor output_gradients = {};
+  /// What to give for a source that the target does not depend on.
   Unconnected unconnected = Unconnected::error;
   /// Called with each source's place in the list and its gradient as soon as that is final, while the rest of the
   /// backward pass is still to run.
@@ -36,18 +37,23 @@ struct GradientOptions {
 };
 
 struct JacobianOptions {
+  /// What to give for a source that the target does not depend on.
   Unconnected unconnected = Unconnected::error;
 };
 
 /// Pauses one tape or forward accumulator while it lives.
 class TAPEGRAD_API PausedRecording {
  public:
-  [[nodiscard]] explicit PausedRecording(std::shared_ptr<detail::Recorder> recorder);
   PausedRecording(const PausedRecording&) = delete;
   PausedRecording& operator=(const PausedRecording&) = delete;
   ~PausedRecording();
 
  private:
+  friend class ForwardAccumulator;
+  friend class GradientTape;
+
+  explicit PausedRecording(std::shared_ptr<detail::Recorder> recorder);
+
   std::shared_ptr<detail::Recorder> recorder_;
 };
 
@@ -56,7 +62,7 @@ class TAPEGRAD_API PausedRecording {
 class TAPEGRAD_API GradientTape {
  public:
   [[nodiscard]] GradientTape();
-  [[nodiscard]] explicit GradientTape(TapeOptions options);
+  [[nodiscard]] explicit GradientTape(GradientTapeOptions options);
   GradientTape(const GradientTape&) = delete;
   GradientTape& operator=(const GradientTape&) = delete;
   ~GradientTape();

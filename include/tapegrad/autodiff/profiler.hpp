@@ -27,7 +27,7 @@ struct ProfilerOptions {
 /// All calls of one op, or of one of its derivative rules.
 struct ProfileRow {
   std::string op = {};
-  Phase phase = Phase::value;
+  OpPhase phase = OpPhase::value;
   std::int64_t calls = 0;
   /// Without the ops that it ran, which have their own rows. These add up to the time spent in ops.
   std::chrono::nanoseconds self_time = {};

@@ -10,18 +10,28 @@
 
 namespace tapegrad {
 
+class Source;
+class Sources;
+
+namespace detail {
+
+/// The tensor, or for a variable one with its identity, dtype and shape.
+const Tensor& key_of(const Source& source);
+const std::optional<Variable>& variable_in(const Source& source);
+std::span<const Source> list_of(const Sources& sources);
+
+}  // namespace detail
+
 /// A parameter that takes what can be differentiated by: a tensor, or a variable, which is not read.
 class TAPEGRAD_API Source {
  public:
   Source(const Tensor& tensor) : tensor_(tensor) {}
   Source(const Variable& variable);
 
-  /// The tensor, or for a variable one with its identity, dtype and shape.
-  const Tensor& key() const { return tensor_; }
-  /// The variable, if it is one.
-  const std::optional<Variable>& variable() const { return variable_; }
-
  private:
+  friend const Tensor& detail::key_of(const Source& source);
+  friend const std::optional<Variable>& detail::variable_in(const Source& source);
+
   Tensor tensor_;
   std::optional<Variable> variable_;
 };
@@ -33,11 +43,19 @@ class Sources {
   Sources(const std::vector<Variable>& variables) : list_(variables.begin(), variables.end()) {}
   Sources(const std::vector<Source>& sources) : list_(sources) {}
 
-  std::span<const Source> list() const { return list_; }
-
  private:
+  friend std::span<const Source> detail::list_of(const Sources& sources);
+
   std::vector<Source> list_;
 };
+
+namespace detail {
+
+inline const Tensor& key_of(const Source& source) { return source.tensor_; }
+inline const std::optional<Variable>& variable_in(const Source& source) { return source.variable_; }
+inline std::span<const Source> list_of(const Sources& sources) { return sources.list_; }
+
+}  // namespace detail
 
 /// What a derivative is when the target does not depend on the source.
 enum class Unconnected : std::uint8_t {

@@ -89,19 +89,21 @@ auto hessian(Function function) {
 /// The result at `at`, and `cotangent` times the Jacobian there, by reverse mode.
 template <class Function>
 auto vjp(Function function, const Arguments& at, const Tensor& cotangent) {
-  return detail::per_argument<Function>(detail::vjp_of(detail::on_list("vjp", function), at.list(), cotangent));
+  return detail::per_argument<Function>(
+      detail::vjp_of(detail::on_list("vjp", function), detail::list_of(at), cotangent));
 }
 
 /// The result at `at`, and the Jacobian there times `tangents`, by forward mode.
 template <class Function>
 ValueAnd<Tensor> jvp(Function function, const Arguments& at, const Arguments& tangents) {
-  return detail::jvp_of(detail::on_list("jvp", function), at.list(), tangents.list());
+  return detail::jvp_of(detail::on_list("jvp", function), detail::list_of(at), detail::list_of(tangents));
 }
 
 /// The Hessian of the sum of the result at `at`, times `directions`, at the cost of a few gradients.
 template <class Function>
 auto hvp(Function function, const Arguments& at, const Arguments& directions) {
-  return detail::per_argument<Function>(detail::hvp_of(detail::on_list("hvp", function), at.list(), directions.list()));
+  return detail::per_argument<Function>(
+      detail::hvp_of(detail::on_list("hvp", function), detail::list_of(at), detail::list_of(directions)));
 }
 
 }  // namespace tapegrad

@@ -13,6 +13,7 @@ namespace tapegrad {
 class Axis {
  public:
   constexpr Axis(detail::Integer auto axis) : value_(detail::saturated(axis)) {}
+  /// The number as it was given.
   constexpr std::int64_t value() const { return value_; }
 
  private:
@@ -38,10 +39,13 @@ class Axes {
     return axes;
   }
 
+  /// Whether it is `all()`, whose list is empty.
   bool is_all() const { return all_; }
+  /// The list, as it was given.
   std::size_t size() const { return list_.size(); }
   const std::int64_t* begin() const { return list_.begin(); }
   const std::int64_t* end() const { return list_.end(); }
+  /// Appends an axis.
   void push_back(Axis axis) { list_.push_back(axis.value()); }
 
  private:
@@ -62,6 +66,7 @@ class KeepDims {
   bool keep_;
 };
 
+/// Keeps the reduced axes.
 inline constexpr KeepDims keepdims(true);
 
 }  // namespace tapegrad

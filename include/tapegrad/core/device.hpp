@@ -16,7 +16,9 @@ class TAPEGRAD_API Device {
   /// The GPU numbered `index`. Throws a `DeviceError` if it, or the CUDA back end's library, is absent.
   static Device cuda(int index = 0);
 
+  /// Which kind of device it is.
   constexpr bool is_cpu() const { return index_ < 0; }
+  constexpr bool is_cuda() const { return index_ >= 0; }
   /// The number of a GPU, or 0 for the CPU.
   constexpr int index() const { return is_cpu() ? 0 : index_; }
 

@@ -14,6 +14,7 @@ namespace tapegrad {
 /// The type of a tensor's elements. New ones are appended.
 enum class DType : std::uint8_t { float32, float64, int32, int64, uint8, boolean };
 
+/// The dtypes, by their short names.
 inline constexpr DType float32 = DType::float32;
 inline constexpr DType float64 = DType::float64;
 inline constexpr DType int32 = DType::int32;

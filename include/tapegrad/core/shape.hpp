@@ -17,6 +17,7 @@ inline constexpr int max_rank = 8;
 /// A tensor's length along each axis, written as a braced list of integers.
 class TAPEGRAD_API Shape {
  public:
+  /// The type of a length.
   using value_type = std::int64_t;
 
   constexpr Shape() = default;
@@ -43,6 +44,7 @@ class TAPEGRAD_API Shape {
   std::int64_t operator[](detail::Integer auto axis) const { return lengths_[position(axis)]; }
   std::int64_t& operator[](detail::Integer auto axis) { return lengths_[position(axis)]; }
 
+  /// The lengths, from the first axis on.
   const std::int64_t* begin() const { return lengths_.data(); }
   const std::int64_t* end() const { return lengths_.data() + rank_; }
 
@@ -59,6 +61,8 @@ class TAPEGRAD_API Shape {
     }
     return true;
   }
+  // Write `Shape{n}` for one axis, or compare the size.
+  friend bool operator==(const Shape& shape, detail::Integer auto length) = delete;
 
  private:
   std::size_t position(detail::Integer auto axis) const {

@@ -93,9 +93,13 @@ class TAPEGRAD_API Tensor {
   /// Whether it holds a value.
   bool defined() const { return block_ != nullptr; }
 
+  /// The type of its elements. Like all that follows, it throws a `ValueError` for an undefined tensor.
   DType dtype() const { return block().dtype; }
+  /// Where its elements are.
   Device device() const { return block().device; }
-  const Shape& shape() const { return block().shape; }
+  /// Its length along each axis.
+  const Shape& shape() const& { return block().shape; }
+  Shape shape() const&& { return block().shape; }  // a copy, which outlives the temporary in a range-for
   /// The number of axes.
   int rank() const { return static_cast<int>(shape().size()); }
   /// The number of elements.

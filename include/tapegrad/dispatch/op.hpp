@@ -18,6 +18,7 @@ namespace tapegrad {
 /// Which values of a call its derivative needs. Combine them with `|`. Inputs that are not floating are always kept.
 enum class Keeps : std::uint8_t { nothing = 0, first = 1, second = 2, third = 4, inputs = 15, output = 16, all = 31 };
 
+/// What either keeps.
 constexpr Keeps operator|(Keeps a, Keeps b) { return Keeps(static_cast<unsigned>(a) | static_cast<unsigned>(b)); }
 
 class OpCall;
@@ -73,11 +74,9 @@ struct Port {
 /// One call of an op, as its derivative rules see it.
 class TAPEGRAD_API OpCall {
  public:
-  OpCall(const detail::OpDefinition& op, const void* attributes, std::span<const detail::Port> inputs,
-         std::span<const detail::Port> outputs, std::uint32_t pass)
-      : op_(&op), attributes_(attributes), inputs_(inputs), outputs_(outputs), pass_(pass) {}
-
+  /// The name of the op.
   std::string_view name() const { return op_->name; }
+  /// How many inputs and outputs the call had.
   std::size_t input_count() const { return inputs_.size(); }
   std::size_t output_count() const { return outputs_.size(); }
 
@@ -99,6 +98,10 @@ class TAPEGRAD_API OpCall {
  private:
   friend struct detail::OpCallAccess;
 
+  OpCall(const detail::OpDefinition& op, const void* attributes, std::span<const detail::Port> inputs,
+         std::span<const detail::Port> outputs, std::uint32_t pass)
+      : op_(&op), attributes_(attributes), inputs_(inputs), outputs_(outputs), pass_(pass) {}
+
   const Tensor& kept(std::span<const detail::Port> ports, std::size_t index, const char* side) const {
     if (index >= ports.size() || !ports[index].kept.defined()) refuse(side, index, ports.size());
     return ports[index].kept;
@@ -119,6 +122,10 @@ class TAPEGRAD_API OpCall {
 namespace detail {
 
 struct OpCallAccess {
+  static OpCall make(const OpDefinition& op, const void* attributes, std::span<const Port> inputs,
+                     std::span<const Port> outputs, std::uint32_t pass) {
+    return {op, attributes, inputs, outputs, pass};
+  }
   static const OpDefinition& op(const OpCall& call) { return *call.op_; }
   static const void* attributes(const OpCall& call) { return call.attributes_; }
   static std::span<const Port> inputs(const OpCall& call) { return call.inputs_; }

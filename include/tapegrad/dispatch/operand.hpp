@@ -8,6 +8,10 @@
 
 namespace tapegrad {
 
+namespace detail {
+struct OperandAccess;
+}
+
 /// A parameter that takes a tensor, a variable, which is read, or a C++ number, which takes the dtype of the tensor
 /// beside it. It refers to its argument, so it must not outlive the call.
 class TAPEGRAD_API Operand {
@@ -22,6 +26,7 @@ class TAPEGRAD_API Operand {
   Operand& operator=(const Operand&) = delete;
   ~Operand() = default;
 
+  /// Whether it is a C++ number.
   bool is_number() const { return tensor_ == nullptr; }
   /// The number, if `is_number()`.
   const Scalar& number() const { return number_; }
@@ -31,10 +36,10 @@ class TAPEGRAD_API Operand {
   const Tensor& beside(const Tensor& partner, std::string_view op) const {
     return is_number() ? convert(partner, op) : *tensor_;
   }
-  /// The tensor if the caller has no more use for it, or else null.
-  Tensor* expiring() const { return expiring_; }
 
  private:
+  friend struct detail::OperandAccess;
+
   const Tensor& convert(const Tensor& partner, std::string_view op) const;
 
   const Tensor* tensor_ = nullptr;

@@ -4,6 +4,7 @@
 #include <iosfwd>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include <tapegrad/core/tensor.hpp>
 
@@ -37,6 +38,16 @@ class TAPEGRAD_API Variable {
   Tensor value() const;
   operator Tensor() const { return value(); }
 
+  /// Reads it, and converts as a tensor does.
+  template <detail::Arithmetic T>
+  T item() const {
+    return value().item<T>();
+  }
+  template <detail::Arithmetic T>
+  std::vector<T> to_vector() const {
+    return value().to_vector<T>();
+  }
+
   /// Replaces the value. A number fills the whole variable. No update is differentiated.
   void assign(const Operand& value) const;
   /// Adds `change`, which must broadcast to the variable's shape. It works in place unless a snapshot is alive, as one
@@ -50,11 +61,13 @@ class TAPEGRAD_API Variable {
   /// Whether both handles name one variable.
   bool is(const Variable& other) const { return state_ == other.state_; }
 
+  /// Those of its value, which never change. Asking is not a read.
   DType dtype() const;
   Device device() const;
   const Shape& shape() const;
   int rank() const { return static_cast<int>(shape().size()); }
   std::int64_t size() const;
+  /// The options that it was made with.
   bool trainable() const;
   const std::string& name() const;
 

@@ -18,6 +18,8 @@ using PartialShape = std::optional<std::vector<std::int64_t>>;
 
 namespace detail {
 
+struct AttributesAccess;
+
 /// An element type as a file states it. There are more of them than dtypes.
 enum class ElementType : std::uint8_t {
   float16,
@@ -50,10 +52,12 @@ using Attribute = std::variant<std::monostate, bool, std::int64_t, double, std::
 
 /// The settings that a model file gives one use of an op. Files omit those that are at their default, so each getter
 /// takes a fallback. One that is missing without a fallback, or has another type, is an error.
-class TAPEGRAD_API Attributes {
+class TAPEGRAD_API OpAttributes {
  public:
+  /// Whether the file gives it.
   bool has(std::string_view name) const { return values_.contains(name); }
 
+  /// A setting of one value.
   bool flag(std::string_view name, std::optional<bool> fallback = {}) const;
   std::int64_t integer(std::string_view name, std::optional<std::int64_t> fallback = {}) const;
   double real(std::string_view name, std::optional<double> fallback = {}) const;
@@ -68,7 +72,9 @@ class TAPEGRAD_API Attributes {
   std::vector<double> reals(std::string_view name) const;
   std::vector<std::string> texts(std::string_view name) const;
 
- protected:
+ private:
+  friend struct detail::AttributesAccess;
+
   std::map<std::string, detail::Attribute, std::less<>> values_;
 };
 

@@ -47,9 +47,9 @@ struct TensorSpec {
 };
 
 /// Computes an op of one's own from its inputs. Written in tapegrad's ops, it needs no derivative.
-using OpHandler = std::function<std::vector<Tensor>(const std::vector<Tensor>& inputs, const Attributes& attributes)>;
+using OpHandler = std::function<std::vector<Tensor>(const std::vector<Tensor>& inputs, const OpAttributes& attributes)>;
 
-struct LoadOptions {
+struct LoadModelOptions {
   /// The signature to call: by default "serving_default", or the only one.
   std::string signature = {};
   /// The tags of the SavedModel's graph to load: by default {"serve"}, or those of the only graph.
@@ -61,7 +61,7 @@ struct LoadOptions {
 };
 
 /// The part of a model to run. A name is a key of the signature or the name of any tensor in the outermost graph.
-struct Selection {
+struct ModelSelection {
   /// By default, those of the model.
   std::vector<std::string> inputs = {};
   std::vector<std::string> outputs = {};
@@ -102,7 +102,7 @@ class TAPEGRAD_API Model {
   /// Another signature, on the same variables.
   Model signature(std::string_view key) const;
   /// A model with just these inputs and outputs, in this order, on the same variables.
-  Model select(const Selection& selection) const;
+  Model select(const ModelSelection& selection) const;
 
   /// The variables that the file's signatures use, each under a name of its own.
   std::vector<Variable> variables() const;
@@ -121,7 +121,7 @@ class TAPEGRAD_API Model {
   Model clone() const;
 
  private:
-  friend TAPEGRAD_API Model load_model(const std::filesystem::path& path, const LoadOptions& options);
+  friend TAPEGRAD_API Model load_model(const std::filesystem::path& path, const LoadModelOptions& options);
   friend TAPEGRAD_API std::string to_string(const Model& model);
   friend TAPEGRAD_API Model detail::with_constant_weights(const Model& model);
 
@@ -133,7 +133,7 @@ class TAPEGRAD_API Model {
 
 /// Loads an ONNX file, or a SavedModel from its folder or from the `saved_model.pb` in it. It reads nothing outside the
 /// model's folder.
-TAPEGRAD_API Model load_model(const std::filesystem::path& path, const LoadOptions& options = {});
+TAPEGRAD_API Model load_model(const std::filesystem::path& path, const LoadModelOptions& options = {});
 
 /// The signatures with their inputs and outputs, and the count of parameters.
 TAPEGRAD_API std::string to_string(const Model& model);

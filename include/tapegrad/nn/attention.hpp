@@ -21,23 +21,25 @@ struct MultiHeadAttentionOptions {
   std::optional<std::int64_t> key_features = {};
   /// The last axis of the result, by default `features`.
   std::optional<std::int64_t> output_features = {};
+  /// Whether it adds a bias.
   bool use_bias = true;
   /// It is asked for each kernel as a matrix, with the heads side by side.
   Initializer kernel_initializer = initializers::glorot_uniform();
   Initializer bias_initializer = zeros;
+  /// The floating dtype of the weights.
   DType dtype = float32;
 };
 
 struct MultiHeadAttentionCallOptions {
   /// What is attended to, `[batch, keys, value_features]`: by default the query itself.
-  std::optional<Tensor> value = {};
+  Tensor value = {};
   /// What the query is compared with, `[batch, keys, key_features]`: by default the value.
-  std::optional<Tensor> key = {};
+  Tensor key = {};
   /// Broadcasts to `[batch, queries, keys]`, or with four axes to `[batch, heads, queries, keys]`. A boolean one is
   /// true where a query may see a key; a floating one is added to the scaled scores.
-  std::optional<Tensor> mask = {};
+  Tensor mask = {};
   /// Boolean `[batch, keys]`, false at padding that no query may see.
-  std::optional<Tensor> key_mask = {};
+  Tensor key_mask = {};
 };
 
 /// `attention` between learned projections for each head, from `[batch, queries, features]` to
@@ -51,6 +53,7 @@ class TAPEGRAD_API MultiHeadAttention : public Module<MultiHeadAttention> {
       visit("bias", bias);
     }
 
+    /// The weights, with a bias unless `use_bias` is false.
     Variable kernel;
     std::optional<Variable> bias;
   };

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 
+#include <tapegrad/core/detail/named_only.hpp>
 #include <tapegrad/nn/initializers.hpp>
 #include <tapegrad/nn/module.hpp>
 #include <tapegrad/ops/convolution.hpp>
@@ -12,13 +13,17 @@ namespace tapegrad::nn {
 
 /// The first four are as for `conv2d`.
 struct ConvOptions {
+  detail::NamedOnly named_only = {};
   PerAxis stride = 1;
   Padding padding = Padding::valid;
   PerAxis dilation = 1;
   std::int64_t groups = 1;
+  /// Whether it adds a bias.
   bool use_bias = true;
+  /// What gives the weights their first values.
   Initializer kernel_initializer = initializers::glorot_uniform();
   Initializer bias_initializer = zeros;
+  /// The floating dtype of the weights.
   DType dtype = float32;
 };
 
@@ -34,7 +39,7 @@ class TAPEGRAD_API Conv1D : public Module<Conv1D> {
   std::optional<Variable> bias;  ///< `[outputs]`
 
  private:
-  ConvolutionOptions options_;
+  tapegrad::ConvOptions options_;
 };
 
 /// `conv2d(x, kernel) + bias`, from `x[batch, height, width, inputs]` to `outputs` channels.
@@ -49,20 +54,24 @@ class TAPEGRAD_API Conv2D : public Module<Conv2D> {
   std::optional<Variable> bias;  ///< `[outputs]`
 
  private:
-  ConvolutionOptions options_;
+  tapegrad::ConvOptions options_;
 };
 
 /// The first three are those of the convolution that is transposed.
 struct ConvTransposeOptions {
+  detail::NamedOnly named_only = {};
   PerAxis stride = 1;
   Padding padding = Padding::valid;
   PerAxis dilation = 1;
   /// Added to the lengths of the result, and less than the stride. Without it, `Padding::same` multiplies the lengths
   /// by the stride, and `Padding::valid` at least does.
   PerAxis output_padding = {};
+  /// Whether it adds a bias.
   bool use_bias = true;
+  /// What gives the weights their first values.
   Initializer kernel_initializer = initializers::glorot_uniform();
   Initializer bias_initializer = zeros;
+  /// The floating dtype of the weights.
   DType dtype = float32;
 };
 
@@ -81,7 +90,7 @@ class TAPEGRAD_API Conv2DTranspose : public Module<Conv2DTranspose> {
  private:
   PerAxis output_size(const Tensor& x) const;
 
-  ConvolutionOptions options_;
+  tapegrad::ConvOptions options_;
   PerAxis output_padding_;
 };
 

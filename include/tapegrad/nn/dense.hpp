@@ -9,9 +9,12 @@
 namespace tapegrad::nn {
 
 struct DenseOptions {
+  /// Whether it adds a bias.
   bool use_bias = true;
+  /// What gives the weights their first values.
   Initializer kernel_initializer = initializers::glorot_uniform();
   Initializer bias_initializer = zeros;
+  /// The floating dtype of the weights.
   DType dtype = float32;
 };
 

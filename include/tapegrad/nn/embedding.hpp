@@ -8,7 +8,9 @@
 namespace tapegrad::nn {
 
 struct EmbeddingOptions {
+  /// What gives the table its first values.
   Initializer embeddings_initializer = initializers::uniform();
+  /// The floating dtype of the weights.
   DType dtype = float32;
 };
 

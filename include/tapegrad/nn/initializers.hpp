@@ -19,8 +19,10 @@ namespace initializers {
 TAPEGRAD_API Initializer constant(double value);
 
 struct UniformOptions {
+  /// The ends of the range.
   double low = -0.05;
   double high = 0.05;
+  /// What to draw from, if not the default generator.
   std::optional<random::Generator> generator = {};
 };
 
@@ -28,8 +30,10 @@ struct UniformOptions {
 TAPEGRAD_API Initializer uniform(const UniformOptions& options = {});
 
 struct NormalOptions {
+  /// The parameters of the distribution.
   double mean = 0;
   double stddev = 0.05;
+  /// What to draw from, if not the default generator.
   std::optional<random::Generator> generator = {};
 };
 
@@ -42,6 +46,7 @@ TAPEGRAD_API Initializer truncated_normal(const NormalOptions& options = {});
 struct GainOptions {
   /// Multiplies every number.
   double gain = 1;
+  /// What to draw from, if not the default generator.
   std::optional<random::Generator> generator = {};
 };
 
@@ -64,6 +69,7 @@ TAPEGRAD_API Initializer lecun_normal(const GainOptions& options = {});
 TAPEGRAD_API Initializer orthogonal(const GainOptions& options = {});
 
 struct IdentityOptions {
+  /// What is on the diagonal.
   double gain = 1;
 };
 

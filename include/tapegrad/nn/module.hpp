@@ -19,6 +19,7 @@ namespace nn {
 /// What a module is called for. In inference it changes nothing and draws no random numbers.
 enum class Mode : bool { inference, training };
 
+/// The modes, by their short names.
 inline constexpr Mode inference = Mode::inference;
 inline constexpr Mode training = Mode::training;
 
@@ -118,7 +119,8 @@ class TAPEGRAD_API Members {
   detail::MemberVisitor& visitor_;
 };
 
-/// The base of a module, which lists its state in `void members(Members& visit)`. A copy names the same variables.
+/// The base of a module, which lists its state in `void members(Members& visit)`. A copy names the same variables,
+/// though rebinding a member of one copy leaves the others as they were.
 template <class Derived>
 class Module {
  public:

@@ -10,11 +10,14 @@
 namespace tapegrad::nn {
 
 struct NormalizationOptions {
+  /// What is added under the root, to keep it from zero.
   double epsilon = 1e-3;
   bool center = true;  ///< whether it has `beta`
   bool scale = true;   ///< whether it has `gamma`
+  /// What gives the weights their first values.
   Initializer beta_initializer = zeros;
   Initializer gamma_initializer = ones;
+  /// The floating dtype of the weights.
   DType dtype = float32;
 };
 
@@ -49,8 +52,11 @@ class TAPEGRAD_API GroupNorm : public Module<GroupNorm> {
 };
 
 struct RMSNormOptions {
+  /// What is added under the root, to keep it from zero.
   double epsilon = 1e-6;
+  /// What gives the weights their first values.
   Initializer scale_initializer = ones;
+  /// The floating dtype of the weights.
   DType dtype = float32;
 };
 
@@ -71,11 +77,14 @@ class TAPEGRAD_API RMSNorm : public Module<RMSNorm> {
 struct BatchNormOptions {
   /// The share of a moving statistic that an update keeps.
   double momentum = 0.99;
+  /// What is added under the root, to keep it from zero.
   double epsilon = 1e-3;
   bool center = true;  ///< whether it has `beta`
   bool scale = true;   ///< whether it has `gamma`
+  /// What gives the weights their first values.
   Initializer beta_initializer = zeros;
   Initializer gamma_initializer = ones;
+  /// The floating dtype of the weights.
   DType dtype = float32;
 };
 

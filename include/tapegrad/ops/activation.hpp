@@ -19,37 +19,37 @@ TAPEGRAD_API Tensor softplus(Tensor x);
 TAPEGRAD_API Tensor silu(Tensor x);
 
 /// `log(sigmoid(x))`, without underflow.
-TAPEGRAD_API Tensor log_sigmoid(const Tensor& x);
+TAPEGRAD_API Tensor log_sigmoid(Tensor x);
 
 /// `x * tanh(softplus(x))`.
-TAPEGRAD_API Tensor mish(const Tensor& x);
+TAPEGRAD_API Tensor mish(Tensor x);
 
 /// `elu` with the scale and alpha that keep activations at mean 0 and variance 1.
-TAPEGRAD_API Tensor selu(const Tensor& x);
+TAPEGRAD_API Tensor selu(Tensor x);
 
 /// `clip(x, 0, 6)`, with a slope of 0 at 0 and at 6.
-TAPEGRAD_API Tensor relu6(const Tensor& x);
+TAPEGRAD_API Tensor relu6(Tensor x);
 
 /// `relu6(x + 3) / 6`.
-TAPEGRAD_API Tensor hard_sigmoid(const Tensor& x);
+TAPEGRAD_API Tensor hard_sigmoid(Tensor x);
 
 /// `x * hard_sigmoid(x)`, also known as hard swish.
-TAPEGRAD_API Tensor hard_silu(const Tensor& x);
+TAPEGRAD_API Tensor hard_silu(Tensor x);
 
 /// `clip(x, -1, 1)`.
-TAPEGRAD_API Tensor hard_tanh(const Tensor& x);
+TAPEGRAD_API Tensor hard_tanh(Tensor x);
 
 /// `x / (1 + abs(x))`.
-TAPEGRAD_API Tensor softsign(const Tensor& x);
+TAPEGRAD_API Tensor softsign(Tensor x);
 
 /// 0 up to -1, `x` from 1 on, and `square(x + 1) / 4` between.
-TAPEGRAD_API Tensor sparse_plus(const Tensor& x);
+TAPEGRAD_API Tensor sparse_plus(Tensor x);
 
 /// 0 up to -1, 1 from 1 on, and `(x + 1) / 2` between.
-TAPEGRAD_API Tensor sparse_sigmoid(const Tensor& x);
+TAPEGRAD_API Tensor sparse_sigmoid(Tensor x);
 
 /// `x - tanh(x)`.
-TAPEGRAD_API Tensor tanh_shrink(const Tensor& x);
+TAPEGRAD_API Tensor tanh_shrink(Tensor x);
 
 /// `x` where it is above `limit`, and `value` elsewhere.
 TAPEGRAD_API Tensor threshold(const Tensor& x, double limit, double value);

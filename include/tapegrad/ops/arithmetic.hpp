@@ -64,6 +64,7 @@ TAPEGRAD_API Tensor copysign(const Operand& a, const Operand& b);
 /// The floating number next to `a` in the direction of `b`. Its slope is 1 by `a` and 0 by `b`.
 TAPEGRAD_API Tensor nextafter(const Operand& a, const Operand& b);
 
+/// The functions above, as operators.
 inline Tensor operator+(const Operand& a, const Operand& b) { return add(a, b); }
 inline Tensor operator-(const Operand& a, const Operand& b) { return subtract(a, b); }
 inline Tensor operator*(const Operand& a, const Operand& b) { return multiply(a, b); }
@@ -72,7 +73,7 @@ inline Tensor operator%(const Operand& a, const Operand& b) { return remainder(a
 inline Tensor operator+(const Tensor& x) { return positive(x); }
 inline Tensor operator-(Tensor x) { return negative(std::move(x)); }
 
-/// These rebind `a` to the result. Its other copies keep their value.
+/// These rebind `a` to the result. Its other copies keep their value, and so does `a` if the op throws.
 inline Tensor& operator+=(Tensor& a, const Operand& b) { return a = add(std::move(a), b); }
 inline Tensor& operator-=(Tensor& a, const Operand& b) { return a = subtract(std::move(a), b); }
 inline Tensor& operator*=(Tensor& a, const Operand& b) { return a = multiply(std::move(a), b); }

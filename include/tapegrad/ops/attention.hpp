@@ -10,7 +10,7 @@ namespace tapegrad {
 struct AttentionOptions {
   /// Broadcasts to `[batch, heads, queries, keys]`. A boolean one is true where a query may see a key; a floating one
   /// is added to the scaled scores.
-  std::optional<Tensor> mask = {};
+  Tensor mask = {};
   /// Whether query i sees only keys 0 to i, counting both from the start even if their numbers differ.
   bool causal = false;
   /// What multiplies the scores, by default `1 / sqrt(features)`.

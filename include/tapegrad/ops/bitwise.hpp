@@ -25,6 +25,7 @@ TAPEGRAD_API Tensor bitwise_left_shift(const Operand& x, const Operand& count);
 /// The integer `x` over 2 to the `count`, rounded down. A count below 0 or past the last bit shifts every bit out.
 TAPEGRAD_API Tensor bitwise_right_shift(const Operand& x, const Operand& count);
 
+/// The functions above, as operators.
 inline Tensor operator&(const Operand& a, const Operand& b) { return bitwise_and(a, b); }
 inline Tensor operator|(const Operand& a, const Operand& b) { return bitwise_or(a, b); }
 inline Tensor operator^(const Operand& a, const Operand& b) { return bitwise_xor(a, b); }

@@ -37,6 +37,7 @@ TAPEGRAD_API Tensor signbit(Tensor x);
 /// never reaches a derivative, even if it is infinite or NaN.
 TAPEGRAD_API Tensor where(const Tensor& condition, const Operand& a, const Operand& b);
 
+/// The functions above, as operators. `&&` and `||` evaluate both sides.
 inline Tensor operator==(const Operand& a, const Operand& b) { return equal(a, b); }
 inline Tensor operator!=(const Operand& a, const Operand& b) { return not_equal(a, b); }
 inline Tensor operator<(const Operand& a, const Operand& b) { return less(a, b); }

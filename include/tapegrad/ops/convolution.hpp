@@ -3,12 +3,14 @@
 
 #include <cstdint>
 
+#include <tapegrad/core/detail/named_only.hpp>
 #include <tapegrad/core/tensor.hpp>
 #include <tapegrad/ops/window.hpp>
 
 namespace tapegrad {
 
-struct ConvolutionOptions {
+struct ConvOptions {
+  detail::NamedOnly named_only = {};
   /// The distance between windows.
   PerAxis stride = 1;
   /// The zeros around the input.
@@ -20,16 +22,18 @@ struct ConvolutionOptions {
 };
 
 /// Convolves `x[batch, width, in]` with `kernel[width, in / groups, out]`.
-TAPEGRAD_API Tensor conv1d(const Tensor& x, const Tensor& kernel, const ConvolutionOptions& options = {});
+TAPEGRAD_API Tensor conv1d(const Tensor& x, const Tensor& kernel, const ConvOptions& options = {});
 
 /// Convolves `x[batch, height, width, in]` with `kernel[height, width, in / groups, out]`.
-TAPEGRAD_API Tensor conv2d(const Tensor& x, const Tensor& kernel, const ConvolutionOptions& options = {});
+TAPEGRAD_API Tensor conv2d(const Tensor& x, const Tensor& kernel, const ConvOptions& options = {});
 
 /// Convolves `x[batch, depth, height, width, in]` with `kernel[depth, height, width, in / groups, out]`.
-TAPEGRAD_API Tensor conv3d(const Tensor& x, const Tensor& kernel, const ConvolutionOptions& options = {});
+TAPEGRAD_API Tensor conv3d(const Tensor& x, const Tensor& kernel, const ConvOptions& options = {});
 
 /// The options of the convolution that is transposed, and the size of its input.
-struct TransposedConvolutionOptions {
+struct ConvTransposeOptions {
+  detail::NamedOnly named_only = {};
+  /// As in `ConvOptions`.
   PerAxis stride = 1;
   Padding padding = Padding::valid;
   PerAxis dilation = 1;
@@ -40,15 +44,12 @@ struct TransposedConvolutionOptions {
 };
 
 /// The transpose of `conv1d` with the same kernel, from `x[batch, width, out]` to `in` channels.
-TAPEGRAD_API Tensor conv1d_transpose(const Tensor& x, const Tensor& kernel,
-                                     const TransposedConvolutionOptions& options = {});
+TAPEGRAD_API Tensor conv1d_transpose(const Tensor& x, const Tensor& kernel, const ConvTransposeOptions& options = {});
 
 /// The transpose of `conv2d` with the same kernel, from `x[batch, height, width, out]` to `in` channels.
-TAPEGRAD_API Tensor conv2d_transpose(const Tensor& x, const Tensor& kernel,
-                                     const TransposedConvolutionOptions& options = {});
+TAPEGRAD_API Tensor conv2d_transpose(const Tensor& x, const Tensor& kernel, const ConvTransposeOptions& options = {});
 
 /// The transpose of `conv3d` with the same kernel, from `x[batch, depth, height, width, out]` to `in` channels.
-TAPEGRAD_API Tensor conv3d_transpose(const Tensor& x, const Tensor& kernel,
-                                     const TransposedConvolutionOptions& options = {});
+TAPEGRAD_API Tensor conv3d_transpose(const Tensor& x, const Tensor& kernel, const ConvTransposeOptions& options = {});
 
 }  // namespace tapegrad

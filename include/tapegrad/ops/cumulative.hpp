@@ -22,6 +22,7 @@ TAPEGRAD_API Tensor cumsum(const Tensor& x, Axis axis, CumulativeOptions options
 TAPEGRAD_API Tensor cumprod(const Tensor& x, Axis axis, CumulativeOptions options = {});
 
 struct DiffOptions {
+  /// The axis along which neighbours lie.
   Axis axis = -1;
   /// How many times the difference is taken.
   std::int64_t n = 1;

@@ -10,6 +10,7 @@ namespace tapegrad {
 struct DropoutOptions {
   /// The shape of the mask, which must broadcast to that of `x`. Elements along an axis of length 1 share their fate.
   std::optional<Shape> noise_shape = {};
+  /// What to draw from, if not the default generator.
   std::optional<random::Generator> generator = {};
 };
 

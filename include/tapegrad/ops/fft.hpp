@@ -12,6 +12,7 @@ namespace tapegrad {
 struct FftOptions {
   /// The length of the signal. The input is cut, or padded with zeros, at its end to suit it.
   std::optional<std::int64_t> length = std::nullopt;
+  /// The axis along which the signal runs.
   Axis axis = -1;
 };
 
@@ -27,5 +28,8 @@ TAPEGRAD_API Spectrum rfft(const Tensor& x, const FftOptions& options = {});
 /// The inverse of `rfft`. Unless it is given, the length is `2 * (frequencies - 1)`. The imaginary parts that a real
 /// signal cannot have, at frequencies 0 and `length / 2`, are ignored.
 TAPEGRAD_API Tensor irfft(const Tensor& real, const Tensor& imag, const FftOptions& options = {});
+inline Tensor irfft(const Spectrum& spectrum, const FftOptions& options = {}) {
+  return irfft(spectrum.real, spectrum.imag, options);
+}
 
 }  // namespace tapegrad

@@ -33,6 +33,7 @@ TAPEGRAD_API Tensor inv(const Tensor& a);
 /// The determinant. Its derivatives of every order are right at singular matrices too.
 TAPEGRAD_API Tensor det(const Tensor& a);
 
+/// What `slogdet` gives.
 struct SlogdetResult {
   Tensor sign;
   Tensor logabsdet;
@@ -45,6 +46,7 @@ TAPEGRAD_API SlogdetResult slogdet(const Tensor& a);
 /// It is an error if that is not positive definite.
 TAPEGRAD_API Tensor cholesky(const Tensor& a);
 
+/// What `qr` gives.
 struct QrResult {
   Tensor q;
   Tensor r;
@@ -54,6 +56,7 @@ struct QrResult {
 /// number on its diagonal, where `k` is the smaller of `m` and `n`.
 TAPEGRAD_API QrResult qr(const Tensor& a);
 
+/// What `eigh` gives.
 struct EighResult {
   Tensor eigenvalues;
   Tensor eigenvectors;
@@ -66,6 +69,7 @@ TAPEGRAD_API EighResult eigh(const Tensor& a);
 /// The eigenvalues of `eigh` alone.
 TAPEGRAD_API Tensor eigvalsh(const Tensor& a);
 
+/// What `svd` gives.
 struct SvdResult {
   Tensor u;
   Tensor s;

@@ -30,7 +30,9 @@ TAPEGRAD_API Tensor sigmoid_cross_entropy(const Tensor& logits, const Tensor& ta
 struct SoftmaxFocalOptions {
   /// What multiplies the loss.
   double alpha = 0.25;
+  /// How much less a likely answer counts.
   double gamma = 2;
+  /// As in `CrossEntropyOptions`.
   double label_smoothing = 0;
 };
 
@@ -41,7 +43,9 @@ TAPEGRAD_API Tensor softmax_focal_cross_entropy(const Tensor& logits, const Tens
 struct SigmoidFocalOptions {
   /// If given, the weight of a target of 1. A target of 0 then weighs `1 - alpha`.
   std::optional<double> alpha = {};
+  /// How much less a likely answer counts.
   double gamma = 2;
+  /// As in `CrossEntropyOptions`.
   double label_smoothing = 0;
 };
 

@@ -1,19 +1,24 @@
 // Norms of floating tensors, and clipping by them. Nothing overflows or underflows on the way to a result that fits.
 #pragma once
 
+#include <concepts>
 #include <vector>
 
 #include <tapegrad/core/axes.hpp>
+#include <tapegrad/core/detail/named_only.hpp>
 #include <tapegrad/core/tensor.hpp>
+#include <tapegrad/dispatch/variable.hpp>
 
 namespace tapegrad {
 
 struct NormOptions {
+  detail::NamedOnly named_only = {};
   /// The p of `sum(|x|^p)^(1/p)`. Infinity picks the largest magnitude, minus infinity the least, and 0 counts
   /// nonzeros.
   double order = 2;
   /// The elements along these axes form one vector, so order 2 over two axes is the Frobenius norm.
   Axes axes = Axes::all();
+  /// Whether those axes stay, with length 1.
   bool keepdims = false;
 };
 
@@ -31,8 +36,13 @@ TAPEGRAD_API Tensor clip_by_norm(const Tensor& x, double max_norm, const ClipByN
 
 /// The Euclidean norm of all the elements of the defined `tensors`. It is float64 if any of them is, or else float32.
 TAPEGRAD_API Tensor global_norm(const std::vector<Tensor>& tensors);
+template <std::same_as<Variable> Item>
+Tensor global_norm(const std::vector<Item>& variables) {
+  return global_norm(std::vector<Tensor>(variables.begin(), variables.end()));
+}
 
-struct ClippedTensors {
+/// What `clip_by_global_norm` gives.
+struct ClipByGlobalNormResult {
   std::vector<Tensor> tensors;
   /// The global norm from before clipping.
   Tensor norm;
@@ -40,6 +50,6 @@ struct ClippedTensors {
 
 /// Scales `tensors` by one factor, so that their global norm is at most `max_norm`. Undefined ones stay undefined. If
 /// the norm is not finite, every element becomes NaN.
-TAPEGRAD_API ClippedTensors clip_by_global_norm(const std::vector<Tensor>& tensors, double max_norm);
+TAPEGRAD_API ClipByGlobalNormResult clip_by_global_norm(const std::vector<Tensor>& tensors, double max_norm);
 
 }  // namespace tapegrad

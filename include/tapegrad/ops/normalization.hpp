@@ -6,12 +6,16 @@
 #include <cstdint>
 
 #include <tapegrad/core/axes.hpp>
+#include <tapegrad/core/detail/named_only.hpp>
 #include <tapegrad/dispatch/operand.hpp>
 
 namespace tapegrad {
 
 struct LayerNormOptions {
+  detail::NamedOnly named_only = {};
+  /// The elements along these axes share their statistics.
   Axes axes = -1;
+  /// What is added under the root, to keep it from zero.
   double epsilon = 1e-3;
 };
 
@@ -19,17 +23,22 @@ struct LayerNormOptions {
 TAPEGRAD_API Tensor layer_norm(const Tensor& x, const Operand& scale, const Operand& offset,
                                const LayerNormOptions& options = {});
 
-struct RmsNormOptions {
+struct RMSNormOptions {
+  detail::NamedOnly named_only = {};
+  /// The elements along these axes share their statistics.
   Axes axes = -1;
+  /// What is added under the root, to keep it from zero.
   double epsilon = 1e-6;
 };
 
 /// `x / sqrt(mean(square(x), axes) + epsilon) * scale`, with `scale` as for `layer_norm`.
-TAPEGRAD_API Tensor rms_norm(const Tensor& x, const Operand& scale, const RmsNormOptions& options = {});
+TAPEGRAD_API Tensor rms_norm(const Tensor& x, const Operand& scale, const RMSNormOptions& options = {});
 
 struct GroupNormOptions {
+  /// How many equal runs the channels are cut into.
   std::int64_t groups = 32;
   Axis axis = -1;  ///< of the channels
+  /// What is added under the root, to keep it from zero.
   double epsilon = 1e-3;
 };
 
@@ -40,6 +49,7 @@ TAPEGRAD_API Tensor group_norm(const Tensor& x, const Operand& scale, const Oper
 
 struct BatchNormOptions {
   Axis axis = -1;  ///< of the channels
+  /// What is added under the root, to keep it from zero.
   double epsilon = 1e-3;
 };
 
@@ -48,12 +58,12 @@ TAPEGRAD_API Tensor batch_norm(const Tensor& x, const Operand& scale, const Oper
                                const Operand& variance, const BatchNormOptions& options = {});
 
 /// A normalized batch, with the mean and the variance that each of its channels had.
-struct NormalizedBatch {
+struct BatchNormTrainingResult {
   Tensor output, mean, variance;
 };
 
 /// Normalizes each channel by its own statistics over all other axes. Derivatives flow through them.
-TAPEGRAD_API NormalizedBatch batch_norm_training(const Tensor& x, const Operand& scale, const Operand& offset,
-                                                 const BatchNormOptions& options = {});
+TAPEGRAD_API BatchNormTrainingResult batch_norm_training(const Tensor& x, const Operand& scale, const Operand& offset,
+                                                         const BatchNormOptions& options = {});
 
 }  // namespace tapegrad

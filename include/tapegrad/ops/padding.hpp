@@ -23,6 +23,7 @@ enum class PadMode : std::uint8_t {
 };
 
 struct PadOptions {
+  /// Where the new elements come from.
   PadMode mode = PadMode::constant;
   /// What `PadMode::constant` pads with.
   Scalar value = 0;

@@ -1,12 +1,14 @@
 // Reductions over windows of a floating `x[batch, spatial..., channels]`, one channel at a time.
 #pragma once
 
+#include <tapegrad/core/detail/named_only.hpp>
 #include <tapegrad/core/tensor.hpp>
 #include <tapegrad/ops/window.hpp>
 
 namespace tapegrad {
 
 struct PoolingOptions {
+  detail::NamedOnly named_only = {};
   /// The distance between windows, which is by default their size.
   PerAxis stride = {};
   /// Padding holds no values: a window reduces only the elements of `x` in it, and must have one.

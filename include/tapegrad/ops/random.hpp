@@ -42,9 +42,12 @@ TAPEGRAD_API Generator default_generator();
 TAPEGRAD_API void seed(std::uint64_t value);
 
 struct UniformOptions {
+  /// The ends of the range.
   double low = 0;
   double high = 1;
+  /// The floating dtype of the result.
   DType dtype = float32;
+  /// What to draw from, if not the default generator.
   std::optional<Generator> generator = {};
 };
 
@@ -53,9 +56,12 @@ TAPEGRAD_API Tensor uniform(const Shape& shape, const UniformOptions& options);
 inline Tensor uniform(const Shape& shape, DType dtype = float32) { return uniform(shape, {.dtype = dtype}); }
 
 struct NormalOptions {
+  /// The parameters of the distribution.
   double mean = 0;
   double stddev = 1;
+  /// The floating dtype of the result.
   DType dtype = float32;
+  /// What to draw from, if not the default generator.
   std::optional<Generator> generator = {};
 };
 
@@ -64,7 +70,9 @@ TAPEGRAD_API Tensor normal(const Shape& shape, const NormalOptions& options);
 inline Tensor normal(const Shape& shape, DType dtype = float32) { return normal(shape, {.dtype = dtype}); }
 
 struct RandintOptions {
+  /// The integer dtype of the result.
   DType dtype = int64;
+  /// What to draw from, if not the default generator.
   std::optional<Generator> generator = {};
 };
 

@@ -41,14 +41,16 @@ TAPEGRAD_API Tensor triu(const Tensor& x, std::int64_t offset = 0);
 TAPEGRAD_API Tensor diagonal(const Tensor& x, std::int64_t offset = 0);
 
 /// For each vector in the last axis of `x`, the square matrix with it as a diagonal and zeros elsewhere.
-TAPEGRAD_API Tensor diag(const Tensor& x, std::int64_t offset = 0);
+TAPEGRAD_API Tensor diag_embed(const Tensor& x, std::int64_t offset = 0);
 
+/// Which axis of a grid each vector runs along.
 enum class GridIndexing : std::uint8_t {
   xy,  ///< the first vector runs along axis 1 and the second along axis 0, as on a plot
   ij,  ///< vector `i` runs along axis `i`
 };
 
 struct MeshgridOptions {
+  /// Whether the first two axes are exchanged.
   GridIndexing indexing = GridIndexing::xy;
 };
 

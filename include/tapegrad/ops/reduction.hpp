@@ -1,4 +1,4 @@
-// Reductions over some axes, or over all by default.
+// Reductions over some axes, or over all by default. An empty list reduces nothing.
 #pragma once
 
 #include <tapegrad/core/axes.hpp>

@@ -20,12 +20,16 @@ enum class PixelAlignment : std::uint8_t {
 };
 
 struct ResizeOptions {
+  /// How a value is read between pixels.
   Interpolation method = Interpolation::bilinear;
+  /// Where the new pixels lie among the old.
   PixelAlignment alignment = PixelAlignment::half_pixel;
 };
 
 /// Resamples `x[..., height, width, channels]` to `size`, which is `{height, width}` or has a length for any other
 /// number of axes before the channels. It does not antialias.
 TAPEGRAD_API Tensor resize(const Tensor& x, const Shape& size, const ResizeOptions& options = {});
+// One number would resize the width alone, where a window of pooling serves every axis.
+void resize(const Tensor& x, detail::Integer auto size, const ResizeOptions& options = {}) = delete;
 
 }  // namespace tapegrad

@@ -4,12 +4,16 @@
 #include <cstdint>
 
 #include <tapegrad/core/axes.hpp>
+#include <tapegrad/core/detail/named_only.hpp>
 #include <tapegrad/core/tensor.hpp>
 
 namespace tapegrad {
 
 struct SortOptions {
+  detail::NamedOnly named_only = {};
+  /// The axis along which elements are compared.
   Axis axis = -1;
+  /// Whether the largest comes first.
   bool descending = false;
 };
 
@@ -22,18 +26,22 @@ TAPEGRAD_API Tensor argsort(const Tensor& x, SortOptions options = {});
 inline Tensor argsort(const Tensor& x, Axis axis) { return argsort(x, SortOptions{.axis = axis}); }
 
 struct TopKOptions {
+  detail::NamedOnly named_only = {};
+  /// The axis along which elements are compared.
   Axis axis = -1;
   /// If false, the smallest elements are taken, in rising order.
   bool largest = true;
 };
 
-struct TopK {
+/// What `top_k` gives.
+struct TopKResult {
   Tensor values;
   /// Where the values were along the axis, as int64.
   Tensor indices;
 };
 
 /// The `k` largest elements, in falling order. A tie goes to the lower index.
-TAPEGRAD_API TopK top_k(const Tensor& x, std::int64_t k, TopKOptions options = {});
+TAPEGRAD_API TopKResult top_k(const Tensor& x, std::int64_t k, TopKOptions options = {});
+inline TopKResult top_k(const Tensor& x, std::int64_t k, Axis axis) { return top_k(x, k, TopKOptions{.axis = axis}); }
 
 }  // namespace tapegrad

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <tapegrad/core/shape.hpp>
+#include <tapegrad/ops/padding.hpp>
 
 namespace tapegrad {
 
@@ -31,11 +32,6 @@ class PerAxis {
 /// How far windows may reach past the ends of the spatial axes.
 class Padding {
  public:
-  /// The padding of one axis.
-  struct Sides {
-    std::int64_t before, after;
-  };
-
   /// None: every window lies inside the input.
   static const Padding valid;
 
@@ -47,8 +43,8 @@ class Padding {
   Padding(detail::Integer auto first, Integers... others) : before_(first, others...), after_(before_) {}
 
   /// A pair for all the axes, or one for each: `{{top, bottom}, {left, right}}`.
-  Padding(std::initializer_list<Sides> sides) { append(sides); }
-  Padding(const std::vector<Sides>& sides) { append(sides); }
+  Padding(std::initializer_list<PadWidth> sides) { append(sides); }
+  Padding(const std::vector<PadWidth>& sides) { append(sides); }
 
   /// Whether it is `same`, whose amounts depend on the input.
   bool is_same() const { return same_; }
@@ -63,7 +59,7 @@ class Padding {
   explicit constexpr Padding(Rule rule) : same_(rule == Rule::keep_length) {}
 
   void append(const auto& sides) {
-    for (const Sides& axis : sides) {
+    for (const PadWidth& axis : sides) {
       before_.push_back(axis.before);
       after_.push_back(axis.after);
     }

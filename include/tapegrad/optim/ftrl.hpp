@@ -9,6 +9,7 @@ struct FtrlOptions {
   double learning_rate_power = -0.5;
   /// What each accumulator starts as.
   double initial_accumulator_value = 0.1;
+  /// The weights of the two penalties.
   double l1_regularization_strength = 0;
   double l2_regularization_strength = 0;
   /// An L2 penalty that is added to the gradient, but not to the accumulator.

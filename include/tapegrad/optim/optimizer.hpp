@@ -47,6 +47,8 @@ struct VariableSelection {
 };
 
 /// What every optimizer takes, after its own options or in their place. At most one kind of clipping may be set.
+///
+///     Adam adam(1e-3, {.beta_1 = 0.8}, {.weight_decay = 0.1});
 struct OptimizerOptions {
   /// Each update first subtracts `rate * weight_decay * variable`. It is 0.004 for AdamW and Muon, and else 0.
   std::optional<double> weight_decay = {};

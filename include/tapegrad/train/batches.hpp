@@ -26,6 +26,8 @@ namespace detail {
 struct BatchesState;
 struct BatchesAccess;
 
+}  // namespace detail
+
 /// The part of `Batches` that is the same for any number of tensors.
 class TAPEGRAD_API AnyBatches {
  public:
@@ -40,7 +42,11 @@ class TAPEGRAD_API AnyBatches {
   /// The number of batches that the current epoch has given.
   std::int64_t position() const;
 
- protected:
+ private:
+  friend struct detail::BatchesAccess;
+  template <std::size_t Count>
+  friend class Batches;
+
   AnyBatches(std::span<const Tensor> tensors, std::int64_t batch_size, const BatchesOptions& options);
 
   void take_next(std::span<Tensor> batch) const;
@@ -48,13 +54,8 @@ class TAPEGRAD_API AnyBatches {
   bool take_in_epoch(std::span<Tensor> batch) const;
   void detach();
 
- private:
-  friend struct BatchesAccess;
-
-  std::shared_ptr<BatchesState> state_;
+  std::shared_ptr<detail::BatchesState> state_;
 };
-
-}  // namespace detail
 
 /// A handle to an endless series of batches, each with the same rows of `Count` tensors. An epoch gives every row once.
 ///
@@ -63,13 +64,15 @@ class TAPEGRAD_API AnyBatches {
 ///       for (const auto& [x, y] : batches) train(x, y);
 ///     }
 template <std::size_t Count>
-class Batches : public detail::AnyBatches {
+class Batches : public AnyBatches {
  public:
+  /// The same rows of each tensor.
   using Batch = std::array<Tensor, Count>;
 
   /// Takes a batch when it is made and each time that it is incremented.
   class Iterator {
    public:
+    /// What makes it an input iterator.
     using value_type = Batch;
     using difference_type = std::ptrdiff_t;
 
@@ -101,7 +104,7 @@ class Batches : public detail::AnyBatches {
     return batch;
   }
 
-  /// A loop runs through what is left of the current epoch.
+  /// A loop runs through what is left of the current epoch. `begin` takes its first batch.
   Iterator begin() const { return Iterator(*this); }
   std::default_sentinel_t end() const { return {}; }
 

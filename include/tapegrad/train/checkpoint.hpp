@@ -70,7 +70,7 @@ class TAPEGRAD_API Checkpoint {
     Item(std::string name, const optim::Optimizer& optimizer);
     Item(std::string name, const optim::LBFGS& optimizer);
     Item(std::string name, const random::Generator& generator);
-    Item(std::string name, const detail::AnyBatches& batches);
+    Item(std::string name, const AnyBatches& batches);
 
     /// The variables and generators that a module has now, or those of anything else with `named_variables()` or with
     /// distinctly named `variables()`.
@@ -92,7 +92,7 @@ class TAPEGRAD_API Checkpoint {
     detail::NamedVariables variables_;
     std::vector<std::pair<std::string, random::Generator>> generators_;
     std::shared_ptr<detail::Resumable> optimizer_;
-    std::optional<detail::AnyBatches> batches_;
+    std::optional<AnyBatches> batches_;
   };
 
   explicit Checkpoint(std::vector<Item> items);
@@ -125,6 +125,7 @@ void save_weights(const std::filesystem::path& path, const Holder& holder) {
   save_weights(path, detail::variables_by_name(holder));
 }
 
+/// The same for the variables of a module or a loaded model, under their own names.
 template <detail::HasVariables Holder>
 void load_weights(const std::filesystem::path& path, const Holder& holder, const RestoreOptions& options = {}) {
   load_weights(path, detail::variables_by_name(holder), options);

@@ -17,18 +17,20 @@ class ProgressDisplay;
 }  // namespace detail
 
 /// A named number for a progress bar to show, such as `{"loss", loss}`.
-struct TAPEGRAD_API Metric {
+struct TAPEGRAD_API ProgressMetric {
   /// `number` is a C++ number, or a tensor or variable with one element.
-  Metric(std::string_view label, const Operand& number);
+  ProgressMetric(std::string_view label, const Operand& number);
 
+  /// What stands before the number.
   std::string name;
   /// One element. On a GPU, it is read only when the bar is drawn.
   Tensor value;
 };
 
+/// Where a bar appears.
 enum class ShowProgress : std::uint8_t {
-  always,       // off a terminal, as a plain line each minute and one at the end
-  on_terminal,  // and nowhere else
+  always,       ///< off a terminal, as a plain line each minute and one at the end
+  on_terminal,  ///< and nowhere else
   never,
 };
 
@@ -41,6 +43,7 @@ struct ProgressBarOptions {
   std::string unit = "step";
   /// Whether a metric shows as its mean over this bar's steps, or as its latest value.
   bool average = true;
+  /// Whether it appears off a terminal, or at all.
   ShowProgress show = ShowProgress::always;
 };
 
@@ -56,7 +59,7 @@ class TAPEGRAD_API ProgressBar {
   ~ProgressBar();
 
   /// Counts one step, and finishes if it is the last.
-  void advance(std::initializer_list<Metric> metrics = {});
+  void advance(std::initializer_list<ProgressMetric> metrics = {});
   /// Sets the number of steps that are done. Without a total, `fraction` can say what share of the work they are.
   void update(std::int64_t done, std::optional<double> fraction = {});
   /// Leaves a last line with the time taken. Later calls do nothing.

@@ -19,7 +19,7 @@ class AttributeReader {
  public:
   explicit AttributeReader(TensorReader& tensors) : tensors_(tensors) {}
 
-  /// Gives `node` each of `settings` that `Attributes` can hold. Those of a standard op that name an element type
+  /// Gives `node` each of `settings` that `OpAttributes` can hold. Those of a standard op that name an element type
   /// become one, and "#value type" is that of a tensor named "value".
   void fill(Node& node, const Settings& settings, bool is_standard);
 

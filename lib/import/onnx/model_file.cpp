@@ -62,7 +62,7 @@ std::string description_of(const ModelProto& model) {
 
 }  // namespace
 
-Contents read_onnx(const fs::path& path, const LoadOptions& options) {
+Contents read_onnx(const fs::path& path, const LoadModelOptions& options) {
   Contents contents;
   contents.path = path.string();
   if (options.tags && !options.tags->empty())

@@ -7,6 +7,6 @@
 namespace tapegrad::importer::onnx {
 
 /// Reads the ONNX model at `path`, which may be a link, and the external data in its folder.
-Contents read_onnx(const std::filesystem::path& path, const LoadOptions& options);
+Contents read_onnx(const std::filesystem::path& path, const LoadModelOptions& options);
 
 }  // namespace tapegrad::importer::onnx

@@ -138,7 +138,8 @@ std::vector<std::size_t> output_nodes(const Contents& contents) {
   return nodes;
 }
 
-Contents parse_meta_graph(const Message& meta_graph, const std::filesystem::path& folder, const LoadOptions& options) {
+Contents parse_meta_graph(const Message& meta_graph, const std::filesystem::path& folder,
+                          const LoadModelOptions& options) {
   const Message info = meta_graph.message(meta_graph_def::info);
   const Message graph_def = meta_graph.message(meta_graph_def::graph);
   Library library(graph_def, info.message(meta_info::ops));
@@ -177,7 +178,7 @@ Contents parse_meta_graph(const Message& meta_graph, const std::filesystem::path
 
 }  // namespace
 
-Contents read_saved_model(const std::filesystem::path& folder, const LoadOptions& options) {
+Contents read_saved_model(const std::filesystem::path& folder, const LoadModelOptions& options) {
   const File file(folder, "saved_model.pb");
   const std::string bytes = file.contents(limits::graph_bytes);
   try {

@@ -9,11 +9,11 @@ constexpr std::int64_t huge = std::numeric_limits<std::int64_t>::max();
 
 Sample pair(const Shape& x, const Shape& kernel) { return {{x, {-1, 1}}, {kernel, {-1, 1}}}; }
 
-Refusal refusal(const Shape& x, const Shape& kernel, const ConvolutionOptions& options, const std::string& message) {
+Refusal refusal(const Shape& x, const Shape& kernel, const ConvOptions& options, const std::string& message) {
   return {[=] { return conv2d(ones(x), ones(kernel), options); }, message};
 }
 
-Refusal transposed_refusal(const Shape& x, const Shape& kernel, const TransposedConvolutionOptions& options,
+Refusal transposed_refusal(const Shape& x, const Shape& kernel, const ConvTransposeOptions& options,
                            const std::string& message) {
   return {[=] { return conv2d_transpose(ones(x), ones(kernel), options); }, message};
 }

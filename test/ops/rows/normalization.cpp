@@ -9,7 +9,7 @@ Sample with_statistics(const Shape& x, std::int64_t channels) {
   return {{x}, {{channels}}, {{channels}}, {{channels}}, {{channels}, positive}};
 }
 
-Tensor flat_batch(const NormalizedBatch& batch) { return flat({batch.output, batch.mean, batch.variance}); }
+Tensor flat_batch(const BatchNormTrainingResult& batch) { return flat({batch.output, batch.mean, batch.variance}); }
 
 Rows layer_rows() {
   return {

@@ -3,7 +3,7 @@
 namespace tapegrad::testing {
 namespace {
 
-Tensor flat_top(const TopK& top) { return flat({top.values, top.indices}); }
+Tensor flat_top(const TopKResult& top) { return flat({top.values, top.indices}); }
 
 Rows rows() {
   const std::vector<Sample> samples =

@@ -32,8 +32,10 @@ class Convolution {
   Tensor operator()(const Tensor& x, const Tensor& weights) const {
     const Shape size = window(x, weights);
     const Windows windows = sliding_.over(spatial_lengths(op(), x), size);
-    const ConvolutionOptions options{windows.each(&WindowAxis::stride), windows.padding(),
-                                     windows.each(&WindowAxis::dilation), groups_};
+    const ConvOptions options{.stride = windows.each(&WindowAxis::stride),
+                              .padding = windows.padding(),
+                              .dilation = windows.each(&WindowAxis::dilation),
+                              .groups = groups_};
     const auto convolve = size.size() == 1 ? conv1d : size.size() == 2 ? conv2d : conv3d;
     return convolve(moveaxis(x, 1, -1), as_kernel(weights), options);
   }
@@ -46,8 +48,11 @@ class Convolution {
     for (const WindowAxis& axis : windows.axes()) {
       lengths.push_back(std::min(axis.length, axis.covered() - axis.before + axis.stride - 1));
     }
-    const TransposedConvolutionOptions options{windows.each(&WindowAxis::stride), windows.padding(),
-                                               windows.each(&WindowAxis::dilation), groups_, lengths};
+    const ConvTransposeOptions options{.stride = windows.each(&WindowAxis::stride),
+                                       .padding = windows.padding(),
+                                       .dilation = windows.each(&WindowAxis::dilation),
+                                       .groups = groups_,
+                                       .output_size = lengths};
     const auto convolve = size.size() == 1 ? conv1d_transpose : size.size() == 2 ? conv2d_transpose : conv3d_transpose;
     Tensor y = convolve(moveaxis(x, 1, -1), as_kernel(weights), options);
     if (lengths == windows.each(&WindowAxis::length)) return y;
@@ -137,7 +142,7 @@ Tensor sum_blocks(const Sliding& sliding, const Tensor& columns, const Shape& le
   const DeviceScope beside_columns(columns.device());
 
   Shape padded{batch, channels};
-  std::vector<Index> inside{ellipsis()};
+  std::vector<SliceIndex> inside{ellipsis()};
   inside.reserve(windows.rank() + 1);
   for (const WindowAxis& axis : windows.axes()) {
     padded.push_back(axis.before + axis.length + axis.after);

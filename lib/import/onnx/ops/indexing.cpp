@@ -135,7 +135,7 @@ Tensor slice_keys(const Tensor& x, int axis) {
 }
 
 Results distinct_slices(const Tensor& x, std::int64_t axis, bool sorted) {
-  UniqueAll found = unique_all(slice_keys(x, detail::checked_axis("Unique", x, axis)));
+  UniqueAllResult found = unique_all(slice_keys(x, detail::checked_axis("Unique", x, axis)));
   if (!sorted) {
     const Tensor order = argsort(found.indices);
     found.indices = take(found.indices, order, 0);

@@ -66,9 +66,9 @@ class BatchNormalization {
     const bool flattens = !spatial_ || given.rank() == 1;
     const Tensor x = flattens ? flattened_from(given, 1) : given;
     const auto row = [&](std::size_t i) { return in_dtype(flattens ? reshape(in[i], {-1}) : in[i], x.dtype()); };
-    const NormalizedBatch batch =
+    const BatchNormTrainingResult batch =
         training_ ? batch_norm_training(x, row(1), row(2), options_)
-                  : NormalizedBatch{batch_norm(x, row(1), row(2), row(3), row(4), options_), in[3], in[4]};
+                  : BatchNormTrainingResult{batch_norm(x, row(1), row(2), row(3), row(4), options_), in[3], in[4]};
     const Tensor y = flattens ? reshape(batch.output, given.shape()) : batch.output;
     if (!has_statistics_) return y;
 
@@ -104,7 +104,8 @@ class LayerNormalization {
     const Shape lengths(x.shape().begin() + first, x.shape().end());
     const auto fuses = [&](const Tensor& values) { return values.shape() == lengths && values.dtype() == x.dtype(); };
     const auto normalized = [&](const Operand& scale, const Operand& bias) {
-      return centered_ ? layer_norm(x, scale, bias, {axes, epsilon_}) : rms_norm(x, scale, {axes, epsilon_});
+      return centered_ ? layer_norm(x, scale, bias, {.axes = axes, .epsilon = epsilon_})
+                       : rms_norm(x, scale, {.axes = axes, .epsilon = epsilon_});
     };
 
     const bool biased = centered_ && in.has(2);
@@ -227,7 +228,8 @@ Handlers neural_handlers() {
        [](const Node& node) {
          const std::int64_t order = node.integer("p", 2);
          if (order != 1 && order != 2) fail<ValueError>(node.op, "p must be 1 or 2, not ", order, ".");
-         const NormOptions options{static_cast<double>(order), node.integer("axis", -1), true};
+         const NormOptions options{
+             .order = static_cast<double>(order), .axes = node.integer("axis", -1), .keepdims = true};
          return [options](Inputs in) { return divide_no_nan(in[0], norm(in[0], options)); };
        }},
       {"MeanVarianceNormalization",

@@ -115,7 +115,7 @@ class Pooling {
     const Windows windows = over(x);
     for (std::size_t axis = windows.rank(); axis-- > 0;) {
       const Taps taps(x, windows, axis);
-      x = norm(taps.zeroed(x), {order, taps.within()});
+      x = norm(taps.zeroed(x), {.order = order, .axes = taps.within()});
     }
     return x;
   }
@@ -149,7 +149,7 @@ class Pooling {
   }
 
   Tensor by_kernel(const std::array<Function, 3>& by_rank, const Tensor& x, const Windows& windows) const {
-    const PoolingOptions options{windows.each(&WindowAxis::stride), windows.padding()};
+    const PoolingOptions options{.stride = windows.each(&WindowAxis::stride), .padding = windows.padding()};
     return moveaxis(by_rank[windows.rank() - 1](moveaxis(x, 1, -1), size_, options), -1, 1);
   }
 
@@ -214,7 +214,7 @@ Handlers pooling_handlers() {
       {"GlobalLpPool",
        [](const Node& node) {
          return [order = order_of(node)](Inputs in) {
-           return norm(in[0], {order, spatial_axes("GlobalLpPool", in[0]), true});
+           return norm(in[0], {.order = order, .axes = spatial_axes("GlobalLpPool", in[0]), .keepdims = true});
          };
        }},
   };

@@ -149,7 +149,7 @@ class Direction {
       bias_ = recurrent_bias_.defined() ? halves[0] : halves[0] + halves[1];
     }
     if (is_gru && !layer.resets_after) {
-      const std::vector<Tensor> kernels = split(recurrent_kernel_, {-1, recurrent_kernel_.shape()[0]}, 1);
+      const std::vector<Tensor> kernels = split_with_sizes(recurrent_kernel_, {-1, recurrent_kernel_.shape()[0]}, 1);
       recurrent_kernel_ = kernels[0];
       candidate_kernel_ = kernels[1];
     }

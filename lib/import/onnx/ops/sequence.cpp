@@ -79,7 +79,7 @@ std::vector<Tensor> parts_of(Inputs in, std::int64_t axis, bool keeps_axis) {
     sizes.assign(static_cast<std::size_t>(length / size), size);
     if (length % size != 0) sizes.push_back(length % size);
   }
-  return sizes.empty() ? std::vector<Tensor>() : split(x, sizes, axis);
+  return sizes.empty() ? std::vector<Tensor>() : split_with_sizes(x, sizes, axis);
 }
 
 }  // namespace

@@ -58,12 +58,12 @@ Kernel bind_split(const Node& node) {
     if (std::ssize(sizes) != count || std::ranges::min(sizes) < 0) {
       fail<ShapeError>("Split", x, " does not split into ", count, " parts of sizes ", to_string(tensor(sizes)), ".");
     }
-    return split(x, sizes, axis);
+    return split_with_sizes(x, sizes, axis);
   };
 }
 
 // Unlike Python's, a backward range starts at the first element at the earliest. The greatest integer is an open end.
-Index range_in(std::int64_t length, std::int64_t start, std::int64_t end, std::int64_t step) {
+SliceIndex range_in(std::int64_t length, std::int64_t start, std::int64_t end, std::int64_t step) {
   const bool is_open = end == INT64_MAX || (end == INT32_MAX && step < 0);
   return range(std::max(start, -length), is_open ? std::nullopt : std::optional(end), step);
 }
@@ -74,12 +74,12 @@ Tensor sliced(const Tensor& x, const Shape& starts, const Shape& ends, const Sha
     fail<ShapeError>("Slice", "the starts ", starts, ", ends ", ends, ", axes ", axes, " and steps ", steps,
                      " differ in length.");
   }
-  std::array<Index, max_rank> indices{all(), all(), all(), all(), all(), all(), all(), all()};
+  std::array<SliceIndex, max_rank> indices{all(), all(), all(), all(), all(), all(), all(), all()};
   for (std::size_t i = 0; i < axes.size(); ++i) {
     indices[static_cast<std::size_t>(axes[i])] =
         range_in(x.shape()[axes[i]], starts[i], ends[i], steps.empty() ? 1 : steps[i]);
   }
-  return slice(x, std::span<const Index>(indices.data(), x.shape().size()));
+  return slice(x, std::span<const SliceIndex>(indices.data(), x.shape().size()));
 }
 
 // `pads` holds the width before each of `axes`, and then the width after each.

@@ -38,7 +38,7 @@ Shape Windows::each(std::int64_t WindowAxis::* number) const {
 
 Padding Windows::padding() const {
   const auto sides = [&](std::size_t i) {
-    return Padding::Sides{axes_[i].before, std::max<std::int64_t>(axes_[i].overhang(), 0)};
+    return PadWidth{axes_[i].before, std::max<std::int64_t>(axes_[i].overhang(), 0)};
   };
   if (rank_ == 1) return {sides(0)};
   if (rank_ == 2) return {sides(0), sides(1)};

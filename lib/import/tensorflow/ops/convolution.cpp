@@ -41,7 +41,10 @@ class Convolution {
 
   Tensor operator()(const Tensor& images, const Tensor& filter) const {
     const auto convolve = [&](const Tensor& x, const Tensor& kernel) {
-      const ConvolutionOptions options{stride_, sliding_.padding(), dilation_, groups(x.shape()[-1], filter)};
+      const ConvOptions options{.stride = stride_,
+                                .padding = sliding_.padding(),
+                                .dilation = dilation_,
+                                .groups = groups(x.shape()[-1], filter)};
       return (sliding_.rank() == 2 ? conv2d : conv3d)(x, kernel, options);
     };
     return sliding_.from_last(as_floating(convolve, sliding_.to_last(images), as_kernel(filter)));
@@ -55,8 +58,11 @@ class Convolution {
       if (shape[0] != dy.shape()[0]) {
         fail<ShapeError>(sliding_.op(), "the input_sizes ", sizes, " and ", cotangent, " differ in their batch.");
       }
-      const TransposedConvolutionOptions options{stride_, sliding_.padding(), dilation_, groups(shape[-1], filter),
-                                                 Shape(shape.begin() + 1, shape.end() - 1)};
+      const ConvTransposeOptions options{.stride = stride_,
+                                         .padding = sliding_.padding(),
+                                         .dilation = dilation_,
+                                         .groups = groups(shape[-1], filter),
+                                         .output_size = Shape(shape.begin() + 1, shape.end() - 1)};
       return (sliding_.rank() == 2 ? conv2d_transpose : conv3d_transpose)(dy, kernel, options);
     };
     return sliding_.from_last(as_floating(convolve, sliding_.to_last(cotangent), as_kernel(filter)));

@@ -88,7 +88,7 @@ Tensor band_part(Tensor x, std::int64_t below, std::int64_t above) {
 Tensor tensor_diag(const Tensor& x) {
   Shape twice = x.shape();
   for (const std::int64_t length : x.shape()) twice.push_back(length);
-  return reshape(diag(reshape(x, {x.size()})), twice);
+  return reshape(diag_embed(reshape(x, {x.size()})), twice);
 }
 
 Tensor tensor_diag_part(const Tensor& x) {
@@ -210,7 +210,7 @@ Handlers linalg_handlers() {
 
       {"Diag", [](Inputs in) { return tensor_diag(in[0]); }, {.partwise = true}},
       {"DiagPart", [](Inputs in) { return tensor_diag_part(in[0]); }, {.partwise = true}},
-      {"MatrixDiag", [](Inputs in) { return diag(in[0]); }, {.partwise = true}},
+      {"MatrixDiag", [](Inputs in) { return diag_embed(in[0]); }, {.partwise = true}},
       {"MatrixDiagV2 MatrixDiagV3",
        [](const Node& node) {
          return [band = band_reader(node, 1)](Inputs in) {

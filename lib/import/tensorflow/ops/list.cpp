@@ -186,7 +186,7 @@ Handlers list_handlers() {
        [](Inputs in) -> Value {
          const Integers lengths = in.integers(2);
          const List list = new_list(partial_shape(in, 1), std::ssize(lengths));
-         const auto cut = [&](const Tensor& x) { return split(x, lengths); };
+         const auto cut = [&](const Tensor& x) { return split_with_sizes(x, lengths); };
          if (!lengths.empty()) std::ranges::move(pieces_of(in.value(0), cut), list->elements.begin());
          return list;
        }},

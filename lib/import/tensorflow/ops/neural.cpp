@@ -62,7 +62,7 @@ class FusedBatchNorm {
         reserves_three_(node.op.ends_with("V3")) {}
 
   Results operator()(Inputs in) const {
-    const NormalizedBatch batch = normalize(in[0], in[1], in[2], in);
+    const BatchNormTrainingResult batch = normalize(in[0], in[1], in[2], in);
     const Tensor means = stop_gradient(batch.mean);
     const Tensor variances = stop_gradient(batch.variance);
     Results results{batch.output, means, variances, means, variances};
@@ -86,7 +86,7 @@ class FusedBatchNorm {
 
  private:
   // The op and its gradient both have the given mean and variance as inputs 3 and 4.
-  NormalizedBatch normalize(const Tensor& x, const Tensor& scale, const Tensor& offset, Inputs in) const {
+  BatchNormTrainingResult normalize(const Tensor& x, const Tensor& scale, const Tensor& offset, Inputs in) const {
     if (training_) return batch_norm_training(x, scale, offset, options_);
     return {batch_norm(x, scale, offset, stop_gradient(in[3]), stop_gradient(in[4]), options_), in[3], in[4]};
   }

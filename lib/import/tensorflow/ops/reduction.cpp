@@ -51,7 +51,7 @@ constexpr auto scanning = [](const Node& node) {
 
 // Each round doubles how far back a result reaches. No common offset is taken out, as it could underflow early terms.
 Tensor cumulative_logsumexp(const Tensor& x, Axis axis, CumulativeOptions options) {
-  const Index direction = range({}, {}, options.reverse ? -1 : 1);
+  const SliceIndex direction = range({}, {}, options.reverse ? -1 : 1);
   Tensor rows = slice(moveaxis(x, axis, 0), direction);
   if (options.exclusive) {
     rows = concatenate({full_like(slice(rows, range(0, 1)), -HUGE_VAL), slice(rows, range(0, -1))});

@@ -18,7 +18,7 @@ namespace {
 using detail::fail;
 
 Results top(const Tensor& x, std::int64_t k, DType index_dtype, TopKOptions options = {}) {
-  const TopK found = top_k(x, k, options);
+  const TopKResult found = top_k(x, k, options);
   return {found.values, cast(found.indices, index_dtype)};
 }
 
@@ -102,7 +102,8 @@ Handlers searching_handlers() {
       {"ApproxTopK",
        [](const Node& node) {
          if (!node.flag("aggregate_to_topk", true)) unsupported("without aggregate_to_topk");
-         const TopKOptions options{node.integer("reduction_dimension", -1), node.flag("is_max_k", true)};
+         const TopKOptions options{.axis = node.integer("reduction_dimension", -1),
+                                   .largest = node.flag("is_max_k", true)};
          return [options, k = node.integer("k")](Inputs in) { return top(in[0], k, int32, options); };
        },
        {.outputs = "values indices"}},

@@ -20,7 +20,7 @@ namespace {
 using detail::fail;
 using detail::size_between;
 using detail::with_length;
-using Indices = detail::pool::Vector<Index>;
+using Indices = detail::pool::Vector<SliceIndex>;
 
 constexpr Traits moves{.partwise = true};
 
@@ -51,13 +51,13 @@ class Masks {
       };
       list.push_back(has(ellipsis_)   ? ellipsis()
                      : has(new_axis_) ? newaxis()
-                     : has(shrink_)   ? Index(starts[i])
+                     : has(shrink_)   ? SliceIndex(starts[i])
                                       : range(bound(begin_, starts[i]), bound(end_, stops[i]), steps[i]));
     }
     return list;
   }
 
-  Tensor read(const Tensor& x, Inputs in) const { return slice(x, std::span<const Index>(indices(in))); }
+  Tensor read(const Tensor& x, Inputs in) const { return slice(x, std::span<const SliceIndex>(indices(in))); }
 
   // `x` with input 4 in place of the slice.
   Tensor written(const Tensor& x, Inputs in) const {
@@ -80,7 +80,7 @@ Tensor box(const Tensor& x, const Shape& starts, const Shape& sizes) {
     if (starts[axis] < 0 || size < 0 || size > room) refuse();
     list.push_back(range(starts[axis], starts[axis] + size));
   }
-  return slice(x, std::span<const Index>(list));
+  return slice(x, std::span<const SliceIndex>(list));
 }
 
 std::vector<PadWidth> widths_in(Inputs in, std::size_t index, int count) {
@@ -147,7 +147,7 @@ Tensor batch_to_space(Tensor x, const Shape& blocks, const std::vector<PadWidth>
     const PadWidth crop = crops[static_cast<std::size_t>(axis - 1)];
     kept.push_back(range(crop.before, crop.before + inner_length(x.shape()[axis], crop)));
   }
-  return slice(x, std::span<const Index>(kept));
+  return slice(x, std::span<const SliceIndex>(kept));
 }
 
 // The first versions take square blocks as an attribute.

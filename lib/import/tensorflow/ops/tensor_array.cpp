@@ -204,7 +204,7 @@ Handlers tensor_array_handlers() {
          const Integers lengths = in.integers(2);
          Integers indices(lengths.size());
          std::iota(indices.begin(), indices.end(), 0);
-         return write_all(in, indices, lengths.empty() ? std::vector<Tensor>() : split(in[1], lengths));
+         return write_all(in, indices, lengths.empty() ? std::vector<Tensor>() : split_with_sizes(in[1], lengths));
        },
        {.effect = Effect::opaque}},
 

@@ -34,9 +34,9 @@ Padding Sliding::read_padding(const Node& node) const {
     fail<ValueError>(op_, "explicit_paddings needs a pair for each of ", rank_ + 2, " axes, not ", amounts.size(),
                      " numbers.");
   }
-  std::vector<Padding::Sides> sides;
+  std::vector<PadWidth> sides;
   for (std::size_t axis = 0; axis < amounts.size() / 2; ++axis) {
-    const Padding::Sides pair{amounts[2 * axis], amounts[2 * axis + 1]};
+    const PadWidth pair{amounts[2 * axis], amounts[2 * axis + 1]};
     if (axis >= (channels_first_ ? 2U : 1U) && std::ssize(sides) < rank_) {
       sides.push_back(pair);
     } else if (pair.before != 0 || pair.after != 0) {
