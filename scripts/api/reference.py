@@ -5,6 +5,7 @@ import sys
 from declarations import Header, public_headers, without_contract
 from pages import pages_of
 from parsing import ROOT, header_names, parse_headers
+from record import write_record
 
 FOLDER = ROOT / "docs" / "reference"
 
@@ -36,6 +37,8 @@ def main() -> None:
         case ["--headers"]:
             for name in header_names():
                 parse_headers([name])
+        case ["--record"]:
+            write_record(public_headers())
         case _:
             sys.exit(__doc__)
 
