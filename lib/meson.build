@@ -31,6 +31,9 @@ if optimization in ['2', '3'] and meson.version().version_compare('>=1.4')
   library_options += ['b_ndebug=true']
 endif
 
+# The C++ ABI may change with each minor version.
+abi_version = '@0@.@1@'.format(meson.project_version().split('.')[0], meson.project_version().split('.')[1])
+
 standard_headers = meson.current_source_dir() / 'precompiled/standard.hpp'
 
 # An older Meson does not recognize the OpenMP of a newer compiler.
@@ -72,6 +75,7 @@ tapegrad_library = library(
   override_options: library_options,
   pic: true,
   version: meson.project_version(),
+  soversion: abi_version,
   install: true,
   kwargs: library_settings,
 )

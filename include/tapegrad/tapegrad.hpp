@@ -1,5 +1,4 @@
-// All of tapegrad but xtensor.hpp, io/dlpack.hpp and distributed.hpp. Programs include those and this: the other
-// headers may move.
+// All of tapegrad but xtensor.hpp, io/dlpack.hpp and distributed.hpp.
 #pragma once
 
 #include <tapegrad/version.h>

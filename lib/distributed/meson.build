@@ -28,6 +28,7 @@ if 'shared' in linkages
       link_whole: mpi_archive,
       dependencies: [tapegrad, mpi],
       version: meson.project_version(),
+      soversion: abi_version,
       install: true,
       install_rpath: '$ORIGIN',
     ),

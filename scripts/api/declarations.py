@@ -40,6 +40,10 @@ class Declaration:
     def has_contract(self) -> bool:
         return any(line.startswith(("///", "/**")) for line in [*self.comment, self.remark])
 
+    @property
+    def is_deleted(self) -> bool:
+        return self.text.endswith("= delete")
+
     def follows(self, other: "Declaration") -> bool:
         """Whether no blank line parts the two."""
         return self.header == other.header and 0 <= self.first_line - len(self.comment) - other.last_line <= 1
@@ -166,6 +170,8 @@ def declarations_in(scope: Cursor) -> Iterator[Declaration]:
 
 def is_listed(cursor: Cursor, kind: str) -> bool:
     if kind in OTHERS and qualified_name(cursor).startswith("std::"):
+        return False
+    if kind == "FIELD_DECL" and cursor.spelling == "named_only":
         return False
     if kind in CLASSES or kind == "ENUM_DECL":
         return bool(cursor.is_definition())

@@ -49,7 +49,7 @@ def left_to_hand(declarations: list[Declaration]) -> list[Declaration]:
 def refuse_if_unused(headers: list[Header], folder: Path) -> None:
     used = places_used([folder / name for name in BY_HAND])
     wanted = (each for header in headers for each in left_to_hand(header.declarations))
-    usable = (each for each in wanted if each.kind != "DESTRUCTOR" and not each.cursor.is_deleted_method())
+    usable = (each for each in wanted if each.kind != "DESTRUCTOR" and not each.is_deleted)
     unused = (each for each in usable if place_of(each.cursor) not in used)
     if places := {f"include/tapegrad/{each.header}:{each.first_line}: {each.name}": None for each in unused}:
         sys.exit("\n".join([f"Use these in {(folder / BY_HAND[0]).relative_to(ROOT)}:", *places]))

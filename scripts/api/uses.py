@@ -122,7 +122,7 @@ def uses_of(declaration: Declaration, results: set[str], owner: Declaration | No
     name, label = name_of(cursor), f"{owner.name}_{declaration.name}" if owner else declaration.name
     if is_by_hand(declaration):
         return
-    if kind in FUNCTIONS and kind != "DESTRUCTOR" and not cursor.is_deleted_method():
+    if kind in FUNCTIONS and kind != "DESTRUCTOR" and not declaration.is_deleted:
         yield function_use(declaration, owner)
     elif kind in CLASSES:
         yield class_use(declaration, results)

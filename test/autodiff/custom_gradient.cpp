@@ -105,9 +105,8 @@ TEST_CASE("second derivatives go through what a rule captured") {
 }
 
 TEST_CASE("the tangent of an argument is not something that the function captured") {
-  const auto cube = custom_gradient([](const Tensor& x) {
-    return std::pair{x * x * x, [=](const Tensor& dy) { return 3 * x * x * dy; }};
-  });
+  const auto cube = custom_gradient(
+      [](const Tensor& x) { return std::pair{x * x * x, [=](const Tensor& dy) { return 3 * x * x * dy; }}; });
   // The tape tracks the tangent of the square, which the rules of the function's ops use.
   check_values(hvp([&](const Tensor& x) { return cube(square(x)); }, tensor(2.0), tensor(1.0)), {480});
 }

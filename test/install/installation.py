@@ -62,7 +62,7 @@ def version_faults(installation, version):
             yield f"{package}.pc has version {found} instead of {version}"
     for package in packages if installation.has_shared else []:
         name = f"lib{package}.so"
-        soname, file = f"{name}.{version.split('.')[0]}", installation.libdir / f"{name}.{version}"
+        soname, file = f"{name}.{version.rpartition('.')[0]}", installation.libdir / f"{name}.{version}"
         if (found := dynamic_entries(file, "SONAME")) != [soname]:
             yield f"{file.name} has the soname {found} instead of {soname}"
         for link in (name, soname):

@@ -13,7 +13,6 @@ void use_arguments_3(const tg::Variable& variable) { gives<tg::Arguments>(variab
 void use_arguments_4(const std::initializer_list<tg::Tensor>& tensors) { gives<tg::Arguments>(tensors); }
 void use_arguments_5(const std::vector<tg::Tensor>& tensors) { gives<tg::Arguments>(tensors); }
 void use_arguments_6(const std::vector<tg::Variable>& variables) { gives<tg::Arguments>(variables); }
-void use_arguments_list(const tg::Arguments& object) { gives<const std::vector<tg::Tensor>&>(object.list()); }
 
 // autodiff/check_numerics.hpp
 
@@ -21,11 +20,11 @@ void use_numerics_error(tg::NumericsError& object) {
   gives<const tg::Error&>(object);
   gives<tg::NumericsError>(object);
 }
-void use_numerics_error_2(const std::string_view& op, tg::Phase phase, const std::string_view& finding) {
+void use_numerics_error_2(const std::string_view& op, tg::OpPhase phase, const std::string_view& finding) {
   gives<tg::NumericsError>({op, phase, finding});
 }
 void use_numerics_error_op(const tg::NumericsError& object) { gives<std::string_view>(object.op()); }
-void use_numerics_error_phase(const tg::NumericsError& object) { gives<tg::Phase>(object.phase()); }
+void use_numerics_error_phase(const tg::NumericsError& object) { gives<tg::OpPhase>(object.phase()); }
 void use_check_numerics_options(tg::CheckNumericsOptions& object) {
   gives<bool&>(object.allow_infinities);
   gives<tg::CheckNumericsOptions>(object);
@@ -74,7 +73,7 @@ void use_forward_accumulator_stop_recording(tg::ForwardAccumulator& object) {
 
 // autodiff/gradient_check.hpp
 
-void use_gradient_check_options(tg::GradientCheckOptions& object) {
+void use_check_gradients_options(tg::CheckGradientsOptions& object) {
   gives<int&>(object.order);
   gives<bool&>(object.reverse);
   gives<bool&>(object.forward);
@@ -82,26 +81,26 @@ void use_gradient_check_options(tg::GradientCheckOptions& object) {
   gives<double&>(object.relative_tolerance);
   gives<double&>(object.absolute_tolerance);
   gives<std::uint64_t&>(object.seed);
-  gives<tg::GradientCheckOptions>(object);
-  gives<tg::GradientCheckOptions>({.order = object.order,
-                                   .reverse = object.reverse,
-                                   .forward = object.forward,
-                                   .step = object.step,
-                                   .relative_tolerance = object.relative_tolerance,
-                                   .absolute_tolerance = object.absolute_tolerance,
-                                   .seed = object.seed});
-  gives<tg::GradientCheckOptions>({});
+  gives<tg::CheckGradientsOptions>(object);
+  gives<tg::CheckGradientsOptions>({.order = object.order,
+                                    .reverse = object.reverse,
+                                    .forward = object.forward,
+                                    .step = object.step,
+                                    .relative_tolerance = object.relative_tolerance,
+                                    .absolute_tolerance = object.absolute_tolerance,
+                                    .seed = object.seed});
+  gives<tg::CheckGradientsOptions>({});
 }
 
 // autodiff/gradient_tape.hpp
 
-void use_tape_options(tg::TapeOptions& object) {
+void use_gradient_tape_options(tg::GradientTapeOptions& object) {
   gives<bool&>(object.persistent);
   gives<bool&>(object.watch_accessed_variables);
-  gives<tg::TapeOptions>(object);
-  gives<tg::TapeOptions>(
+  gives<tg::GradientTapeOptions>(object);
+  gives<tg::GradientTapeOptions>(
       {.persistent = object.persistent, .watch_accessed_variables = object.watch_accessed_variables});
-  gives<tg::TapeOptions>({});
+  gives<tg::GradientTapeOptions>({});
 }
 void use_gradient_options(tg::GradientOptions& object) {
   gives<tg::Tensor&>(object.output_gradients);
@@ -121,7 +120,7 @@ void use_jacobian_options(tg::JacobianOptions& object) {
 void use_paused_recording(tg::PausedRecording& object) { gives<tg::PausedRecording&>(object); }
 void use_gradient_tape(tg::GradientTape& object) { gives<tg::GradientTape&>(object); }
 void use_gradient_tape_2() { gives<tg::GradientTape>({}); }
-void use_gradient_tape_3(const tg::TapeOptions& options) { gives<tg::GradientTape>(tg::GradientTape(options)); }
+void use_gradient_tape_3(const tg::GradientTapeOptions& options) { gives<tg::GradientTape>(tg::GradientTape(options)); }
 void use_gradient_tape_watch(tg::GradientTape& object, const tg::Source& source) { object.watch(source); }
 void use_gradient_tape_watch_2(tg::GradientTape& object, const std::initializer_list<tg::Source>& sources) {
   object.watch(sources);
@@ -194,7 +193,7 @@ void use_profiler_options(tg::ProfilerOptions& object) {
 }
 void use_profile_row(tg::ProfileRow& object) {
   gives<std::string&>(object.op);
-  gives<tg::Phase&>(object.phase);
+  gives<tg::OpPhase&>(object.phase);
   gives<std::int64_t&>(object.calls);
   gives<std::chrono::nanoseconds&>(object.self_time);
   gives<std::chrono::nanoseconds&>(object.total_time);
@@ -225,13 +224,10 @@ void use_operator_2(std::ostream& stream, const tg::Profiler& profiler) { gives<
 void use_source(tg::Source& object) { gives<tg::Source>(object); }
 void use_source_2(const tg::Tensor& tensor) { gives<tg::Source>(tensor); }
 void use_source_3(const tg::Variable& variable) { gives<tg::Source>(variable); }
-void use_source_key(const tg::Source& object) { gives<const tg::Tensor&>(object.key()); }
-void use_source_variable(const tg::Source& object) { gives<const std::optional<tg::Variable>&>(object.variable()); }
 void use_sources(tg::Sources& object) { gives<tg::Sources>(object); }
 void use_sources_2(const std::vector<tg::Tensor>& tensors) { gives<tg::Sources>(tensors); }
 void use_sources_3(const std::vector<tg::Variable>& variables) { gives<tg::Sources>(variables); }
 void use_sources_4(const std::vector<tg::Source>& sources) { gives<tg::Sources>(sources); }
-void use_sources_list(const tg::Sources& object) { gives<std::span<const tg::Source>>(object.list()); }
 void use_unconnected() {
   gives<tg::Unconnected>(tg::Unconnected::error);
   gives<tg::Unconnected>(tg::Unconnected::zero);
@@ -268,6 +264,7 @@ void use_device_cuda(int index) {
   gives<tg::Device>(tg::Device::cuda());
 }
 void use_device_is_cpu(const tg::Device& object) { gives<bool>(object.is_cpu()); }
+void use_device_is_cuda(const tg::Device& object) { gives<bool>(object.is_cuda()); }
 void use_device_index(const tg::Device& object) { gives<int>(object.index()); }
 void use_device_operator(const tg::Device& a, const tg::Device& b) { gives<bool>(a == b); }
 void use_to_string_3(const tg::Device& device) { gives<std::string>(tg::to_string(device)); }
@@ -423,6 +420,7 @@ void use_tensor_defined(const tg::Tensor& object) { gives<bool>(object.defined()
 void use_tensor_dtype(const tg::Tensor& object) { gives<tg::DType>(object.dtype()); }
 void use_tensor_device(const tg::Tensor& object) { gives<tg::Device>(object.device()); }
 void use_tensor_shape(const tg::Tensor& object) { gives<const tg::Shape&>(object.shape()); }
+void use_tensor_shape_2(const tg::Tensor& object) { gives<tg::Shape>(object.shape()); }
 void use_tensor_rank(const tg::Tensor& object) { gives<int>(object.rank()); }
 void use_tensor_size(const tg::Tensor& object) { gives<std::int64_t>(object.size()); }
 void use_tensor_to(const tg::Tensor& object, const tg::Device& device) { gives<tg::Tensor>(object.to(device)); }
@@ -504,16 +502,15 @@ void use_operand_tensor(const tg::Operand& object) { gives<const tg::Tensor&>(ob
 void use_operand_beside(const tg::Operand& object, const tg::Tensor& partner, const std::string_view& op) {
   gives<const tg::Tensor&>(object.beside(partner, op));
 }
-void use_operand_expiring(const tg::Operand& object) { gives<tg::Tensor*>(object.expiring()); }
 
 // dispatch/phase.hpp
 
-void use_phase() {
-  gives<tg::Phase>(tg::Phase::value);
-  gives<tg::Phase>(tg::Phase::gradient);
-  gives<tg::Phase>(tg::Phase::tangent);
+void use_op_phase() {
+  gives<tg::OpPhase>(tg::OpPhase::value);
+  gives<tg::OpPhase>(tg::OpPhase::gradient);
+  gives<tg::OpPhase>(tg::OpPhase::tangent);
 }
-void use_to_string_7(tg::Phase phase) { gives<std::string_view>(tg::to_string(phase)); }
+void use_to_string_7(tg::OpPhase phase) { gives<std::string_view>(tg::to_string(phase)); }
 
 // dispatch/recording.hpp
 
@@ -563,49 +560,51 @@ void use_operator_8(std::ostream& stream, const tg::Variable& variable) { gives<
 // import/attributes.hpp
 
 void use_partial_shape() { static_assert(std::is_same_v<tg::PartialShape, std::optional<std::vector<std::int64_t>>>); }
-void use_attributes(tg::Attributes& object) {
-  gives<tg::Attributes>(object);
-  gives<tg::Attributes>({});
+void use_op_attributes(tg::OpAttributes& object) {
+  gives<tg::OpAttributes>(object);
+  gives<tg::OpAttributes>({});
 }
-void use_attributes_has(const tg::Attributes& object, const std::string_view& name) { gives<bool>(object.has(name)); }
-void use_attributes_flag(const tg::Attributes& object, const std::string_view& name,
-                         const std::optional<bool>& fallback) {
+void use_op_attributes_has(const tg::OpAttributes& object, const std::string_view& name) {
+  gives<bool>(object.has(name));
+}
+void use_op_attributes_flag(const tg::OpAttributes& object, const std::string_view& name,
+                            const std::optional<bool>& fallback) {
   gives<bool>(object.flag(name, fallback));
   gives<bool>(object.flag(name));
 }
-void use_attributes_integer(const tg::Attributes& object, const std::string_view& name,
-                            const std::optional<std::int64_t>& fallback) {
+void use_op_attributes_integer(const tg::OpAttributes& object, const std::string_view& name,
+                               const std::optional<std::int64_t>& fallback) {
   gives<std::int64_t>(object.integer(name, fallback));
   gives<std::int64_t>(object.integer(name));
 }
-void use_attributes_real(const tg::Attributes& object, const std::string_view& name,
-                         const std::optional<double>& fallback) {
+void use_op_attributes_real(const tg::OpAttributes& object, const std::string_view& name,
+                            const std::optional<double>& fallback) {
   gives<double>(object.real(name, fallback));
   gives<double>(object.real(name));
 }
-void use_attributes_text(const tg::Attributes& object, const std::string_view& name,
-                         const std::optional<std::string_view>& fallback) {
+void use_op_attributes_text(const tg::OpAttributes& object, const std::string_view& name,
+                            const std::optional<std::string_view>& fallback) {
   gives<std::string>(object.text(name, fallback));
   gives<std::string>(object.text(name));
 }
-void use_attributes_dtype(const tg::Attributes& object, const std::string_view& name,
-                          const std::optional<tg::DType>& fallback) {
+void use_op_attributes_dtype(const tg::OpAttributes& object, const std::string_view& name,
+                             const std::optional<tg::DType>& fallback) {
   gives<tg::DType>(object.dtype(name, fallback));
   gives<tg::DType>(object.dtype(name));
 }
-void use_attributes_shape(const tg::Attributes& object, const std::string_view& name) {
+void use_op_attributes_shape(const tg::OpAttributes& object, const std::string_view& name) {
   gives<tg::PartialShape>(object.shape(name));
 }
-void use_attributes_tensor(const tg::Attributes& object, const std::string_view& name) {
+void use_op_attributes_tensor(const tg::OpAttributes& object, const std::string_view& name) {
   gives<tg::Tensor>(object.tensor(name));
 }
-void use_attributes_integers(const tg::Attributes& object, const std::string_view& name) {
+void use_op_attributes_integers(const tg::OpAttributes& object, const std::string_view& name) {
   gives<std::vector<std::int64_t>>(object.integers(name));
 }
-void use_attributes_reals(const tg::Attributes& object, const std::string_view& name) {
+void use_op_attributes_reals(const tg::OpAttributes& object, const std::string_view& name) {
   gives<std::vector<double>>(object.reals(name));
 }
-void use_attributes_texts(const tg::Attributes& object, const std::string_view& name) {
+void use_op_attributes_texts(const tg::OpAttributes& object, const std::string_view& name) {
   gives<std::vector<std::string>>(object.texts(name));
 }
 
@@ -628,26 +627,26 @@ void use_tensor_spec(tg::TensorSpec& object) {
 void use_op_handler() {
   static_assert(
       std::is_same_v<tg::OpHandler,
-                     std::function<std::vector<tg::Tensor>(const std::vector<tg::Tensor>&, const tg::Attributes&)>>);
+                     std::function<std::vector<tg::Tensor>(const std::vector<tg::Tensor>&, const tg::OpAttributes&)>>);
 }
-void use_load_options(tg::LoadOptions& object) {
+void use_load_model_options(tg::LoadModelOptions& object) {
   gives<std::string&>(object.signature);
   gives<std::optional<std::vector<std::string>>&>(object.tags);
   gives<std::map<std::string, tg::OpHandler>&>(object.handlers);
   gives<bool&>(object.use_float64);
-  gives<tg::LoadOptions>(object);
-  gives<tg::LoadOptions>({.signature = object.signature,
-                          .tags = object.tags,
-                          .handlers = object.handlers,
-                          .use_float64 = object.use_float64});
-  gives<tg::LoadOptions>({});
+  gives<tg::LoadModelOptions>(object);
+  gives<tg::LoadModelOptions>({.signature = object.signature,
+                               .tags = object.tags,
+                               .handlers = object.handlers,
+                               .use_float64 = object.use_float64});
+  gives<tg::LoadModelOptions>({});
 }
-void use_selection(tg::Selection& object) {
+void use_model_selection(tg::ModelSelection& object) {
   gives<std::vector<std::string>&>(object.inputs);
   gives<std::vector<std::string>&>(object.outputs);
-  gives<tg::Selection>(object);
-  gives<tg::Selection>({.inputs = object.inputs, .outputs = object.outputs});
-  gives<tg::Selection>({});
+  gives<tg::ModelSelection>(object);
+  gives<tg::ModelSelection>({.inputs = object.inputs, .outputs = object.outputs});
+  gives<tg::ModelSelection>({});
 }
 void use_model(tg::Model& object) { gives<tg::Model&>(object); }
 void use_model_2(const tg::Model& a) { gives<tg::Model>(a); }
@@ -670,7 +669,7 @@ void use_model_signatures(const tg::Model& object) { gives<std::vector<std::stri
 void use_model_signature(const tg::Model& object, const std::string_view& key) {
   gives<tg::Model>(object.signature(key));
 }
-void use_model_select(const tg::Model& object, const tg::Selection& selection) {
+void use_model_select(const tg::Model& object, const tg::ModelSelection& selection) {
   gives<tg::Model>(object.select(selection));
 }
 void use_model_variables(const tg::Model& object) { gives<std::vector<tg::Variable>>(object.variables()); }
@@ -685,7 +684,7 @@ void use_model_has_independent_rows(const tg::Model& object, const std::vector<t
   gives<bool>(object.has_independent_rows(sample));
 }
 void use_model_clone(const tg::Model& object) { gives<tg::Model>(object.clone()); }
-void use_load_model(const std::filesystem::path& path, const tg::LoadOptions& options) {
+void use_load_model(const std::filesystem::path& path, const tg::LoadModelOptions& options) {
   gives<tg::Model>(tg::load_model(path, options));
   gives<tg::Model>(tg::load_model(path));
 }
@@ -771,9 +770,15 @@ void use_read_safetensors(const std::filesystem::path& path) {
 void use_read_safetensors_metadata(const std::filesystem::path& path) {
   gives<std::map<std::string, std::string>>(tg::io::read_safetensors_metadata(path));
 }
+void use_write_safetensors_options(tg::io::WriteSafetensorsOptions& object) {
+  gives<std::map<std::string, std::string>&>(object.metadata);
+  gives<tg::io::WriteSafetensorsOptions>(object);
+  gives<tg::io::WriteSafetensorsOptions>({.metadata = object.metadata});
+  gives<tg::io::WriteSafetensorsOptions>({});
+}
 void use_write_safetensors(const std::filesystem::path& path, const std::map<std::string, tg::Tensor>& tensors,
-                           const std::map<std::string, std::string>& metadata) {
-  tg::io::write_safetensors(path, tensors, metadata);
+                           const tg::io::WriteSafetensorsOptions& options) {
+  tg::io::write_safetensors(path, tensors, options);
   tg::io::write_safetensors(path, tensors);
 }
 
@@ -806,10 +811,10 @@ void use_multi_head_attention_options(tg::nn::MultiHeadAttentionOptions& object)
   gives<tg::nn::MultiHeadAttentionOptions>({});
 }
 void use_multi_head_attention_call_options(tg::nn::MultiHeadAttentionCallOptions& object) {
-  gives<std::optional<tg::Tensor>&>(object.value);
-  gives<std::optional<tg::Tensor>&>(object.key);
-  gives<std::optional<tg::Tensor>&>(object.mask);
-  gives<std::optional<tg::Tensor>&>(object.key_mask);
+  gives<tg::Tensor&>(object.value);
+  gives<tg::Tensor&>(object.key);
+  gives<tg::Tensor&>(object.mask);
+  gives<tg::Tensor&>(object.key_mask);
   gives<tg::nn::MultiHeadAttentionCallOptions>(object);
   gives<tg::nn::MultiHeadAttentionCallOptions>(
       {.value = object.value, .key = object.key, .mask = object.mask, .key_mask = object.key_mask});
@@ -1356,8 +1361,8 @@ void use_recurrent_state(tg::nn::RecurrentState& object) {
 }
 void use_recurrent_call_options(tg::nn::RecurrentCallOptions& object) {
   gives<tg::nn::RecurrentState&>(object.initial_state);
-  gives<std::optional<tg::Tensor>&>(object.mask);
-  gives<std::optional<tg::Tensor>&>(object.lengths);
+  gives<tg::Tensor&>(object.mask);
+  gives<tg::Tensor&>(object.lengths);
   gives<tg::nn::RecurrentCallOptions>(object);
   gives<tg::nn::RecurrentCallOptions>(
       {.initial_state = object.initial_state, .mask = object.mask, .lengths = object.lengths});
@@ -1370,72 +1375,52 @@ void use_recurrent_result(tg::nn::RecurrentResult& object) {
   gives<tg::nn::RecurrentResult>({.output = object.output, .state = object.state});
   [[maybe_unused]] const auto& [output, state] = object;
 }
-void use_lstm(tg::nn::LSTM& object) {
-  gives<const tg::nn::Module<tg::nn::LSTM>&>(object);
+void use_recurrent(tg::nn::Recurrent& object) {
   gives<tg::Variable&>(object.kernel);
   gives<tg::Variable&>(object.recurrent_kernel);
   gives<std::optional<tg::Variable>&>(object.bias);
+  gives<tg::nn::Recurrent>(object);
+}
+void use_recurrent_operator(const tg::nn::Recurrent& object, const tg::Tensor& x, tg::nn::Mode mode) {
+  gives<tg::Tensor>(object(x, mode));
+  gives<tg::Tensor>(object(x));
+}
+void use_recurrent_operator_2(const tg::nn::Recurrent& object, const tg::Tensor& x,
+                              const tg::nn::RecurrentCallOptions& options, tg::nn::Mode mode) {
+  gives<tg::Tensor>(object(x, options, mode));
+  gives<tg::Tensor>(object(x, options));
+}
+void use_recurrent_run(const tg::nn::Recurrent& object, const tg::Tensor& x,
+                       const tg::nn::RecurrentCallOptions& options, tg::nn::Mode mode) {
+  gives<tg::nn::RecurrentResult>(object.run(x, options, mode));
+  gives<tg::nn::RecurrentResult>(object.run(x, options));
+  gives<tg::nn::RecurrentResult>(object.run(x));
+}
+void use_recurrent_step(const tg::nn::Recurrent& object, const tg::Tensor& x, const tg::nn::RecurrentState& state,
+                        tg::nn::Mode mode) {
+  gives<tg::nn::RecurrentState>(object.step(x, state, mode));
+  gives<tg::nn::RecurrentState>(object.step(x, state));
+  gives<tg::nn::RecurrentState>(object.step(x));
+}
+void use_recurrent_members(tg::nn::Recurrent& object, tg::nn::Members& visit) { object.members(visit); }
+void use_lstm(tg::nn::LSTM& object) {
+  gives<const tg::nn::Module<tg::nn::LSTM>&>(object);
+  gives<const tg::nn::Recurrent&>(object);
   gives<tg::nn::LSTM>(object);
 }
 void use_lstm_2(std::int64_t inputs, std::int64_t units, const tg::nn::RecurrentOptions& options) {
   gives<tg::nn::LSTM>({inputs, units, options});
   gives<tg::nn::LSTM>({inputs, units});
 }
-void use_lstm_operator(const tg::nn::LSTM& object, const tg::Tensor& x, tg::nn::Mode mode) {
-  gives<tg::Tensor>(object(x, mode));
-  gives<tg::Tensor>(object(x));
-}
-void use_lstm_operator_2(const tg::nn::LSTM& object, const tg::Tensor& x, const tg::nn::RecurrentCallOptions& options,
-                         tg::nn::Mode mode) {
-  gives<tg::Tensor>(object(x, options, mode));
-  gives<tg::Tensor>(object(x, options));
-}
-void use_lstm_run(const tg::nn::LSTM& object, const tg::Tensor& x, const tg::nn::RecurrentCallOptions& options,
-                  tg::nn::Mode mode) {
-  gives<tg::nn::RecurrentResult>(object.run(x, options, mode));
-  gives<tg::nn::RecurrentResult>(object.run(x, options));
-  gives<tg::nn::RecurrentResult>(object.run(x));
-}
-void use_lstm_step(const tg::nn::LSTM& object, const tg::Tensor& x, const tg::nn::RecurrentState& state,
-                   tg::nn::Mode mode) {
-  gives<tg::nn::RecurrentState>(object.step(x, state, mode));
-  gives<tg::nn::RecurrentState>(object.step(x, state));
-  gives<tg::nn::RecurrentState>(object.step(x));
-}
-void use_lstm_members(tg::nn::LSTM& object, tg::nn::Members& visit) { object.members(visit); }
 void use_gru(tg::nn::GRU& object) {
   gives<const tg::nn::Module<tg::nn::GRU>&>(object);
-  gives<tg::Variable&>(object.kernel);
-  gives<tg::Variable&>(object.recurrent_kernel);
-  gives<std::optional<tg::Variable>&>(object.bias);
+  gives<const tg::nn::Recurrent&>(object);
   gives<tg::nn::GRU>(object);
 }
 void use_gru_2(std::int64_t inputs, std::int64_t units, const tg::nn::RecurrentOptions& options) {
   gives<tg::nn::GRU>({inputs, units, options});
   gives<tg::nn::GRU>({inputs, units});
 }
-void use_gru_operator(const tg::nn::GRU& object, const tg::Tensor& x, tg::nn::Mode mode) {
-  gives<tg::Tensor>(object(x, mode));
-  gives<tg::Tensor>(object(x));
-}
-void use_gru_operator_2(const tg::nn::GRU& object, const tg::Tensor& x, const tg::nn::RecurrentCallOptions& options,
-                        tg::nn::Mode mode) {
-  gives<tg::Tensor>(object(x, options, mode));
-  gives<tg::Tensor>(object(x, options));
-}
-void use_gru_run(const tg::nn::GRU& object, const tg::Tensor& x, const tg::nn::RecurrentCallOptions& options,
-                 tg::nn::Mode mode) {
-  gives<tg::nn::RecurrentResult>(object.run(x, options, mode));
-  gives<tg::nn::RecurrentResult>(object.run(x, options));
-  gives<tg::nn::RecurrentResult>(object.run(x));
-}
-void use_gru_step(const tg::nn::GRU& object, const tg::Tensor& x, const tg::nn::RecurrentState& state,
-                  tg::nn::Mode mode) {
-  gives<tg::nn::RecurrentState>(object.step(x, state, mode));
-  gives<tg::nn::RecurrentState>(object.step(x, state));
-  gives<tg::nn::RecurrentState>(object.step(x));
-}
-void use_gru_members(tg::nn::GRU& object, tg::nn::Members& visit) { object.members(visit); }
 
 // nn/sequential.hpp
 
@@ -1552,7 +1537,7 @@ void use_operator_21(tg::Tensor& a, const tg::Operand& b) { gives<tg::Tensor&>(a
 // ops/attention.hpp
 
 void use_attention_options(tg::AttentionOptions& object) {
-  gives<std::optional<tg::Tensor>&>(object.mask);
+  gives<tg::Tensor&>(object.mask);
   gives<bool&>(object.causal);
   gives<std::optional<double>&>(object.scale);
   gives<double&>(object.dropout);
@@ -1625,54 +1610,51 @@ void use_identity_2(const tg::Tensor& x) { gives<tg::Tensor>(tg::identity(x)); }
 
 // ops/convolution.hpp
 
-void use_convolution_options(tg::ConvolutionOptions& object) {
+void use_conv_options_2(tg::ConvOptions& object) {
   gives<tg::PerAxis&>(object.stride);
   gives<tg::Padding&>(object.padding);
   gives<tg::PerAxis&>(object.dilation);
   gives<std::int64_t&>(object.groups);
-  gives<tg::ConvolutionOptions>(object);
-  gives<tg::ConvolutionOptions>(
+  gives<tg::ConvOptions>(object);
+  gives<tg::ConvOptions>(
       {.stride = object.stride, .padding = object.padding, .dilation = object.dilation, .groups = object.groups});
-  gives<tg::ConvolutionOptions>({});
+  gives<tg::ConvOptions>({});
 }
-void use_conv1d_3(const tg::Tensor& x, const tg::Tensor& kernel, const tg::ConvolutionOptions& options) {
+void use_conv1d_3(const tg::Tensor& x, const tg::Tensor& kernel, const tg::ConvOptions& options) {
   gives<tg::Tensor>(tg::conv1d(x, kernel, options));
   gives<tg::Tensor>(tg::conv1d(x, kernel));
 }
-void use_conv2d_3(const tg::Tensor& x, const tg::Tensor& kernel, const tg::ConvolutionOptions& options) {
+void use_conv2d_3(const tg::Tensor& x, const tg::Tensor& kernel, const tg::ConvOptions& options) {
   gives<tg::Tensor>(tg::conv2d(x, kernel, options));
   gives<tg::Tensor>(tg::conv2d(x, kernel));
 }
-void use_conv3d(const tg::Tensor& x, const tg::Tensor& kernel, const tg::ConvolutionOptions& options) {
+void use_conv3d(const tg::Tensor& x, const tg::Tensor& kernel, const tg::ConvOptions& options) {
   gives<tg::Tensor>(tg::conv3d(x, kernel, options));
   gives<tg::Tensor>(tg::conv3d(x, kernel));
 }
-void use_transposed_convolution_options(tg::TransposedConvolutionOptions& object) {
+void use_conv_transpose_options_2(tg::ConvTransposeOptions& object) {
   gives<tg::PerAxis&>(object.stride);
   gives<tg::Padding&>(object.padding);
   gives<tg::PerAxis&>(object.dilation);
   gives<std::int64_t&>(object.groups);
   gives<tg::PerAxis&>(object.output_size);
-  gives<tg::TransposedConvolutionOptions>(object);
-  gives<tg::TransposedConvolutionOptions>({.stride = object.stride,
-                                           .padding = object.padding,
-                                           .dilation = object.dilation,
-                                           .groups = object.groups,
-                                           .output_size = object.output_size});
-  gives<tg::TransposedConvolutionOptions>({});
+  gives<tg::ConvTransposeOptions>(object);
+  gives<tg::ConvTransposeOptions>({.stride = object.stride,
+                                   .padding = object.padding,
+                                   .dilation = object.dilation,
+                                   .groups = object.groups,
+                                   .output_size = object.output_size});
+  gives<tg::ConvTransposeOptions>({});
 }
-void use_conv1d_transpose(const tg::Tensor& x, const tg::Tensor& kernel,
-                          const tg::TransposedConvolutionOptions& options) {
+void use_conv1d_transpose(const tg::Tensor& x, const tg::Tensor& kernel, const tg::ConvTransposeOptions& options) {
   gives<tg::Tensor>(tg::conv1d_transpose(x, kernel, options));
   gives<tg::Tensor>(tg::conv1d_transpose(x, kernel));
 }
-void use_conv2d_transpose(const tg::Tensor& x, const tg::Tensor& kernel,
-                          const tg::TransposedConvolutionOptions& options) {
+void use_conv2d_transpose(const tg::Tensor& x, const tg::Tensor& kernel, const tg::ConvTransposeOptions& options) {
   gives<tg::Tensor>(tg::conv2d_transpose(x, kernel, options));
   gives<tg::Tensor>(tg::conv2d_transpose(x, kernel));
 }
-void use_conv3d_transpose(const tg::Tensor& x, const tg::Tensor& kernel,
-                          const tg::TransposedConvolutionOptions& options) {
+void use_conv3d_transpose(const tg::Tensor& x, const tg::Tensor& kernel, const tg::ConvTransposeOptions& options) {
   gives<tg::Tensor>(tg::conv3d_transpose(x, kernel, options));
   gives<tg::Tensor>(tg::conv3d_transpose(x, kernel));
 }
@@ -1810,6 +1792,10 @@ void use_irfft(const tg::Tensor& real, const tg::Tensor& imag, const tg::FftOpti
   gives<tg::Tensor>(tg::irfft(real, imag, options));
   gives<tg::Tensor>(tg::irfft(real, imag));
 }
+void use_irfft_2(const tg::Spectrum& spectrum, const tg::FftOptions& options) {
+  gives<tg::Tensor>(tg::irfft(spectrum, options));
+  gives<tg::Tensor>(tg::irfft(spectrum));
+}
 
 // ops/indexing.hpp
 
@@ -1869,13 +1855,9 @@ void use_split(const tg::Tensor& x, std::int64_t count, const tg::Axis& axis) {
   gives<std::vector<tg::Tensor>>(tg::split(x, count, axis));
   gives<std::vector<tg::Tensor>>(tg::split(x, count));
 }
-void use_split_2(const tg::Tensor& x, const std::vector<std::int64_t>& sizes, const tg::Axis& axis) {
-  gives<std::vector<tg::Tensor>>(tg::split(x, sizes, axis));
-  gives<std::vector<tg::Tensor>>(tg::split(x, sizes));
-}
-void use_split_3(const tg::Tensor& x, const std::initializer_list<std::int64_t>& sizes, const tg::Axis& axis) {
-  gives<std::vector<tg::Tensor>>(tg::split(x, sizes, axis));
-  gives<std::vector<tg::Tensor>>(tg::split(x, sizes));
+void use_split_with_sizes(const tg::Tensor& x, const std::vector<std::int64_t>& sizes, const tg::Axis& axis) {
+  gives<std::vector<tg::Tensor>>(tg::split_with_sizes(x, sizes, axis));
+  gives<std::vector<tg::Tensor>>(tg::split_with_sizes(x, sizes));
 }
 
 // ops/linalg.hpp
@@ -2089,15 +2071,15 @@ void use_clip_by_norm(const tg::Tensor& x, double max_norm, const tg::ClipByNorm
   gives<tg::Tensor>(tg::clip_by_norm(x, max_norm));
 }
 void use_global_norm(const std::vector<tg::Tensor>& tensors) { gives<tg::Tensor>(tg::global_norm(tensors)); }
-void use_clipped_tensors(tg::ClippedTensors& object) {
+void use_clip_by_global_norm_result(tg::ClipByGlobalNormResult& object) {
   gives<std::vector<tg::Tensor>&>(object.tensors);
   gives<tg::Tensor&>(object.norm);
-  gives<tg::ClippedTensors>(object);
-  gives<tg::ClippedTensors>({.tensors = object.tensors, .norm = object.norm});
+  gives<tg::ClipByGlobalNormResult>(object);
+  gives<tg::ClipByGlobalNormResult>({.tensors = object.tensors, .norm = object.norm});
   [[maybe_unused]] const auto& [tensors, norm] = object;
 }
 void use_clip_by_global_norm(const std::vector<tg::Tensor>& tensors, double max_norm) {
-  gives<tg::ClippedTensors>(tg::clip_by_global_norm(tensors, max_norm));
+  gives<tg::ClipByGlobalNormResult>(tg::clip_by_global_norm(tensors, max_norm));
 }
 
 // ops/normalization.hpp
@@ -2114,14 +2096,14 @@ void use_layer_norm_3(const tg::Tensor& x, const tg::Operand& scale, const tg::O
   gives<tg::Tensor>(tg::layer_norm(x, scale, offset, options));
   gives<tg::Tensor>(tg::layer_norm(x, scale, offset));
 }
-void use_rms_norm_options(tg::RmsNormOptions& object) {
+void use_rmsnorm_options_2(tg::RMSNormOptions& object) {
   gives<tg::Axes&>(object.axes);
   gives<double&>(object.epsilon);
-  gives<tg::RmsNormOptions>(object);
-  gives<tg::RmsNormOptions>({.axes = object.axes, .epsilon = object.epsilon});
-  gives<tg::RmsNormOptions>({});
+  gives<tg::RMSNormOptions>(object);
+  gives<tg::RMSNormOptions>({.axes = object.axes, .epsilon = object.epsilon});
+  gives<tg::RMSNormOptions>({});
 }
-void use_rms_norm(const tg::Tensor& x, const tg::Operand& scale, const tg::RmsNormOptions& options) {
+void use_rms_norm(const tg::Tensor& x, const tg::Operand& scale, const tg::RMSNormOptions& options) {
   gives<tg::Tensor>(tg::rms_norm(x, scale, options));
   gives<tg::Tensor>(tg::rms_norm(x, scale));
 }
@@ -2150,18 +2132,18 @@ void use_batch_norm_3(const tg::Tensor& x, const tg::Operand& scale, const tg::O
   gives<tg::Tensor>(tg::batch_norm(x, scale, offset, mean, variance, options));
   gives<tg::Tensor>(tg::batch_norm(x, scale, offset, mean, variance));
 }
-void use_normalized_batch(tg::NormalizedBatch& object) {
+void use_batch_norm_training_result(tg::BatchNormTrainingResult& object) {
   gives<tg::Tensor&>(object.output);
   gives<tg::Tensor&>(object.mean);
   gives<tg::Tensor&>(object.variance);
-  gives<tg::NormalizedBatch>(object);
-  gives<tg::NormalizedBatch>({.output = object.output, .mean = object.mean, .variance = object.variance});
+  gives<tg::BatchNormTrainingResult>(object);
+  gives<tg::BatchNormTrainingResult>({.output = object.output, .mean = object.mean, .variance = object.variance});
   [[maybe_unused]] const auto& [output, mean, variance] = object;
 }
 void use_batch_norm_training(const tg::Tensor& x, const tg::Operand& scale, const tg::Operand& offset,
                              const tg::BatchNormOptions& options) {
-  gives<tg::NormalizedBatch>(tg::batch_norm_training(x, scale, offset, options));
-  gives<tg::NormalizedBatch>(tg::batch_norm_training(x, scale, offset));
+  gives<tg::BatchNormTrainingResult>(tg::batch_norm_training(x, scale, offset, options));
+  gives<tg::BatchNormTrainingResult>(tg::batch_norm_training(x, scale, offset));
 }
 
 // ops/op_kinds.hpp
@@ -2326,9 +2308,9 @@ void use_diagonal(const tg::Tensor& x, std::int64_t offset) {
   gives<tg::Tensor>(tg::diagonal(x, offset));
   gives<tg::Tensor>(tg::diagonal(x));
 }
-void use_diag(const tg::Tensor& x, std::int64_t offset) {
-  gives<tg::Tensor>(tg::diag(x, offset));
-  gives<tg::Tensor>(tg::diag(x));
+void use_diag_embed(const tg::Tensor& x, std::int64_t offset) {
+  gives<tg::Tensor>(tg::diag_embed(x, offset));
+  gives<tg::Tensor>(tg::diag_embed(x));
 }
 void use_grid_indexing() {
   gives<tg::GridIndexing>(tg::GridIndexing::xy);
@@ -2446,47 +2428,47 @@ void use_round(const tg::Tensor& x) { gives<tg::Tensor>(tg::round(x)); }
 
 // ops/searching.hpp
 
-void use_search_sorted_options(tg::SearchSortedOptions& object) {
+void use_searchsorted_options(tg::SearchsortedOptions& object) {
   gives<bool&>(object.right);
-  gives<tg::SearchSortedOptions>(object);
-  gives<tg::SearchSortedOptions>({.right = object.right});
-  gives<tg::SearchSortedOptions>({});
+  gives<tg::SearchsortedOptions>(object);
+  gives<tg::SearchsortedOptions>({.right = object.right});
+  gives<tg::SearchsortedOptions>({});
 }
-void use_searchsorted(const tg::Tensor& sorted, const tg::Operand& values, const tg::SearchSortedOptions& options) {
+void use_searchsorted(const tg::Tensor& sorted, const tg::Operand& values, const tg::SearchsortedOptions& options) {
   gives<tg::Tensor>(tg::searchsorted(sorted, values, options));
   gives<tg::Tensor>(tg::searchsorted(sorted, values));
 }
 void use_isin(const tg::Tensor& x, const tg::Operand& candidates) { gives<tg::Tensor>(tg::isin(x, candidates)); }
-void use_unique_all(tg::UniqueAll& object) {
+void use_unique_all_result(tg::UniqueAllResult& object) {
   gives<tg::Tensor&>(object.values);
   gives<tg::Tensor&>(object.indices);
   gives<tg::Tensor&>(object.inverse_indices);
   gives<tg::Tensor&>(object.counts);
-  gives<tg::UniqueAll>(object);
-  gives<tg::UniqueAll>({.values = object.values,
-                        .indices = object.indices,
-                        .inverse_indices = object.inverse_indices,
-                        .counts = object.counts});
+  gives<tg::UniqueAllResult>(object);
+  gives<tg::UniqueAllResult>({.values = object.values,
+                              .indices = object.indices,
+                              .inverse_indices = object.inverse_indices,
+                              .counts = object.counts});
   [[maybe_unused]] const auto& [values, indices, inverse_indices, counts] = object;
 }
-void use_unique_counts(tg::UniqueCounts& object) {
+void use_unique_counts_result(tg::UniqueCountsResult& object) {
   gives<tg::Tensor&>(object.values);
   gives<tg::Tensor&>(object.counts);
-  gives<tg::UniqueCounts>(object);
-  gives<tg::UniqueCounts>({.values = object.values, .counts = object.counts});
+  gives<tg::UniqueCountsResult>(object);
+  gives<tg::UniqueCountsResult>({.values = object.values, .counts = object.counts});
   [[maybe_unused]] const auto& [values, counts] = object;
 }
-void use_unique_inverse(tg::UniqueInverse& object) {
+void use_unique_inverse_result(tg::UniqueInverseResult& object) {
   gives<tg::Tensor&>(object.values);
   gives<tg::Tensor&>(object.inverse_indices);
-  gives<tg::UniqueInverse>(object);
-  gives<tg::UniqueInverse>({.values = object.values, .inverse_indices = object.inverse_indices});
+  gives<tg::UniqueInverseResult>(object);
+  gives<tg::UniqueInverseResult>({.values = object.values, .inverse_indices = object.inverse_indices});
   [[maybe_unused]] const auto& [values, inverse_indices] = object;
 }
 void use_unique_values(const tg::Tensor& x) { gives<tg::Tensor>(tg::unique_values(x)); }
-void use_unique_counts_2(const tg::Tensor& x) { gives<tg::UniqueCounts>(tg::unique_counts(x)); }
-void use_unique_inverse_2(const tg::Tensor& x) { gives<tg::UniqueInverse>(tg::unique_inverse(x)); }
-void use_unique_all_2(const tg::Tensor& x) { gives<tg::UniqueAll>(tg::unique_all(x)); }
+void use_unique_counts(const tg::Tensor& x) { gives<tg::UniqueCountsResult>(tg::unique_counts(x)); }
+void use_unique_inverse(const tg::Tensor& x) { gives<tg::UniqueInverseResult>(tg::unique_inverse(x)); }
+void use_unique_all(const tg::Tensor& x) { gives<tg::UniqueAllResult>(tg::unique_all(x)); }
 
 // ops/segment.hpp
 
@@ -2508,28 +2490,11 @@ void use_segment_min(const tg::Tensor& x, const tg::Tensor& ids, std::int64_t co
 
 // ops/slice.hpp
 
-void use_index(tg::Index& object) {
-  gives<tg::Index::Kind&>(object.kind);
-  gives<std::optional<std::int64_t>&>(object.start);
-  gives<std::optional<std::int64_t>&>(object.stop);
-  gives<std::int64_t&>(object.step);
-  gives<tg::Index>(object);
-}
-void use_index_kind() {
-  gives<tg::Index::Kind>(tg::Index::Kind::position);
-  gives<tg::Index::Kind>(tg::Index::Kind::range);
-  gives<tg::Index::Kind>(tg::Index::Kind::newaxis);
-  gives<tg::Index::Kind>(tg::Index::Kind::ellipsis);
-}
-void use_index_2(tg::Index::Kind what) { gives<tg::Index>(tg::Index(what)); }
-void use_range(const std::optional<std::int64_t>& start, const std::optional<std::int64_t>& stop, std::int64_t step) {
-  gives<tg::Index>(tg::range(start, stop, step));
-  gives<tg::Index>(tg::range(start, stop));
-}
-void use_all_3() { gives<tg::Index>(tg::all()); }
-void use_newaxis() { gives<tg::Index>(tg::newaxis()); }
-void use_ellipsis() { gives<tg::Index>(tg::ellipsis()); }
-void use_slice(const tg::Tensor& x, const std::span<const tg::Index>& indices) {
+void use_slice_index(tg::SliceIndex& object) { gives<tg::SliceIndex>(object); }
+void use_all_3() { gives<tg::SliceIndex>(tg::all()); }
+void use_newaxis() { gives<tg::SliceIndex>(tg::newaxis()); }
+void use_ellipsis() { gives<tg::SliceIndex>(tg::ellipsis()); }
+void use_slice(const tg::Tensor& x, const std::span<const tg::SliceIndex>& indices) {
   gives<tg::Tensor>(tg::slice(x, indices));
 }
 
@@ -2574,16 +2539,19 @@ void use_top_koptions(tg::TopKOptions& object) {
   gives<tg::TopKOptions>({.axis = object.axis, .largest = object.largest});
   gives<tg::TopKOptions>({});
 }
-void use_top_k(tg::TopK& object) {
+void use_top_kresult(tg::TopKResult& object) {
   gives<tg::Tensor&>(object.values);
   gives<tg::Tensor&>(object.indices);
-  gives<tg::TopK>(object);
-  gives<tg::TopK>({.values = object.values, .indices = object.indices});
+  gives<tg::TopKResult>(object);
+  gives<tg::TopKResult>({.values = object.values, .indices = object.indices});
   [[maybe_unused]] const auto& [values, indices] = object;
 }
-void use_top_k_2(const tg::Tensor& x, std::int64_t k, const tg::TopKOptions& options) {
-  gives<tg::TopK>(tg::top_k(x, k, options));
-  gives<tg::TopK>(tg::top_k(x, k));
+void use_top_k(const tg::Tensor& x, std::int64_t k, const tg::TopKOptions& options) {
+  gives<tg::TopKResult>(tg::top_k(x, k, options));
+  gives<tg::TopKResult>(tg::top_k(x, k));
+}
+void use_top_k_2(const tg::Tensor& x, std::int64_t k, const tg::Axis& axis) {
+  gives<tg::TopKResult>(tg::top_k(x, k, axis));
 }
 
 // ops/special.hpp
@@ -2687,16 +2655,10 @@ void use_per_axis_2() { gives<tg::PerAxis>({}); }
 void use_per_axis_3(const tg::Shape& values) { gives<tg::PerAxis>(values); }
 void use_per_axis_values(const tg::PerAxis& object) { gives<const tg::Shape&>(object.values()); }
 void use_padding(tg::Padding& object) { gives<tg::Padding>(object); }
-void use_sides(tg::Padding::Sides& object) {
-  gives<std::int64_t&>(object.before);
-  gives<std::int64_t&>(object.after);
-  gives<tg::Padding::Sides>(object);
-  gives<tg::Padding::Sides>({.before = object.before, .after = object.after});
-}
 void use_padding_valid() { gives<tg::Padding>(tg::Padding::valid); }
 void use_padding_same() { gives<tg::Padding>(tg::Padding::same); }
-void use_padding_2(const std::initializer_list<tg::Padding::Sides>& sides) { gives<tg::Padding>(sides); }
-void use_padding_3(const std::vector<tg::Padding::Sides>& sides) { gives<tg::Padding>(sides); }
+void use_padding_2(const std::initializer_list<tg::PadWidth>& sides) { gives<tg::Padding>(sides); }
+void use_padding_3(const std::vector<tg::PadWidth>& sides) { gives<tg::Padding>(sides); }
 void use_padding_is_same(const tg::Padding& object) { gives<bool>(object.is_same()); }
 void use_padding_before(const tg::Padding& object) { gives<const tg::Shape&>(object.before()); }
 void use_padding_after(const tg::Padding& object) { gives<const tg::Shape&>(object.after()); }
@@ -3248,6 +3210,12 @@ void use_batches_options(tg::BatchesOptions& object) {
   gives<tg::BatchesOptions>({.seed = object.seed, .shuffle = object.shuffle, .drop_remainder = object.drop_remainder});
   gives<tg::BatchesOptions>({});
 }
+void use_any_batches(tg::AnyBatches& object) { gives<tg::AnyBatches&>(object); }
+void use_any_batches_2(const tg::AnyBatches& a) { gives<tg::AnyBatches>(a); }
+void use_any_batches_operator(tg::AnyBatches& object, const tg::AnyBatches& a) { gives<tg::AnyBatches&>(object = a); }
+void use_any_batches_size(const tg::AnyBatches& object) { gives<std::int64_t>(object.size()); }
+void use_any_batches_epoch(const tg::AnyBatches& object) { gives<std::int64_t>(object.epoch()); }
+void use_any_batches_position(const tg::AnyBatches& object) { gives<std::int64_t>(object.position()); }
 
 // train/checkpoint.hpp
 
@@ -3277,6 +3245,9 @@ void use_item_6(const std::string& name, const tg::optim::LBFGS& optimizer) {
 void use_item_7(const std::string& name, const tg::random::Generator& generator) {
   gives<tg::Checkpoint::Item>({name, generator});
 }
+void use_item_8(const std::string& name, const tg::AnyBatches& batches) {
+  gives<tg::Checkpoint::Item>({name, batches});
+}
 void use_checkpoint_2(const std::vector<tg::Checkpoint::Item>& items) { gives<tg::Checkpoint>(tg::Checkpoint(items)); }
 void use_checkpoint_save(const tg::Checkpoint& object, const std::filesystem::path& path) { object.save(path); }
 void use_checkpoint_restore(const tg::Checkpoint& object, const std::filesystem::path& path,
@@ -3297,12 +3268,14 @@ void use_load_weights(const std::filesystem::path& path,
 
 // train/progress_bar.hpp
 
-void use_metric(tg::Metric& object) {
+void use_progress_metric(tg::ProgressMetric& object) {
   gives<std::string&>(object.name);
   gives<tg::Tensor&>(object.value);
-  gives<tg::Metric>(object);
+  gives<tg::ProgressMetric>(object);
 }
-void use_metric_2(const std::string_view& label, const tg::Operand& number) { gives<tg::Metric>({label, number}); }
+void use_progress_metric_2(const std::string_view& label, const tg::Operand& number) {
+  gives<tg::ProgressMetric>({label, number});
+}
 void use_show_progress() {
   gives<tg::ShowProgress>(tg::ShowProgress::always);
   gives<tg::ShowProgress>(tg::ShowProgress::on_terminal);
@@ -3327,7 +3300,7 @@ void use_progress_bar_2(const std::optional<std::int64_t>& total, const tg::Prog
   gives<tg::ProgressBar>(tg::ProgressBar(total, options));
   gives<tg::ProgressBar>(tg::ProgressBar(total));
 }
-void use_progress_bar_advance(tg::ProgressBar& object, const std::initializer_list<tg::Metric>& metrics) {
+void use_progress_bar_advance(tg::ProgressBar& object, const std::initializer_list<tg::ProgressMetric>& metrics) {
   object.advance(metrics);
   object.advance();
 }

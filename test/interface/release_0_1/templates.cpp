@@ -55,6 +55,8 @@ void use_numbers(const Tensor& x, const Variable& w) {
   gives<Tensor>(tg::where(x > 0, w, 0));
   gives<double>(x.item<double>());
   gives<std::vector<int>>(x.to_vector<int>());
+  gives<double>(w.item<double>());
+  gives<std::vector<int>>(w.to_vector<int>());
 }
 
 void use_tensor(const std::vector<float>& list, const std::array<int, 4>& array, std::span<const double> span) {
@@ -79,11 +81,21 @@ void use_tensor(const std::vector<float>& list, const std::array<int, 4>& array,
 // Lists of arguments, and braces that must pick one overload
 
 void use_argument_lists(const Tensor& x, const Variable& w, const tg::Model& model) {
-  gives<tg::Index>(-1);
+  gives<tg::SliceIndex>(-1);
+  gives<tg::SliceIndex>(tg::range(std::nullopt, std::optional<int>(2), -1));
+  gives<tg::SliceIndex>(tg::range(0, x.shape().size()));
   gives<Tensor>(tg::slice(x, 0, tg::range(1, {}), tg::all(), tg::newaxis(), tg::ellipsis()));
   gives<Tensor>(tg::einsum("ij,jk", x, w));
   gives<Tensor>(model(x));
   gives<Tensor>(model(x, w));
+}
+
+void use_lists_of_variables(const Variables& list) {
+  gives<Tensor>(tg::concatenate(list));
+  gives<Tensor>(tg::concatenate(list, -1));
+  gives<Tensor>(tg::stack(list));
+  gives<Tensor>(tg::stack(list, -1));
+  gives<Tensor>(tg::global_norm(list));
 }
 
 void use_braces(const Tensor& x, const Variable& w, tg::GradientTape& tape) {
@@ -92,7 +104,12 @@ void use_braces(const Tensor& x, const Variable& w, tg::GradientTape& tape) {
   gives<Tensor>(tg::var(x, {.correction = 1}));
   gives<Tensor>(tg::stddev(x, {1}));
   gives<Tensor>(tg::stddev(x, {.correction = 1}));
-  gives<Tensors>(tg::split(x, {1, -1}));
+  gives<Tensors>(tg::split_with_sizes(x, {1, -1}));
+  gives<Tensor>(tg::concatenate({x, w}));
+  gives<Tensor>(tg::stack({w, w}));
+  gives<Tensor>(tg::global_norm({x, w}));
+  gives<tg::TopKResult>(tg::top_k(x, 1, 0));
+  gives<tg::TopKResult>(tg::top_k(x, 1, {.axis = 0}));
   gives<Tensor>(tg::random::normal({2, 3}, {.stddev = 2}));
   gives<Tensor>(tape.gradient(x, w));
   gives<Tensors>(tape.gradient(x, {x, w}));
