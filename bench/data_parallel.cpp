@@ -54,7 +54,7 @@ Times time_workload(const World& world, const Work& work) {
   double bytes = 0;
   for (const tg::Source& source : work.sources) {
     if (const auto& variable = source.variable()) variables.push_back(*variable);
-    bytes += 4.0 * static_cast<double>(source.key().size());
+    bytes += 4.0 * static_cast<double>(source.value().size());
   }
   const tg::distributed::Optimizer adam(world, tg::optim::Adam(1e-4));
   const auto step = [&] { adam.minimize(work.loss, variables); };

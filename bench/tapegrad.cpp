@@ -16,7 +16,7 @@ void write_arrays(const std::string& folder, const std::string& name, const Work
   const auto write = [&](const Tensor& x) {
     tg::io::write_npy(folder + '/' + name + '.' + std::to_string(count++) + ".npy", tg::cast(x, tg::float64));
   };
-  for (const tg::Source& source : work.sources) write(source.variable() ? source.variable()->value() : source.key());
+  for (const tg::Source& source : work.sources) write(source.value());
   for (const Tensor& constant : work.constants) write(constant);
   tg::GradientTape tape;
   tape.watch(work.sources);

@@ -153,9 +153,8 @@ class Comparison {
       fail<ValueError>("check_gradients", "within a step of ", options_.step, " in ", subject_.input_names[input_],
                        ", ", trouble..., ". Check at inputs around which the function is smooth.");
     };
-    if (!std::ranges::equal(outputs, subject_.outputs, {}, &Tensor::shape, &Tensor::shape)) {
-      refuse("the shape of a result changes");
-    }
+    const auto same_shape = [](const Tensor& a, const Tensor& b) { return a.shape() == b.shape(); };
+    if (!std::ranges::equal(outputs, subject_.outputs, same_shape)) refuse("the shape of a result changes");
     Values values = values_of(outputs);
     for (std::size_t i = 0; i < values.size(); ++i) {
       if (!std::isfinite(values[i])) refuse(output_element(i), " is ", Slope::rounded(values[i]));

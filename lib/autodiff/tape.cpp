@@ -27,7 +27,7 @@ void check_weights(std::string_view op, const Tensor& target, const Tensor& weig
 
 std::string describe_source(std::span<const Source> sources, std::size_t index) {
   const Source& source = sources[index];
-  const auto& variable = variable_in(source);
+  const auto& variable = source.variable();
   if (sources.size() == 1) return variable ? describe(*variable) : message("the source ", key_of(source));
   return message("source ", index, ", ", variable ? describe(*variable) : message(key_of(source)), ",");
 }
@@ -70,7 +70,7 @@ std::vector<Tensor> pull_back(std::string_view op, const GradientTape& tape, std
 
 void Tape::begin_watching(const Source& source) {
   if (tracks(key_of(source))) return;
-  watches_.push_back({&recording_.add_leaf(key_of(source)), variable_in(source), fresh_id()});
+  watches_.push_back({&recording_.add_leaf(key_of(source)), source.variable(), fresh_id()});
 }
 
 void Tape::record(const Application& application) {
@@ -137,7 +137,7 @@ void Tape::refuse_unconnected(const Question& question, std::size_t index) const
                                 " If that is expected, pass {.unconnected = Unconnected::zero}."));
   };
   const Slot* slot = recording_.find(key_of(source));
-  const auto& variable = variable_in(source);
+  const auto& variable = source.variable();
   if (!slot && !variable) refuse("was never watched. Call watch on it before computing the target.");
   if (!slot && !variable->trainable()) refuse("was never watched, as it is not trainable. Call watch on it first.");
   if (!slot && !options_.watch_accessed_variables) {

@@ -144,8 +144,9 @@ void check_max_norm(std::string_view op, double max_norm) {
 }  // namespace
 
 Tensor norm(const Tensor& x, const NormOptions& options) {
-  const auto& [order, axes, keep_axes] = options;
-  const KeepDims keep(keep_axes);
+  const double order = options.order;
+  const Axes& axes = options.axes;
+  const KeepDims keep(options.keepdims);
   detail::check_floating(Norm::name, x);
   const detail::ReducedAxes over = detail::checked_reduction(Norm::name, x, axes, keep);
   if (std::isnan(order)) detail::fail<ValueError>(Norm::name, "the order must be a number or an infinity, not NaN.");

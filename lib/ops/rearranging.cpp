@@ -60,7 +60,7 @@ Tensor offsets_in(std::string_view op, const Tensor& matrices) {
 Tensor flip(const Tensor& x, const Axes& axes) {
   const detail::AxisSet flipped = detail::checked_axes("flip", x, axes);
   detail::pool::Vector<SliceIndex> indices(x.shape().size(), all());
-  for (const std::int64_t axis : flipped.list()) indices[static_cast<std::size_t>(axis)].step = -1;
+  for (const std::int64_t axis : flipped.list()) indices[static_cast<std::size_t>(axis)] = range({}, {}, -1);
   return slice(x, std::span<const SliceIndex>(indices));
 }
 

@@ -68,7 +68,7 @@ class Point {
   Tensors values() const {
     Tensors all;
     all.reserve(sources_.size());
-    for (const Source& source : sources_) all.push_back(source.variable() ? source.variable()->value() : source.key());
+    for (const Source& source : sources_) all.push_back(source.value());
     return all;
   }
 

@@ -125,7 +125,7 @@ void view(Builder& b) {
 }
 
 Value slice_of(Builder& b, const Value& x) {
-  std::vector<Index> indices;
+  std::vector<SliceIndex> indices;
   std::string text = "slice";
   for (const std::int64_t length : x.shape) {
     if (length > 0 && b.dice.one_in(4)) {
@@ -136,10 +136,11 @@ Value slice_of(Builder& b, const Value& x) {
     }
     const std::int64_t start = b.dice.between(0, length / 2), stop = b.dice.between((length + 1) / 2, length + 1);
     const std::int64_t step = b.dice.among(std::array{1, 1, 1, 2, -1, -2});
-    indices.push_back(step > 0 ? range(start, stop, step) : range(stop, start, step));
-    text += message(" ", *indices.back().start, ":", *indices.back().stop, ":", step);
+    const auto [from, to] = step > 0 ? std::pair(start, stop) : std::pair(stop, start);
+    indices.push_back(range(from, to, step));
+    text += message(" ", from, ":", to, ":", step);
   }
-  return b.add(text, {x}, [indices](Tensors& t) { return slice(t[0], std::span<const Index>(indices)); });
+  return b.add(text, {x}, [indices](Tensors& t) { return slice(t[0], std::span<const SliceIndex>(indices)); });
 }
 
 // Several parts of one value make its gradient a sum of deferred pieces.
@@ -182,7 +183,7 @@ void split_up(Builder& b) {
   const Value x = b.with_axes();
   const std::int64_t axis = b.dice.below(x.rank()), length = b.dice.between(0, x.shape[axis] / 2);
   b.add(message("split ", length, " off each end of ", axis, ", and multiply"), {x}, [=](Tensors& t) {
-    Tensors parts = split(t[0], {length, -1, length}, axis);
+    Tensors parts = split_with_sizes(t[0], {length, -1, length}, axis);
     return std::move(parts[0]) * std::move(parts[2]);
   });
 }
@@ -346,13 +347,17 @@ void slide_window(Builder& b) {
   const std::string text = message(" by stride ", stride, ", dilation ", dilation, ", groups ", groups,
                                    padding.is_same() ? ", same" : ", valid");
   if (kind < 2) {
-    b.add("conv2d" + text, {x, b.shaped(kernel)},
-          [=](Tensors& t) { return conv2d(t[0], t[1], {stride, padding, dilation, groups}); });
+    b.add("conv2d" + text, {x, b.shaped(kernel)}, [=](Tensors& t) {
+      return conv2d(t[0], t[1], {.stride = stride, .padding = padding, .dilation = dilation, .groups = groups});
+    });
   } else if (kind == 2) {
-    b.add("conv2d_transpose" + text, {x, b.shaped(kernel)},
-          [=](Tensors& t) { return conv2d_transpose(t[0], t[1], {stride, padding, dilation, groups}); });
+    b.add("conv2d_transpose" + text, {x, b.shaped(kernel)}, [=](Tensors& t) {
+      return conv2d_transpose(t[0], t[1],
+                              {.stride = stride, .padding = padding, .dilation = dilation, .groups = groups});
+    });
   } else {
-    b.add("avg_pool2d" + text, {x}, [=](Tensors& t) { return avg_pool2d(t[0], 2, {stride, padding}); });
+    b.add("avg_pool2d" + text, {x},
+          [=](Tensors& t) { return avg_pool2d(t[0], 2, {.stride = stride, .padding = padding}); });
   }
 }
 

@@ -15,10 +15,7 @@ Tensor run(const Program& program, const std::vector<Source>& inputs) {
 
   Tensors values(steps.size());
   const auto fetch = [&](std::size_t place) -> Tensor {
-    if (!steps[place].operation) {
-      const Source& input = inputs[steps[place].operands[0]];
-      return input.variable() ? input.variable()->value() : input.key();
-    }
+    if (!steps[place].operation) return inputs[steps[place].operands[0]].value();
     if (--uses_left[place] == 0 && steps[place].expires) return std::move(values[place]);
     return values[place];
   };

@@ -17,7 +17,6 @@ namespace detail {
 
 /// The tensor, or for a variable one with its identity, dtype and shape.
 const Tensor& key_of(const Source& source);
-const std::optional<Variable>& variable_in(const Source& source);
 std::span<const Source> list_of(const Sources& sources);
 
 }  // namespace detail
@@ -28,9 +27,13 @@ class TAPEGRAD_API Source {
   Source(const Tensor& tensor) : tensor_(tensor) {}
   Source(const Variable& variable);
 
+  /// The variable, if it is one.
+  const std::optional<Variable>& variable() const { return variable_; }
+  /// The tensor, or a read of the variable.
+  Tensor value() const { return variable_ ? variable_->value() : tensor_; }
+
  private:
   friend const Tensor& detail::key_of(const Source& source);
-  friend const std::optional<Variable>& detail::variable_in(const Source& source);
 
   Tensor tensor_;
   std::optional<Variable> variable_;
@@ -52,7 +55,6 @@ class Sources {
 namespace detail {
 
 inline const Tensor& key_of(const Source& source) { return source.tensor_; }
-inline const std::optional<Variable>& variable_in(const Source& source) { return source.variable_; }
 inline std::span<const Source> list_of(const Sources& sources) { return sources.list_; }
 
 }  // namespace detail

@@ -39,7 +39,7 @@ bool accepts_plain(std::string_view bytes) {
   if (!tensors) return false;
   const auto metadata = io::read_safetensors_metadata(file.path());
   const MemoryFile copy;
-  io::write_safetensors(copy.path(), *tensors, metadata);
+  io::write_safetensors(copy.path(), *tensors, {.metadata = metadata});
   require(are_all_same(*tensors, io::read_safetensors(copy.path())), "the tensors read back the same");
   require(metadata == io::read_safetensors_metadata(copy.path()), "the metadata reads back the same");
   return true;
@@ -93,7 +93,7 @@ std::string sealed(const MemoryFile& file) {
                                         : sum_as(x.to_vector<std::uint8_t>());
   }
   const MemoryFile copy;
-  io::write_safetensors(copy.path(), tensors, metadata);
+  io::write_safetensors(copy.path(), tensors, {.metadata = metadata});
   std::string bytes = copy.contents();
   constexpr std::string_view lead = R"("header_crc32":")";
   return bytes.replace(bytes.find(lead) + lead.size(), 8, checksum_of(header_of(bytes)));

@@ -224,6 +224,8 @@ void use_operator_2(std::ostream& stream, const tg::Profiler& profiler) { gives<
 void use_source(tg::Source& object) { gives<tg::Source>(object); }
 void use_source_2(const tg::Tensor& tensor) { gives<tg::Source>(tensor); }
 void use_source_3(const tg::Variable& variable) { gives<tg::Source>(variable); }
+void use_source_variable(const tg::Source& object) { gives<const std::optional<tg::Variable>&>(object.variable()); }
+void use_source_value(const tg::Source& object) { gives<tg::Tensor>(object.value()); }
 void use_sources(tg::Sources& object) { gives<tg::Sources>(object); }
 void use_sources_2(const std::vector<tg::Tensor>& tensors) { gives<tg::Sources>(tensors); }
 void use_sources_3(const std::vector<tg::Variable>& variables) { gives<tg::Sources>(variables); }

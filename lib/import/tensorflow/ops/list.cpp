@@ -78,7 +78,8 @@ std::vector<Value> rows_of(const Value& whole) {
 }
 
 // `join` of the real `parts` of `elements`, and of their imaginary parts. The zeros for an unset element serve as both.
-Value joined(std::span<const Value> elements, std::vector<Tensor> parts, decltype(stack)& join) {
+Value joined(std::span<const Value> elements, std::vector<Tensor> parts,
+             Tensor (&join)(const std::vector<Tensor>&, Axis)) {
   Value whole = join(parts, 0);
   if (std::ranges::none_of(elements, &Value::is_complex)) return whole;
   for (std::size_t i = 0; i < parts.size(); ++i) {

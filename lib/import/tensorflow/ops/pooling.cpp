@@ -58,7 +58,8 @@ class Pooling {
     if (!average_ && size[-1] != 1) return over_channels(x, size, stride);
     const auto function = sliding_.rank() == 2 ? (average_ ? avg_pool2d : max_pool2d)  //
                                                : (average_ ? avg_pool3d : max_pool3d);
-    return function(x, sliding_.spatial("ksize", size_), {sliding_.spatial("strides", stride_), sliding_.padding()});
+    return function(x, sliding_.spatial("ksize", size_),
+                    {.stride = sliding_.spatial("strides", stride_), .padding = sliding_.padding()});
   }
 
   Tensor over_channels(const Tensor& x, const Shape& size, const Shape& stride) const {

@@ -219,7 +219,7 @@ Handlers slicing_handlers() {
          return [count = node.integer("num_split")](Inputs in) { return split(in[1], count, in.integer(0)); };
        },
        moves},
-      {"SplitV", [](Inputs in) { return split(in[0], in.integers(1), in.integer(2)); }, moves},
+      {"SplitV", [](Inputs in) { return split_with_sizes(in[0], in.integers(1), in.integer(2)); }, moves},
 
       {"Tile",
        [](Inputs in) -> Value {
