@@ -16,7 +16,8 @@ foreach package, plain_flag : {'spdlog': '-lspdlog', 'zlib': '-lz', 'sleef': '-l
   private_libraries += flags.returncode() == 0 ? flags.stdout().split() : plain_flag
 endforeach
 
-# CMake's FindMPI might choose another implementation than the one that the library was built with.
+# Spelled out too. CMake's FindMPI might choose another implementation than the one that the library was built with, and
+# `Requires` would make a static program link Open MPI's own dependencies statically, which Debian's do not allow.
 mpi_includes = []
 mpi_flags = []
 if mpi.found()
@@ -59,7 +60,8 @@ if mpi.found()
       'prefix': '${pcfiledir}/..' / libdir_to_prefix,
       'libdir': '${prefix}' / libdir,
       'version': meson.project_version(),
-      'mpi': mpi.name(),
+      'mpi_includes': mpi_includes == [] ? '' : '-I' + ' -I'.join(mpi_includes),
+      'mpi_libraries': ' '.join(mpi_flags),
     },
     install_dir: libdir / 'pkgconfig',
   )

@@ -14,7 +14,7 @@ namespace tapegrad::detail {
 namespace {
 
 std::shared_ptr<spdlog::logger> make_logger() {
-  auto logger = spdlog::stderr_color_mt("tapegrad");
+  auto logger = std::make_shared<spdlog::logger>("tapegrad", std::make_shared<spdlog::sinks::stderr_color_sink_mt>());
   logger->set_pattern("%n: %^%l%$: %v");
   logger->set_level(spdlog::level::warn);
   const char* name = std::getenv("TAPEGRAD_LOG");
@@ -29,12 +29,33 @@ std::shared_ptr<spdlog::logger> make_logger() {
   return logger;
 }
 
+constinit std::mutex mutex;
+constinit bool has_registry = false;
+
+// spdlog's registry is a static, and the program's statics may log after it is gone. This one ends before it.
+const struct RegistryWatch {
+  RegistryWatch() {
+    spdlog::get("tapegrad");
+    set(true);
+  }
+  RegistryWatch(const RegistryWatch&) = delete;
+  RegistryWatch& operator=(const RegistryWatch&) = delete;
+  ~RegistryWatch() { set(false); }
+
+  static void set(bool is_there) {
+    const std::scoped_lock lock(mutex);
+    has_registry = is_there;
+  }
+} registry_watch;
+
 // A program may register a logger of this name itself, at any time, to send the messages elsewhere.
 std::shared_ptr<spdlog::logger> logger() {
-  static std::mutex mutex;
   const std::scoped_lock lock(mutex);
-  const auto registered = spdlog::get("tapegrad");
-  return registered ? registered : make_logger();
+  if (!has_registry) return make_logger();
+  if (auto registered = spdlog::get("tapegrad")) return registered;
+  auto made = make_logger();
+  spdlog::register_logger(made);
+  return made;
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/fail.hpp"
+#include "core/lasting.hpp"
 #include "dispatch/recorder.hpp"
 #include "dispatch/registry.hpp"
 
@@ -13,9 +14,10 @@ namespace {
 using detail::fail;
 using Handle = std::shared_ptr<const detail::Override>;
 
+// It holds no memory while it is empty, so a thread leaves none behind.
 std::vector<Handle>& thread_overrides() {
-  thread_local std::vector<Handle> overrides;
-  return overrides;
+  thread_local detail::Lasting<std::vector<Handle>> overrides;
+  return *overrides;
 }
 
 void run_replacement(const OpCall& call, std::span<Tensor> cotangents, std::span<Tensor> gradients) {
@@ -71,6 +73,7 @@ GradientOverride::GradientOverride(std::string_view op, PerOutput rule) {
 GradientOverride::~GradientOverride() {
   if (detail::thread_state.overrides == 0) return;
   detail::thread_state.overrides -= static_cast<int>(std::erase(thread_overrides(), override_));
+  if (thread_overrides().empty()) thread_overrides() = std::vector<Handle>();
 }
 
 const detail::Overrides& detail::active_overrides() { return thread_overrides(); }

@@ -6,6 +6,7 @@
 #include <tapegrad/dispatch/op_registry.hpp>
 
 #include "core/fail.hpp"
+#include "core/lasting.hpp"
 
 namespace tapegrad {
 namespace {
@@ -28,8 +29,8 @@ struct Registry {
 };
 
 Registry& the_registry() {
-  static Registry registry;
-  return registry;
+  static detail::Lasting<Registry> registry;
+  return *registry;
 }
 
 auto with_registry(const auto& action) {

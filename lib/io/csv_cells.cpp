@@ -9,6 +9,7 @@
 #include <limits>
 
 #include "core/dtypes.hpp"
+#include "core/pool.hpp"
 
 namespace tapegrad::detail::csv {
 namespace {
@@ -55,13 +56,14 @@ bool equals_in_any_case(std::string_view text, std::string_view lower) {
   return std::ranges::equal(text, lower, [](char a, char b) { return a == b || a == b - 'a' + 'A'; });
 }
 
-/// Sets `plain` to `cell` as `from_chars` wants it, or returns false if it has the wrong mark.
-bool respell(std::string_view cell, char decimal_mark, std::string& plain) {
+using Spelling = std::basic_string<char, std::char_traits<char>, detail::pool::Allocator<char>>;
+
+/// Fills `plain` with `cell` as `from_chars` wants it, or returns false if it has the wrong mark.
+bool respell(std::string_view cell, char decimal_mark, Spelling& plain) {
   constexpr std::string_view unicode_minus = "\xe2\x88\x92";
   if (equals_in_any_case(cell, "true")) cell = "1";
   if (equals_in_any_case(cell, "false")) cell = "0";
   if (cell.starts_with('+') && !cell.starts_with("+-")) cell.remove_prefix(1);
-  plain.clear();
   for (std::size_t i = 0; i < cell.size(); ++i) {
     char c = cell[i];
     if (c == '.' || c == ',') {
@@ -204,7 +206,7 @@ std::size_t filled_width(const Cells& cells) {
 }
 
 Parsed parse(std::string_view cell, char decimal_mark, DType dtype, void* element) {
-  thread_local std::string plain;
+  Spelling plain;
   if (!respell(cell, decimal_mark, plain)) return Parsed::not_a_number;
   return with_element_type(dtype, [&]<class T>(T) { return parse_plain(plain, *static_cast<T*>(element)); });
 }

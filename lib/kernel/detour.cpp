@@ -5,6 +5,7 @@
 #include <string>
 
 #include "core/fail.hpp"
+#include "core/lasting.hpp"
 #include "core/log.hpp"
 #include "kernel/copy.hpp"
 
@@ -13,7 +14,7 @@ namespace {
 
 bool is_first_detour(std::string_view op) {
   static std::mutex mutex;
-  static auto* const seen = new std::set<std::string, std::less<>>;  // which outlives static destructors that run ops
+  static detail::Lasting<std::set<std::string, std::less<>>> seen;
   const std::scoped_lock lock(mutex);
   return !seen->contains(op) && seen->emplace(op).second;
 }

@@ -1,6 +1,7 @@
 #include <cmath>
 #include <limits>
 
+#include "core/lasting.hpp"
 #include "kernel/backend.hpp"
 #include "kernel/copy.hpp"
 #include "kernel/tasks.hpp"
@@ -57,7 +58,7 @@ Generator Generator::clone() const {
 }
 
 Generator default_generator() {
-  static const auto* const generator = new Generator;  // never destroyed, so that it serves past main
+  static const detail::Lasting<Generator> generator;
   return *generator;
 }
 

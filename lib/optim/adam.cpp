@@ -1,6 +1,7 @@
 #include <tapegrad/optim/adam.hpp>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "optim/method.hpp"
@@ -49,9 +50,10 @@ double ramp(std::int64_t count) { return 1 - 0.5 * std::pow(0.96, static_cast<do
 /// The product of the momenta of the first `count` updates. Being a function of the count, it needs no saving.
 double momentum_product(double beta_1, std::int64_t count) {
   constexpr std::int64_t settled = 1000;  // where the ramp has rounded to 1
-  static const std::vector<double> ramp_products = [] {
-    std::vector<double> products{1};
-    for (std::int64_t i = 1; i <= settled; ++i) products.push_back(products.back() * ramp(i));
+  static const auto ramp_products = [] {
+    std::array<double, settled + 1> products{1};
+    for (std::size_t i = 1; i < products.size(); ++i)
+      products[i] = products[i - 1] * ramp(static_cast<std::int64_t>(i));
     return products;
   }();
   return std::pow(beta_1, static_cast<double>(count)) *

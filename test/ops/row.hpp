@@ -23,6 +23,8 @@ struct Argument {
   Shape shape;
   Domain domain = {};
   DType dtype = float64;
+  /// Whether an undefined tensor leaves it out, rather than being refused.
+  bool is_optional = false;
 };
 inline Argument integers(const Shape& shape, double low, double high, DType dtype = int64) {
   return {shape, {low, high}, dtype};

@@ -209,7 +209,11 @@ TEST_CASE("bad inputs are refused in the op's name") {
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       Tensors broken = inputs;
       broken[i] = {};
-      check_error<ValueError>([&] { return row.call(broken); }, {"undefined"});
+      if (row.samples[0][i].is_optional) {
+        CHECK(row.call(broken).shape() == row.call(inputs).shape());
+      } else {
+        check_error<ValueError>([&] { return row.call(broken); }, {"undefined"});
+      }
     }
   });
 }

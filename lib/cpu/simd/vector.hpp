@@ -133,7 +133,17 @@ struct Vector {
   friend Vector copysign(Vector magnitude, Vector sign) { return abs(magnitude).lanes | (sign.lanes & Batch(T(-0.0))); }
   friend Vector sqrt(Vector x) { return xsimd::sqrt(x.lanes); }
   /// `a * b + c`, rounded once where the instruction set can.
-  friend Vector multiply_add(Vector a, Vector b, Vector c) { return xsimd::fma(a.lanes, b.lanes, c.lanes); }
+  friend Vector multiply_add(Vector a, Vector b, Vector c) {
+#if defined(__AVX512BW__)  // for which xsimd 8 multiplies and then adds
+    if constexpr (sizeof(T) == 4) {
+      return Batch(_mm512_fmadd_ps(a.raw(), b.raw(), c.raw()));
+    } else {
+      return Batch(_mm512_fmadd_pd(a.raw(), b.raw(), c.raw()));
+    }
+#else
+    return xsimd::fma(a.lanes, b.lanes, c.lanes);
+#endif
+  }
 
   Batch lanes;
 

@@ -7,6 +7,7 @@
 #include <tapegrad/ops/matmul.hpp>
 
 #include "core/fail.hpp"
+#include "core/lasting.hpp"
 #include "import/onnx/parts.hpp"
 
 namespace tapegrad::importer::onnx {
@@ -16,9 +17,9 @@ constexpr std::array<std::string_view, 6> structural_ops{"Constant", "Identity",
 
 const std::unordered_map<std::string_view, Handler>& table() {
 #define TAPEGRAD_LIST(name) name##_handlers(),
-  static const auto handlers = table_of({TAPEGRAD_ONNX_FAMILIES(TAPEGRAD_LIST)});
+  static const detail::Lasting handlers(table_of({TAPEGRAD_ONNX_FAMILIES(TAPEGRAD_LIST)}));
 #undef TAPEGRAD_LIST
-  return handlers;
+  return *handlers;
 }
 
 std::optional<ElementType> first_narrow_input(const Node& node) {

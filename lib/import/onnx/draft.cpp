@@ -1,6 +1,7 @@
 #include "import/onnx/draft.hpp"
 
 #include "core/fail.hpp"
+#include "core/lasting.hpp"
 #include "import/limits.hpp"
 
 namespace tapegrad::importer::onnx {
@@ -46,8 +47,8 @@ Wire Draft::parameter(std::string name) {
 Edge Draft::edge_of(const Wire& wire) {
   if (wire.draft == this) return wire.edge;
   if (wire.draft == nullptr) {
-    static const Value absent = std::make_shared<Absent>();
-    return constant(absent).edge;
+    static const detail::Lasting<Value> absent(std::make_shared<Absent>());
+    return constant(*absent).edge;
   }
   const Edge outside = outer_->edge_of(wire);
   const auto [entry, is_new] = captures_->places.try_emplace({outside.node, outside.output}, captures_->wires.size());

@@ -7,6 +7,7 @@
 #include <tapegrad/ops/matmul.hpp>
 
 #include "core/fail.hpp"
+#include "core/lasting.hpp"
 #include "import/tensorflow/node_def.hpp"
 #include "import/tensorflow/op_table.hpp"
 #include "import/tensorflow/ops/shape.hpp"
@@ -18,14 +19,14 @@ using Table = std::unordered_map<std::string_view, Handler>;
 
 const Table& real_table() {
 #define TAPEGRAD_LIST(name) name##_handlers(),
-  static const Table table = table_of({TAPEGRAD_TENSORFLOW_FAMILIES(TAPEGRAD_LIST)});
+  static const detail::Lasting table(table_of({TAPEGRAD_TENSORFLOW_FAMILIES(TAPEGRAD_LIST)}));
 #undef TAPEGRAD_LIST
-  return table;
+  return *table;
 }
 
 const Table& complex_table() {
-  static const Table table = table_of({complex_handlers()});
-  return table;
+  static const detail::Lasting table(table_of({complex_handlers()}));
+  return *table;
 }
 
 const Handler* find(const Table& table, std::string_view op) {

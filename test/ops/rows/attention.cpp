@@ -8,7 +8,8 @@ namespace {
 // Two examples of two heads, with 3 features in a key and 2 in a value.
 Sample lengths(int queries, int keys) { return {{{2, 2, queries, 3}}, {{2, 2, keys, 3}}, {{2, 2, keys, 2}}}; }
 
-Sample masked(Sample sample, const Argument& mask) {
+Sample masked(Sample sample, Argument mask) {
+  mask.is_optional = true;
   sample.push_back(mask);
   return sample;
 }

@@ -23,17 +23,13 @@ constexpr Traits moves{.narrow = Narrow::kept, .settings = ~1U};
 
 // An empty vector joins tensors of any rank, as in PyTorch.
 Tensor joined(Inputs in, std::int64_t axis) {
-  thread_local std::vector<Tensor> spare;  // keeps its capacity from call to call
-  std::vector<Tensor> parts = std::exchange(spare, {});
+  std::vector<Tensor> parts;
   parts.reserve(in.size());
   for (std::size_t i = 0; i < in.size(); ++i) parts.push_back(in[i]);
   if (std::ranges::any_of(parts, [](const Tensor& part) { return part.rank() > 1; })) {
     std::erase_if(parts, [](const Tensor& part) { return part.rank() == 1 && part.size() == 0; });
   }
-  Tensor whole = concatenate(parts, axis);
-  parts.clear();
-  spare = std::move(parts);
-  return whole;
+  return concatenate(parts, axis);
 }
 
 Kernel bind_split(const Node& node) {
