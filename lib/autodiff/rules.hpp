@@ -15,8 +15,10 @@ void run_observed(OpDefinition::Rule rule, OpPhase phase, const OpCall& call, st
 /// Runs the reverse rule of `call`, which may consume `cotangents`. An undefined gradient stands for zero.
 inline void run_backward(const OpCall& call, std::span<Tensor> cotangents, std::span<Tensor> gradients) {
   const OpDefinition::Rule rule = OpCallAccess::op(call).backward;
-  for (std::size_t input = 0; !rule; ++input) {
-    if (call.wants(input)) refuse_missing_derivative(call, input);
+  if (!rule) {
+    std::size_t input = 0;
+    while (!call.wants(input)) ++input;
+    refuse_missing_derivative(call, input);
   }
   is_observed() ? run_observed(rule, OpPhase::gradient, call, cotangents, gradients)
                 : rule(call, cotangents, gradients);
