@@ -90,34 +90,26 @@ bool accepts(std::string_view input) {
 
 std::vector<std::string> seeds() {
   using namespace std::string_literals;
+  // The digits choose the options.
   return {
-      "000000010"
-      "1.5,2,-3e2\n4,nan,inf\n",
-      "100000020"
-      "\xef\xbb\xbfsep=;\r\nA title\r\n\"a\nb\";\"c \"\"d\"\"\";;\r\n0,5;1,25;;\r\n# remark\r\n\r\n-1;2D3;;\r\n",
-      "200000030"
-      ",0,1\n0,7,1e3\n1,8.0,+9\n",
-      "300000000"
-      "   a  b\n0  1  2\n1  3  4\n",
-      "000000000"
-      "\"x\" \"y\"\n\"first\" 1.5 2\n\"second\" 3 4\n",
-      "441221210"
-      "passed over\nname|a|b\nrow|0|255\n",
-      "530000011"
-      "true\tFALSE\n0\t1\n",
-      "002000112"
-      "1,5\r2,25\r",
-      "000000023"
-      "1 2\n3.5 4\n",
-      "000000000"
-      "Rate,100\ntime,x,y\ns,m,m\n0.1,2,3\n",
-      "000000000"
-      "\xff\xfe"
-      "1\0.\0"
-      "5\0\n\0"s,
-      "000000000"
-      "\0\0\xfe\xff\0\0\0"
-      "7"s,
+      "000000010"s + "1.5,2,-3e2\n4,nan,inf\n",
+      "100000020"s +
+          "\xef\xbb\xbfsep=;\r\nA title\r\n\"a\nb\";\"c \"\"d\"\"\";;\r\n0,5;1,25;;\r\n# remark\r\n\r\n-1;2D3;;\r\n",
+      "200000030"s + ",0,1\n0,7,1e3\n1,8.0,+9\n",
+      "300000000"s + "   a  b\n0  1  2\n1  3  4\n",
+      "000000000"s + "\"x\" \"y\"\n\"first\" 1.5 2\n\"second\" 3 4\n",
+      "441221210"s + "passed over\nname|a|b\nrow|0|255\n",
+      "530000011"s + "true\tFALSE\n0\t1\n",
+      "002000112"s + "1,5\r2,25\r",
+      "000000023"s + "1 2\n3.5 4\n",
+      "000000000"s + "Rate,100\ntime,x,y\ns,m,m\n0.1,2,3\n",
+      "000000000"s +
+          "\xff\xfe"
+          "1\0.\0"
+          "5\0\n\0"s,
+      "000000000"s +
+          "\0\0\xfe\xff\0\0\0"
+          "7"s,
       "000000010" + gzipped("a,b\n1,2\n")};
 }
 
