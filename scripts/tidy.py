@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -13,13 +14,16 @@ Entry = dict[str, str]
 
 PRECOMPILED_HEADER = re.compile(r" -fpch-preprocess| -include(-pch)? \S+")
 
-EXTRA_FLAGS = (
-    # Warnings are the compiler's business, and clang reads GCC's warning flags differently.
-    "-w",
-    # xtensor 0.24 depends on the rule for template template arguments that clang 19 gave up.
-    "-fno-relaxed-template-template-args",
-    "-Wno-deprecated-no-relaxed-template-template-args",
+# The program, and the flags that it needs.
+TIDY, TIDY_FLAGS = (
+    # Only one of LLVM's OpenMP libraries can be installed, and the tests need that of 19.
+    ("clang-tidy-22", ["-idirafter/usr/lib/llvm-19/lib/clang/19/include"])
+    if shutil.which("clang-tidy-22")
+    # xtensor 0.24 depends on a rule for template template arguments that clang 19 does not follow.
+    else ("clang-tidy-19", ["-fno-relaxed-template-template-args"])
 )
+# Warnings are the compiler's business, and clang reads GCC's warning flags differently.
+EXTRA_FLAGS = ("-w", *TIDY_FLAGS)
 
 
 def compile_commands(build: Path) -> dict[Path, Entry]:
@@ -36,7 +40,7 @@ def compile_commands(build: Path) -> dict[Path, Entry]:
 
 
 def tidy(database: str, file: Path) -> bool:
-    command = ["clang-tidy-19", "--quiet", "-p", database, *(f"--extra-arg={flag}" for flag in EXTRA_FLAGS), str(file)]
+    command = [TIDY, "--quiet", "-p", database, *(f"--extra-arg={flag}" for flag in EXTRA_FLAGS), str(file)]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode != 0:
         print(result.stdout or result.stderr, end="", flush=True)

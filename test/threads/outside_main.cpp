@@ -84,9 +84,9 @@ bool warns() {
   dup2(standard_error, STDERR_FILENO);
   close(standard_error);
   std::array<char, 200> text{};
-  std::rewind(kept);
+  const bool rewound = std::fseek(kept, 0, SEEK_SET) == 0;
   const bool warned =
-      std::fgets(text.data(), text.size(), kept) && std::string_view(text.data()).starts_with("tapegrad: ");
+      rewound && std::fgets(text.data(), text.size(), kept) && std::string_view(text.data()).starts_with("tapegrad: ");
   std::fclose(kept);
   return warned;
 }
