@@ -71,14 +71,15 @@ void Bytes::Free::operator()(std::byte* memory) const { std::free(memory); }
 
 bool Bytes::reserve(std::size_t capacity) {
   // Unlike a vector, realloc neither clears a large buffer nor copies it: it moves the pages.
-  std::byte* held = data.release();
-  auto* grown = static_cast<std::byte*>(std::realloc(held, capacity));
+  void* grown = std::realloc(data.get(), capacity);
   if (!grown) {
     pool::release_cached();
-    grown = static_cast<std::byte*>(std::realloc(held, capacity));
+    grown = std::realloc(data.get(), capacity);
   }
-  data.reset(grown ? grown : held);
-  return grown != nullptr;
+  if (!grown) return false;
+  static_cast<void>(data.release());
+  data.reset(static_cast<std::byte*>(grown));
+  return true;
 }
 
 void ByteReader::Close::operator()(std::FILE* file) const {
