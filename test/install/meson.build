@@ -31,12 +31,13 @@ foreach part : ['layout', 'programs', 'pkg-config', 'cmake', 'meson']
   )
 endforeach
 
-# It builds a library of its own, whatever this build's options are, and so takes longest.
+# It builds a library of its own with the default options, which takes minutes unless this build has them too.
 test(
   'release',
   python,
-  args: [files('release.py'), meson.project_version()],
+  args: [files('release.py'), meson.project_build_root(), meson.project_version()],
   env: toolchain,
+  depends: installed_targets,
   suite: 'release',
   priority: 1,
   timeout: 3600,

@@ -1,6 +1,6 @@
 """Builds and uses the working tree as a `meson dist` archive, and as a subproject from a git URL.
 
-Usage: release.py VERSION
+Usage: release.py BUILD VERSION
 """
 
 import json
@@ -13,22 +13,26 @@ import tempfile
 from pathlib import Path
 
 from commands import JOBS, compiler, output, verdict
+from compile_once import key_of
 from finders import FINDERS, HERE, LANGUAGES, copy_project
 from installation import ROOT, contents, differences, install, layout_faults
 from installed_build import finder_faults
 from results import command_faults, project_faults
 
 SKIPPED = 77
-# Nothing here depends on how fast the library runs, so it is built in the quickest way.
-QUICK = {"always_optimize": "nothing", "cuda": "disabled", "default_library": "both"}
-UNOPTIMIZED = ["-Doptimization=0", "-Ddebug=false"]
 UNSUITABLE_FLAGS = {"-fno-exceptions", "-fno-rtti", "-Werror"}
 # The user's settings for git might sign, filter or ignore.
 PLAIN_GIT = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
 
 
-def quick_options(scope=""):
-    return [*UNOPTIMIZED, *(f"-D{scope}{name}={value}" for name, value in QUICK.items())]
+def share_objects(build, store):
+    """Returns a toolchain that takes from `build` each of the library's objects that it would only compile again."""
+    store.mkdir()
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        if entry["output"].startswith("lib/"):
+            (store / key_of(shlex.split(entry["command"]), build)).symlink_to(build / entry["output"])
+    launcher = [sys.executable, "-S", str(HERE / "compile_once.py"), str(store)]
+    return {"CXX": shlex.join([*launcher, *compiler("CXX", "c++")])}
 
 
 def commit_working_tree(repository):
@@ -55,7 +59,7 @@ def archive_faults(source, version, toolchain, scratch):
     broken_git.parent.mkdir()
     broken_git.symlink_to(shutil.which("false"))
     without_git = toolchain | {"PATH": f"{broken_git.parent}:{os.environ['PATH']}"}
-    output("meson", "setup", source / "build", source, "-Dsamples=false", *quick_options(), env=without_git)
+    output("meson", "setup", source / "build", source, "-Dsamples=false", "-Dcuda=disabled", env=without_git)
     output("ninja", "-C", source / "build", "-j", JOBS, env=without_git)
     installation = install(source / "build", scratch)
     shutil.rmtree(source)
@@ -109,7 +113,7 @@ def setting_faults(parent):
 
 
 def subproject_faults(parent, toolchain):
-    options = [f"-Dparts={','.join(LANGUAGES)}", *quick_options("tapegrad:")]
+    options = [f"-Dparts={','.join(LANGUAGES)}", "-Dtapegrad:cuda=disabled", "-Dtapegrad:default_library=both"]
     build = set_up_parent(parent, "build", *options, env=toolchain)
     output("ninja", "-C", build, "-j", JOBS)
     has_mpi = any(target["name"] == "tapegrad-mpi" for target in introspect(build, "targets"))
@@ -117,7 +121,7 @@ def subproject_faults(parent, toolchain):
     yield from project_faults(builds, has_shared=True, has_mpi=has_mpi)
 
 
-def faults(version, scratch):
+def faults(build, version, scratch):
     repository = commit_working_tree(scratch / "tapegrad.git")
     source = unpack_archive(repository, version, scratch)
     parent = make_parent(repository, scratch / "parent")
@@ -127,10 +131,11 @@ def faults(version, scratch):
     cloned = {name: content for name, content in cloned.items() if not re.match(r"\.git/|\.meson", str(name))}
     if different := differences(contents(source), cloned):
         yield f"The archive and the subproject differ in {different}"
+    for folder in ("include", "lib"):
+        if different := differences(contents(source / folder), contents(ROOT / folder)):
+            yield f"The archive and the working tree differ in {different} under {folder}"
 
-    (scratch / "objects").mkdir()
-    launcher = [sys.executable, "-S", str(HERE / "compile_once.py"), str(scratch / "objects")]
-    toolchain = {"CXX": shlex.join([*launcher, *compiler("CXX", "c++")])}
+    toolchain = share_objects(build, scratch / "objects")
     yield from archive_faults(source, version, toolchain, scratch)
     yield from subproject_faults(parent, toolchain)
 
@@ -143,7 +148,7 @@ def main():
         del os.environ[name]
     os.environ.update(PLAIN_GIT)
     with tempfile.TemporaryDirectory() as scratch:
-        return verdict(faults(sys.argv[1], Path(scratch).resolve()))
+        return verdict(faults(Path(sys.argv[1]), sys.argv[2], Path(scratch).resolve()))
 
 
 if __name__ == "__main__":
