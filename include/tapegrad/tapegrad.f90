@@ -55,7 +55,8 @@ module tapegrad
     !> In the order in which calls list them. They are for reading only.
     type(tapegrad_spec), allocatable :: inputs(:), outputs(:)
   contains
-    procedure :: load, free, input_index, output_index, output_shape
+    procedure :: load, input_index, output_index, output_shape
+    procedure :: free => free_model  ! `free` itself would hide an intrinsic of gfortran's
     !> Each takes one point x(:), a batch x(:, :) with a point in each column, or lists of tapegrad_array.
     generic :: value => value_any, value_32, value_64, values_32, values_64
     generic :: vjp => vjp_any, vjp_32, vjp_64, vjps_32, vjps_64
@@ -283,7 +284,7 @@ contains
   end subroutine
 
   !> Frees the model, if one is loaded. No thread may be using it.
-  subroutine free(self)
+  subroutine free_model(self)
     class(tapegrad_model), intent(inout) :: self
     call c_free(self%handle)
     self%handle = c_null_ptr
