@@ -506,7 +506,7 @@ contains
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(tapegrad_array), allocatable :: w(:)
-    if (present(weights)) w = [tapegrad_array(weights)]
+    if (present(weights)) allocate (w(1), source=tapegrad_array(weights))
     call vjp_any(self, [tapegrad_array(x)], [tapegrad_array(y)], [tapegrad_array(gradient)], w, stat, errmsg)
   end subroutine
 
@@ -518,7 +518,7 @@ contains
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(tapegrad_array), allocatable :: w(:)
-    if (present(weights)) w = [tapegrad_array(weights)]
+    if (present(weights)) allocate (w(1), source=tapegrad_array(weights))
     call vjp_any(self, [tapegrad_array(x)], [tapegrad_array(y)], [tapegrad_array(gradient)], w, stat, errmsg)
   end subroutine
 
@@ -530,7 +530,7 @@ contains
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(tapegrad_array), allocatable :: w(:)
-    if (present(weights)) w = [tapegrad_array(weights)]
+    if (present(weights)) allocate (w(1), source=tapegrad_array(weights))
     call vjp_any(self, [tapegrad_array(x)], [tapegrad_array(y)], [tapegrad_array(gradient)], w, stat, errmsg)
   end subroutine
 
@@ -542,7 +542,7 @@ contains
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(tapegrad_array), allocatable :: w(:)
-    if (present(weights)) w = [tapegrad_array(weights)]
+    if (present(weights)) allocate (w(1), source=tapegrad_array(weights))
     call vjp_any(self, [tapegrad_array(x)], [tapegrad_array(y)], [tapegrad_array(gradient)], w, stat, errmsg)
   end subroutine
 
@@ -634,7 +634,7 @@ contains
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(tapegrad_array), allocatable :: w(:)
-    if (present(weights)) w = [tapegrad_array(weights)]
+    if (present(weights)) allocate (w(1), source=tapegrad_array(weights))
     call hessian_any(self, [tapegrad_array(x)], [tapegrad_array(y)], [tapegrad_array(gradient)], &
       reshape([tapegrad_array(hessian)], [1, 1]), w, 1, stat, errmsg)
   end subroutine
@@ -647,7 +647,7 @@ contains
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(tapegrad_array), allocatable :: w(:)
-    if (present(weights)) w = [tapegrad_array(weights)]
+    if (present(weights)) allocate (w(1), source=tapegrad_array(weights))
     call hessian_any(self, [tapegrad_array(x)], [tapegrad_array(y)], [tapegrad_array(gradient)], &
       reshape([tapegrad_array(hessian)], [1, 1]), w, 1, stat, errmsg)
   end subroutine
@@ -660,7 +660,7 @@ contains
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(tapegrad_array), allocatable :: w(:)
-    if (present(weights)) w = [tapegrad_array(weights)]
+    if (present(weights)) allocate (w(1), source=tapegrad_array(weights))
     call hessian_any(self, [tapegrad_array(x)], [tapegrad_array(y)], [tapegrad_array(gradient)], &
       reshape([tapegrad_array(hessian)], [1, 1]), w, size(x, 2), stat, errmsg)
   end subroutine
@@ -673,7 +673,7 @@ contains
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(tapegrad_array), allocatable :: w(:)
-    if (present(weights)) w = [tapegrad_array(weights)]
+    if (present(weights)) allocate (w(1), source=tapegrad_array(weights))
     call hessian_any(self, [tapegrad_array(x)], [tapegrad_array(y)], [tapegrad_array(gradient)], &
       reshape([tapegrad_array(hessian)], [1, 1]), w, size(x, 2), stat, errmsg)
   end subroutine
