@@ -29,7 +29,7 @@ struct ElementType {
 /// DLTensor.
 struct Array {
   void* data;
-  DeviceKind device_kind;
+  DeviceKind device_kind = DeviceKind::cpu;
   std::int32_t device_index;
   std::int32_t rank;
   ElementType type;

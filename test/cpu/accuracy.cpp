@@ -41,8 +41,10 @@ std::vector<T> landmarks() {
 template <class T>
 std::vector<T> sweep() {
   std::vector<T> centres = landmarks<T>();
-  for (Real turns = 1; turns < 1e18L; turns = std::ceil(turns * 1.02L)) {
+  Real turns = 1;
+  while (turns < 1e18L) {
     centres.push_back(static_cast<T>(turns * std::numbers::pi_v<Real> / 2));
+    turns = std::ceil(turns * 1.02L);
   }
   // The nearest that a float, and a double, comes to a multiple of pi/2.
   centres.push_back(static_cast<T>(sizeof(T) == 4 ? 16367173 * 0x1p72 : 6381956970095103 * 0x1p797));

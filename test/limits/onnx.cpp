@@ -43,8 +43,9 @@ Tensor run_conditionals(int depth) {
   const std::string leaf = step("Neg", {"x"}, {"y"});
   std::string graph = leaf;
   for (int level = 0; level < depth; ++level) {
-    graph += output("y");
-    graph = step("If", {"c"}, {"y"}, with_graph("then_branch", graph) + with_graph("else_branch", leaf + output("y")));
+    const std::string branches =
+        with_graph("then_branch", graph + output("y")) + with_graph("else_branch", leaf + output("y"));
+    graph = step("If", {"c"}, {"y"}, branches);
   }
   return load(input("c", flag) + input("x") + graph + output("y"))(tensor(true), tensor(1.0F));
 }

@@ -17,7 +17,7 @@ bool accepts(std::string_view input) {
   if (!is_gzipped(input)) require(are_same(x, read(gzipped(input))), "gzip changes nothing");
   const MemoryFile copy;
   io::write_npy(copy.path(), *x);
-  require(are_same(*x, io::read_npy(copy.path())), "what was written reads back the same");
+  require(are_same(x, io::read_npy(copy.path())), "what was written reads back the same");
   return true;
 }
 
