@@ -10,7 +10,13 @@ search_path = {'PKG_CONFIG_PATH': ':'.join(get_option('pkg_config_path'))}
 # Spelled out as flags, since `Requires.private` would hand spdlog's macros to every program that includes tapegrad.
 # A C or Fortran compiler does not link C++'s own library unasked.
 cxx_library = cxx.get_define('_LIBCPP_VERSION', prefix: '#include <version>') == '' ? '-lstdc++' : '-lc++'
-private_libraries = ['-fopenmp', '-pthread', '-ldl', cxx_library, '-lm']
+# `-fopenmp` would give a program the OpenMP of its own compiler, which for Fortran is seldom LLVM's.
+openmp_library = '-fopenmp'
+if cxx.get_id() == 'clang'
+  llvm_openmp = run_command(cxx.cmd_array(), '-print-file-name=libomp.so', check: true).stdout().strip()
+  openmp_library = fs.is_absolute(llvm_openmp) ? llvm_openmp : '-lomp'
+endif
+private_libraries = [openmp_library, '-pthread', '-ldl', cxx_library, '-lm']
 foreach package, plain_flag : {'spdlog': '-lspdlog', 'zlib': '-lz', 'sleef': '-lsleef'}
   flags = run_command(pkg_config, '--libs', package, env: search_path, check: false)
   private_libraries += flags.returncode() == 0 ? flags.stdout().split() : plain_flag

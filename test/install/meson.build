@@ -17,6 +17,7 @@ endforeach
 # Debugging information names the build's folders on purpose.
 build_folders = get_option('debug') ? [] : [meson.project_source_root(), meson.project_build_root()]
 toolchain = {'CXX': ' '.join(cxx.cmd_array())}
+for_xtensor = {'CXX': ' '.join(cxx.cmd_array() + xtensor_arguments)}
 
 foreach part : ['layout', 'programs', 'pkg-config', 'cmake', 'meson']
   test(
@@ -25,7 +26,7 @@ foreach part : ['layout', 'programs', 'pkg-config', 'cmake', 'meson']
     args: [files('installed_build.py'), meson.project_build_root(), part] + (
       part == 'layout' ? [meson.project_version(), build_folders] : []
     ),
-    env: toolchain,
+    env: part == 'programs' ? for_xtensor : toolchain,
     depends: installed_targets,
     timeout: 600,
   )
