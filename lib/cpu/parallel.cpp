@@ -50,8 +50,9 @@ int cpu::threads_for(std::int64_t items, std::int64_t cost) {
 
 void cpu::run_on_threads(int threads, void (*part)(const void*, int), const void* closure) {
   ++jobs;
-#pragma omp parallel for num_threads(threads) schedule(static) default(none) shared(threads, part, closure)
-  for (int index = 0; index < threads; ++index) part(closure, index);
+  // Not `omp for`, in which Debian's build of LLVM's OpenMP calls malloc.
+#pragma omp parallel num_threads(threads) default(none) shared(threads, part, closure)
+  for (int index = omp_get_thread_num(); index < threads; index += omp_get_num_threads()) part(closure, index);
 }
 
 std::uint64_t cpu::shared_jobs() { return jobs; }

@@ -43,7 +43,7 @@ TAPEGRAD_PORTABLE inline double factorial_over_power(int n, double x) {
 
 /// The sum of `n! / (x + k)^(n + 1)` over k from 0 up, for positive `x`. For n = 0 it is `-digamma(x)`, which differs
 /// from the sum by a constant that diverges.
-TAPEGRAD_PORTABLE inline double pole_sum(int n, double x) {
+[[gnu::always_inline]] TAPEGRAD_PORTABLE inline double pole_sum(int n, double x) {
   // The Bernoulli numbers B(2k) over (2k)!, for the Euler-Maclaurin formula.
   constexpr std::array weights{
       1.0 / 12, -1.0 / 720, 1.0 / 30240, -1.0 / 1209600, 1.0 / 47900160, -691.0 / 1307674368000, 1.0 / 74724249600};
@@ -65,7 +65,7 @@ TAPEGRAD_PORTABLE inline double pole_sum(int n, double x) {
   return near + (integral + (first / 2 + corrections));
 }
 
-TAPEGRAD_PORTABLE inline double polygamma_of(int n, double x) {
+[[gnu::always_inline]] TAPEGRAD_PORTABLE inline double polygamma_of(int n, double x) {
   const double sign = n % 2 == 0 ? -1 : 1;
   if (x == 0) return sign * factorial_over_power(n, x);
   if (!(x < 0)) return sign * pole_sum(n, x);

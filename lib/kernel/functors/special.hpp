@@ -19,7 +19,10 @@ struct Lgamma : Transcendental<1, Form::scalar> {
 };
 
 struct Polygamma : Transcendental<2, Form::scalar> {
-  TAPEGRAD_PORTABLE static double of(double order, double x) { return polygamma_of(static_cast<int>(order), x); }
+  // Clang flattens only one level of calls, and a kernel may leave no function to share.
+  [[gnu::always_inline]] TAPEGRAD_PORTABLE static double of(double order, double x) {
+    return polygamma_of(static_cast<int>(order), x);
+  }
 };
 
 struct Xlogy : Transcendental<2> {
