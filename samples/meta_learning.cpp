@@ -44,7 +44,9 @@ Tensor plain_error(const nn::Sequential& net, const Task& task) { return task.er
 /// Trains a network to lower `error` on random tasks, and tests it on new ones.
 void train_and_test(std::string_view name, int steps, Tensor (*error)(const nn::Sequential&, const Task&)) {
   tg::random::seed(0);
-  const nn::Sequential net(nn::Dense(1, 40), tg::relu, nn::Dense(40, 40), tg::relu, nn::Dense(40, 1));
+  // As arguments, the layers would draw their weights in an order that the compiler chooses.
+  const nn::Dense last(40, 1), middle(40, 40), first(1, 40);
+  const nn::Sequential net(first, tg::relu, middle, tg::relu, last);
   const tg::optim::Adam adam(tg::optim::cosine_decay(0.01, steps));
   while (adam.iterations() < steps) {
     adam.minimize([&] { return error(net, Task()) + error(net, Task()); }, net.trainable_variables());
