@@ -11,6 +11,7 @@
 #include <system_error>
 
 #include "core/pool_cache.hpp"
+#include "io/stated_size.hpp"
 
 namespace tapegrad::detail {
 namespace {
@@ -116,14 +117,9 @@ Bytes ByteReader::read_up_to(std::size_t limit) {
 }
 
 Bytes ByteReader::read_array(const Shape& shape, std::int64_t element_size) {
-  std::int64_t product = element_size;
-  for (const std::int64_t length : shape) {
-    // No tensor has such lengths even if one of the others is 0.
-    if (length > 0 && __builtin_mul_overflow(product, length, &product)) {
-      refuse("the header gives the shape ", shape, ", whose size overflows a 64-bit count. Get a fresh copy.");
-    }
-  }
-  const std::size_t size = std::ranges::count(shape, 0) > 0 ? 0 : static_cast<std::size_t>(product);
+  const auto stated = stated_size(shape, element_size);
+  if (!stated) refuse("the header gives the shape ", shape, ", whose size overflows a 64-bit count. Get a fresh copy.");
+  const auto size = static_cast<std::size_t>(*stated);
   Bytes data = read_up_to(size);
   if (data.size < size) {
     refuse("the data is truncated: the shape ", shape, " needs ", size, " bytes, but only ", data.size,

@@ -8,6 +8,7 @@
 
 #include "core/block.hpp"
 #include "io/byte_reader.hpp"
+#include "io/stated_size.hpp"
 #include "kernel/copy.hpp"
 
 namespace tapegrad::io {
@@ -101,15 +102,11 @@ Header read_header(ByteReader& file) {
 }
 
 std::size_t data_size(const ByteReader& file, const Header& header) {
-  std::int64_t size = header.type.size;
-  for (const std::int64_t length : header.shape) {
-    // No tensor has such lengths even if one of the others is 0.
-    if (length > 0 && __builtin_mul_overflow(size, length, &size)) {
-      file.refuse("the header gives the shape ", header.shape,
-                  ", whose size overflows a 64-bit count. Get a fresh copy.");
-    }
-  }
-  return detail::size_of(header.shape) == 0 ? 0 : static_cast<std::size_t>(size);
+  const auto size = detail::stated_size(header.shape, header.type.size);
+  if (!size)
+    file.refuse("the header gives the shape ", header.shape,
+                ", whose size overflows a 64-bit count. Get a fresh copy.");
+  return static_cast<std::size_t>(*size);
 }
 
 }  // namespace

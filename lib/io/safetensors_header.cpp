@@ -1,4 +1,5 @@
 #include "io/safetensors_header.hpp"
+#include "io/stated_size.hpp"
 
 #include <algorithm>
 #include <array>
@@ -169,14 +170,9 @@ class HeaderBuilder {
 
   std::int64_t element_count() const {
     constexpr std::int64_t widest = sizeof(double);
-    std::int64_t bytes = widest;
-    for (const std::int64_t length : fields_.shape) {
-      // No tensor has such lengths even if one of the others is 0.
-      if (length > 0 && __builtin_mul_overflow(bytes, length, &bytes)) {
-        refuse(in_quotes(name_), " has the shape ", fields_.shape, ", whose size overflows a 64-bit count");
-      }
-    }
-    return std::ranges::count(fields_.shape, 0) > 0 ? 0 : bytes / widest;
+    const auto bytes = detail::stated_size(fields_.shape, widest);
+    if (!bytes) refuse(in_quotes(name_), " has the shape ", fields_.shape, ", whose size overflows a 64-bit count");
+    return *bytes / widest;
   }
 
   const ByteReader& file_;
