@@ -85,7 +85,9 @@ TEST_CASE("a size that a file only claims takes no memory") {
   check_refused<FileError>("overflows a 64-bit count", [] { from_npy(npy("4294967296,2147483648")); });
   check_refused<FileError>("overflows a 64-bit count", [] { from_idx(idx(2, "\xff\xff\xff\xff")); });
   check_refused<FileError>("overflows a 64-bit count",
-                           [] { from_safetensors(safetensors("0,1152921504606846976", 0)); });
+                           [] { from_safetensors(safetensors("0,4294967296,2147483648", 0)); });
+  check_works("an empty tensor within the limit on elements",
+              [] { return from_safetensors(safetensors("0,9223372036854775807", 0)).size() == 0; });
 }
 
 TEST_CASE("headers are limited") {
