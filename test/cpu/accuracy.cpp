@@ -173,7 +173,10 @@ TEST_CASE("gelu and silu are within 8 ulp for as long as their gates are normal 
   check_unary("silu", silu, [](Real x) { return x * logistic(x); }, 8, tiny, 87);
 }
 
-TEST_CASE("square roots, rounding and signs are exact") {
+TEST_CASE("quotients, square roots, rounding and signs are exact") {
+  check_binary(
+      "divide", [](const Operand& a, const Operand& b) { return a.tensor() / b.tensor(); },
+      [](Real a, Real b) { return a / b; }, 0.5);
   check_unary("sqrt", sqrt, std::sqrt, 0.5);
   check_unary("floor", floor, std::floor, 0);
   check_unary("ceil", ceil, std::ceil, 0);

@@ -112,7 +112,8 @@ struct Vector {
   friend Vector operator+(Vector a, Vector b) { return a.lanes + b.lanes; }
   friend Vector operator-(Vector a, Vector b) { return a.lanes - b.lanes; }
   friend Vector operator*(Vector a, Vector b) { return a.lanes * b.lanes; }
-  friend Vector operator/(Vector a, Vector b) { return a.lanes / b.lanes; }
+  // On NEON, xsimd 8 only estimates a float's quotient and square root.
+  friend Vector operator/(Vector a, Vector b) { return Batch(a.raw() / b.raw()); }
   // xsimd negates by subtracting on some instruction sets, which loses the sign of zero.
   friend Vector operator-(Vector x) { return Batch(-x.raw()); }
 
@@ -131,7 +132,12 @@ struct Vector {
   friend Vector at_most(Vector x, Vector bound) { return Batch(bound.raw() < x.raw() ? bound.raw() : x.raw()); }
   friend Vector abs(Vector x) { return xsimd::abs(x.lanes); }
   friend Vector copysign(Vector magnitude, Vector sign) { return abs(magnitude).lanes | (sign.lanes & Batch(T(-0.0))); }
-  friend Vector sqrt(Vector x) { return xsimd::sqrt(x.lanes); }
+  friend Vector sqrt(Vector x) {
+#if defined(__aarch64__)
+    if constexpr (sizeof(T) == 4) return Batch(vsqrtq_f32(x.raw()));
+#endif
+    return xsimd::sqrt(x.lanes);
+  }
   /// `a * b + c`, rounded once where the instruction set can.
   friend Vector multiply_add(Vector a, Vector b, Vector c) {
 #if defined(__AVX512BW__)  // for which xsimd 8 multiplies and then adds
