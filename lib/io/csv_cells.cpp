@@ -246,7 +246,7 @@ std::string quoted(std::string_view text) {
   const auto continues_character = [](char c) { return (static_cast<unsigned char>(c) & 0xc0U) == 0x80U; };
   while (length > 0 && length < text.size() && continues_character(text[length])) --length;
   std::string shown = "\"";
-  for (const char c : text.substr(0, length)) shown += (c >= 0 && c < ' ' && c != '\t') ? '?' : c;
+  for (const char c : text.substr(0, length)) shown += (static_cast<unsigned char>(c) < ' ' && c != '\t') ? '?' : c;
   return shown + (length < text.size() ? "...\"" : "\"");
 }
 
