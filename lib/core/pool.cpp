@@ -11,6 +11,7 @@
 
 #include <tapegrad/core/detail/pooled.hpp>
 
+#include "core/lasting.hpp"
 #include "core/memory_errors.hpp"
 #include "core/pool_cache.hpp"
 
@@ -145,7 +146,7 @@ class SharedCache {
 
 // Never destroyed, since tensors may outlive main.
 SharedCache& shared_cache() {
-  static auto* const cache = new SharedCache;
+  static Lasting<SharedCache> cache;
   return *cache;
 }
 

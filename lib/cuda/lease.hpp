@@ -6,6 +6,7 @@
 #include <mutex>
 #include <utility>
 
+#include "core/lasting.hpp"
 #include "cuda/runtime.hpp"
 
 namespace tapegrad::cuda {
@@ -42,7 +43,7 @@ class Lease {
   };
 
   static Shelf& shelf() {
-    static auto* const lasting = new Shelf;
+    static detail::Lasting<Shelf> lasting;
     return *lasting;
   }
 

@@ -8,7 +8,6 @@
 
 #include "core/block.hpp"
 #include "io/byte_reader.hpp"
-#include "io/stated_size.hpp"
 #include "kernel/copy.hpp"
 
 namespace tapegrad::io {
@@ -101,28 +100,12 @@ Header read_header(ByteReader& file) {
   return header;
 }
 
-std::size_t data_size(const ByteReader& file, const Header& header) {
-  const auto size = detail::stated_size(header.shape, header.type.size);
-  if (!size)
-    file.refuse("the header gives the shape ", header.shape,
-                ", whose size overflows a 64-bit count. Get a fresh copy.");
-  return static_cast<std::size_t>(*size);
-}
-
 }  // namespace
 
 Tensor read_idx(const std::filesystem::path& path) {
   ByteReader file(op, path);
   const Header header = read_header(file);
-  const std::size_t size = data_size(file, header);
-  Bytes data = file.read_up_to(size);
-  if (data.size < size) {
-    file.refuse("the data is truncated: the shape ", header.shape, " needs ", size, " bytes, but only ", data.size,
-                " follow the header. Get a fresh copy.");
-  }
-  if (std::array<std::byte, 1> extra{}; file.read(extra) > 0) {
-    file.refuse("trailing bytes follow the ", size, " that the shape ", header.shape, " needs. Get a fresh copy.");
-  }
+  Bytes data = file.read_array(header.shape, header.type.size);
   return kernel::on_device(op, header.type.decode(std::move(data), header.shape), default_device());
 }
 

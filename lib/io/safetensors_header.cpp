@@ -1,5 +1,4 @@
 #include "io/safetensors_header.hpp"
-#include "io/stated_size.hpp"
 
 #include <algorithm>
 #include <array>
@@ -8,6 +7,8 @@
 #include <tuple>
 
 #include <nlohmann/json.hpp>
+
+#include "io/stated_size.hpp"
 
 namespace tapegrad::detail {
 namespace {

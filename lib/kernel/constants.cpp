@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "core/block.hpp"
+#include "core/lasting.hpp"
 #include "kernel/copy.hpp"
 #include "kernel/gpu.hpp"
 
@@ -33,7 +34,7 @@ struct Cache {
 
 // It is never destroyed, so that ops still work in static destructors.
 Cache& cache() {
-  static auto* const only = new Cache;
+  static detail::Lasting<Cache> only;
   return *only;
 }
 
