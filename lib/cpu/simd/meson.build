@@ -55,6 +55,7 @@ foreach name, flags : instruction_sets
     # Without traps to preserve, loops with comparisons are vectorized.
     # Renaming xsimd keeps the builds from sharing its inline functions. Flattening needs the optimizer.
     cpp_args: library_arguments + flags + ['-fno-trapping-math', '-DTAPEGRAD_ISA=' + name, '-Dxsimd=xsimd_' + name, '-DNDEBUG'],
+    cpp_pch: '../../precompiled/vectors.hpp',
     override_options: library_options + (always_optimize == 'nothing' ? [] : [kernel_level]),
     dependencies: [xsimd, sleef],
     pic: true,
