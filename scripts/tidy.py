@@ -3,16 +3,20 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 Entry = dict[str, str]
 
 PRECOMPILED_HEADER = re.compile(r" -fpch-preprocess| -include(-pch)? \S+")
+TEST_HEADERS = Path(__file__).resolve().parent.parent / "test/precompiled"
+FEWEST_TO_SHARE_A_HEADER = 4
 
 # The program, and the flags that it needs.
 TIDY, TIDY_FLAGS = (
@@ -33,10 +37,35 @@ def compile_commands(build: Path) -> dict[Path, Entry]:
         source = (Path(entry["directory"]) / entry["file"]).resolve()
         if source not in commands or "-DTAPEGRAD_ISA=avx2" in entry["command"]:
             commands[source] = entry
-    # GCC's precompiled headers mean nothing to clang, and without them a missing #include is found.
-    return {
-        source: entry | {"command": PRECOMPILED_HEADER.sub("", entry["command"])} for source, entry in commands.items()
-    }
+    return commands
+
+
+def precompile(header: Path, flags: tuple[str, ...], build: Path, result: Path) -> None:
+    clang = TIDY.replace("clang-tidy", "clang++")
+    job = ["-fpch-instantiate-templates", "-x", "c++-header", str(header), "-o", str(result)]
+    subprocess.run([clang, *flags, *EXTRA_FLAGS, *job], cwd=build, check=True)
+
+
+def for_clang(entries: list[Entry], build: Path, scratch: Path) -> list[Entry]:
+    """GCC's precompiled headers mean nothing to clang. The tests get its own, which saves a third of their time.
+
+    The library's sources get none, so that a missing #include is found.
+    """
+    results = [entry | {"command": PRECOMPILED_HEADER.sub("", entry["command"])} for entry in entries]
+    sharing: dict[tuple[Path, tuple[str, ...]], list[Entry]] = defaultdict(list)
+    for entry, result in zip(entries, results, strict=True):
+        included = re.search(r" -include (\S+)", entry["command"])
+        if included and (header := TEST_HEADERS / included[1]).exists():
+            command = result["command"]
+            flags = shlex.split(command[command.index(" -I") : command.index(" -MD ")])
+            sharing[header, tuple(flags)].append(result)
+    for index, (key, group) in enumerate(sharing.items()):
+        if len(group) >= FEWEST_TO_SHARE_A_HEADER:
+            precompiled = scratch / f"{index}.pch"
+            precompile(*key, build, precompiled)
+            for result in group:
+                result["command"] += f" -include-pch {shlex.quote(str(precompiled))}"
+    return results
 
 
 def tidy(database: str, file: Path) -> bool:
@@ -48,14 +77,18 @@ def tidy(database: str, file: Path) -> bool:
 
 
 def main() -> int:
-    commands = compile_commands(Path(sys.argv[1]))
+    build = Path(sys.argv[1])
+    commands = compile_commands(build)
     named = {Path(name).resolve() for name in sys.argv[2:]}
     files = {file for file in named if file in commands or file.suffix == ".hpp"}
     for file in sorted(named - files):
         print(f"not tidied, since this build does not compile it: {os.path.relpath(file)}")
 
     with tempfile.TemporaryDirectory() as database, ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        (Path(database) / "compile_commands.json").write_text(json.dumps(list(commands.values())))
+        # A header takes its flags from the nearest source.
+        wanted = [commands[file] for file in files] if files <= commands.keys() else list(commands.values())
+        entries = for_clang(wanted, build, Path(database))
+        (Path(database) / "compile_commands.json").write_text(json.dumps(entries))
         largest_first = sorted(files, key=lambda file: -file.stat().st_size)
         clean = list(pool.map(lambda file: tidy(database, file), largest_first))
     return int(not all(clean))

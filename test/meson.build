@@ -66,12 +66,12 @@ subdir('cli')
 subdir('distributed')
 subdir('docs')
 subdir('fortran')
-subdir('interface')
 subdir('fuzz')
 if get_option('samples')
   subdir('samples')
 endif
-# A user's program is not built with the sanitizers, so it could not link such a library.
+# The sanitizers have nothing to see in a record that is never called, and a user's program could not link them.
 if get_option('b_sanitize') == 'none'
+  subdir('interface')
   subdir('install')
 endif

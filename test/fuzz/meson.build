@@ -36,7 +36,7 @@ if '-fsanitize=fuzzer-no-link' in get_option('cpp_args')
     ['fuzzer.cpp', fuzz_sources],
     # The targets' own branches would only mislead the search.
     cpp_args: [test_settings['cpp_args'], '-fno-sanitize=fuzzer-no-link,undefined'],
-    link_args: fuzz_wrapping + ['-fsanitize=fuzzer', '-fuse-ld=lld-19'],
+    link_args: fuzz_wrapping + ['-fsanitize=fuzzer'],
     dependencies: tapegrad_internals,
   )
   subdir_done()
