@@ -33,7 +33,8 @@ foreach ranks : ['1', '2', '3']
   test(
     'distributed.' + ranks,
     python,
-    args: [files('launcher.py'), ranks, programs['COLLECTIVES']],
+    # Catch2 3.9 and later would shuffle the cases, differently on each rank.
+    args: [files('launcher.py'), ranks, programs['COLLECTIVES'], '--order', 'decl'],
     env: environment,
     is_parallel: false,
     timeout: 300,

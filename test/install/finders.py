@@ -1,5 +1,7 @@
 """Builds the users' projects under projects/ against an installation, with each build system."""
 
+import os
+import shlex
 import shutil
 from pathlib import Path
 
@@ -29,8 +31,9 @@ def build_program(installation, command, sources, folder, package="tapegrad"):
     output(*command, *installation.pkg_config("--cflags", package), "-c", *sources, cwd=folder)
     objects, name = [f"{source.stem}.o" for source in sources], sources[-1].stem
     flags = [*installation.pkg_config("--libs", package), f"-Wl,-rpath,{installation.libdir}"]
-    output(*command, *objects, *flags, "-o", name, cwd=folder)
-    output(*command, *objects, *static_flags(installation, package), "-o", f"{name}_static", cwd=folder)
+    link = [*command, *shlex.split(os.environ.get("LDFLAGS", "")), *objects]
+    output(*link, *flags, "-o", name, cwd=folder)
+    output(*link, *static_flags(installation, package), "-o", f"{name}_static", cwd=folder)
 
 
 def cpp_command():

@@ -73,10 +73,10 @@ def version_faults(installation, version):
 
 
 def path_faults(installation, folders):
-    """No file may name one of the folders that it was built from."""
+    """No file may name one of the folders that it was built from, but for the dependencies that scripts keep there."""
     for name, content in contents(installation.prefix).items():
         for folder in folders:
-            if re.search(re.escape(bytes(folder)) + rb"\b", content):
+            if re.search(re.escape(bytes(folder)) + rb"\b(?!/\.cache/)", content):
                 yield f"{name} holds the path {folder}"
 
 
