@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 
@@ -22,6 +23,11 @@ def output(*command, env=None, **settings):
 
 def compiler(variable, default):
     return shlex.split(os.environ.get(variable, default))
+
+
+def is_usable(command):
+    """As for Meson, a compiler that cannot give its version is absent, so FC=false leaves Fortran out."""
+    return shutil.which(command[0]) and not subprocess.call([*command, "--version"], stdout=subprocess.DEVNULL)
 
 
 def dynamic_entries(binary, tag):

@@ -5,11 +5,11 @@ import shlex
 import shutil
 from pathlib import Path
 
-from commands import compiler, output
+from commands import compiler, is_usable, output
 
 HERE = Path(__file__).resolve().parent
 STRICT = ["-pedantic", "-Wall", "-Wextra", "-Werror"]
-LANGUAGES = ["cpp", "c", "fortran"] if shutil.which(compiler("FC", "gfortran")[0]) else ["cpp", "c"]
+LANGUAGES = ["cpp", "c", "fortran"] if is_usable(compiler("FC", "gfortran")) else ["cpp", "c"]
 
 
 def copy_project(language, destination):
