@@ -14,6 +14,15 @@ void finish_element(const Product& product, std::int64_t row, std::int64_t colum
   element = static_cast<T>(sum + addend);
 }
 
+// It is recursive, since GCC would unroll a loop over the halves too late to keep `rows` in registers.
+template <class T, std::size_t Half = Vector<T>::size / 2>
+Vector<T> sum_by_halves(Square<T>& rows) {
+#pragma GCC unroll 8
+  for (std::size_t i = 0; i < Half; ++i) rows[i] = rows[i] + rows[i + Half];
+  if constexpr (Half > 1) return sum_by_halves<T, Half / 2>(rows);
+  return rows[0];
+}
+
 // `vector` times as many rows of `matrix` as a register has lanes, or `count` if that is fewer.
 template <class T>
 Vector<T> dots(const T* vector, View<T> matrix, std::int64_t count, std::int64_t depth) {
@@ -31,12 +40,7 @@ Vector<T> dots(const T* vector, View<T> matrix, std::int64_t count, std::int64_t
     for (std::size_t i = 0; i < size; ++i) sums[i] = multiply_add(shared, load(rows[i] + at, n), sums[i]);
   });
   transpose<T>(sums);
-#pragma GCC unroll 4
-  for (std::size_t half = size / 2; half > 0; half /= 2) {
-#pragma GCC unroll 8
-    for (std::size_t i = 0; i < half; ++i) sums[i] = sums[i] + sums[i + half];
-  }
-  return sums[0];
+  return sum_by_halves<T>(sums);
 }
 
 // For a thin product whose operands both run along k, packing would cost as much as the arithmetic.
@@ -173,8 +177,9 @@ template <std::floating_point T>
   if (is_small<T>(product)) return multiply_small<T>(product);
   constexpr std::int64_t size = Vector<T>::size;
   const auto idle_lanes = [](std::int64_t length) { return (size - length % size) % size; };
-  if (n <= widest_narrow && m >= gemm_fewest_rows && k >= 8 * size && 2 * idle_lanes(n) >= n) {
-    if (a.column_stride == 1 && k >= 32 * size) return multiply_narrow_by_dots(product, scratch);
+  constexpr std::int64_t lanes = std::min<std::int64_t>(size, 8);  // these routes pay as soon with 16 as with 8
+  if (n <= widest_narrow && m >= gemm_fewest_rows && k >= 8 * lanes && 2 * idle_lanes(n) >= n) {
+    if (a.column_stride == 1 && k >= 32 * lanes) return multiply_narrow_by_dots(product, scratch);
     if (a.row_stride == 1) return multiply_transposed(product, scratch);
   }
   // Turning a few rows of a and c costs less than turning all of b.
