@@ -134,9 +134,8 @@ Tensor alias(const Tensor& tensor) {
 }
 
 bool is_sole_owner(const Tensor& tensor) {
-  Block& block = block_of(tensor);
-  if (!block.contiguous || !is_only_handle(tensor)) return false;
-  Block& holder = block.storage == Storage::view ? *block.base : block;
+  if (!block_of(tensor).contiguous || !is_only_handle(tensor)) return false;
+  Block& holder = memory_of(tensor);
   if (holder.references.load(std::memory_order_acquire) != 1) return false;
   return holder.storage != Storage::external || trailer<External>(holder).writable;
 }

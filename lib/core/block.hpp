@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <string_view>
+#include <typeinfo>
 
 #include <tapegrad/core/tensor.hpp>
 
@@ -72,6 +73,14 @@ inline const std::shared_ptr<Deferred>* recipe_of(const Tensor& tensor) {
   return block.storage == Storage::deferred ? reinterpret_cast<const std::shared_ptr<Deferred>*>(&block + 1) : nullptr;
 }
 
+/// The recipe of a deferred tensor if it is of the final class `Kind`, or else null.
+template <class Kind>
+Kind* recipe_as(const Tensor& tensor) {
+  const auto* recipe = recipe_of(tensor);
+  Deferred* const any = recipe ? recipe->get() : nullptr;
+  return any && typeid(*any) == typeid(Kind) ? static_cast<Kind*>(any) : nullptr;
+}
+
 /// The address of the first element, which writes out a deferred tensor. Only the maker of a tensor, or its sole
 /// owner, may write there.
 template <class T = std::byte>
@@ -89,6 +98,12 @@ Strides strides_of(const Tensor& tensor);
 Tensor make_view(const Tensor& base, const Shape& shape, const Strides& strides, std::int64_t offset = 0);
 Tensor make_contiguous_view(const Tensor& base, const Shape& shape);
 Tensor alias(const Tensor& tensor);
+
+/// The block that owns the memory of a tensor which is not deferred.
+inline Block& memory_of(const Tensor& tensor) {
+  Block& block = block_of(tensor);
+  return block.storage == Storage::view ? *block.base : block;
+}
 
 /// Whether no other handle names this block.
 inline bool is_only_handle(const Tensor& tensor) {

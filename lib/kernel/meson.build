@@ -1,4 +1,5 @@
 sources += files(
+  'access.cpp',
   'attention.cpp',
   'backend.cpp',
   'constants.cpp',
@@ -16,10 +17,15 @@ sources += files(
   'map.cpp',
   'order.cpp',
   'orthogonal.cpp',
+  'paged.cpp',
+  'pages.cpp',
+  'piece_sum.cpp',
+  'pieces.cpp',
   'pooling.cpp',
   'positions.cpp',
   'reduce.cpp',
   'rows.cpp',
+  'runs.cpp',
   'scan.cpp',
   'sparse.cpp',
 )

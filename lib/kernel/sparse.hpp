@@ -11,16 +11,9 @@
 #include <tapegrad/core/tensor.hpp>
 
 #include "core/shapes.hpp"
-#include "kernel/gather.hpp"
+#include "kernel/pieces.hpp"
 
 namespace tapegrad::kernel {
-
-/// Values, and the positions at which they are added to zeros. Both are contiguous.
-struct Scattered {
-  Tensor values;
-  Tensor positions;
-  Picking picking;
-};
 
 /// Zeros of `shape`, with `values` at `offset` and `strides` in their row-major layout.
 Tensor sparse_region(const Tensor& values, const Shape& shape, const detail::Strides& strides, std::int64_t offset);
@@ -30,6 +23,23 @@ Tensor sparse_scatter(const Scattered& scattered, const Shape& shape);
 
 /// The product of two matrices that are not empty, which a sum takes in without writing it out.
 Tensor sparse_product(const Tensor& a, const Tensor& b);
+
+bool is_sparse(const Tensor& x);
+
+/// Whether `x` is sparse, and has not been written out.
+bool is_unwritten_sparse(const Tensor& x);
+
+/// Whether `x` is sparse, and `sparse_region` can move its pieces without writing it out.
+bool has_few_pieces(const Tensor& x);
+
+/// The sum of `x` over `axes` if it can stay sparse, as the gradient of a slice of a broadcast can, or else undefined.
+Tensor sum_sparse(const Tensor& x, detail::AxisSet axes, bool keep_axes);
+
+/// `x`, which has few pieces, with `values` in `runs`.
+Tensor overwrite_sparse(const Tensor& x, const Runs& runs, const Tensor& values);
+
+/// `x`, paged or dense if it is sparse, so that an element can be found without a search of the pieces.
+Tensor without_pieces(const Tensor& x);
 
 /// `x`, written out if it holds a product, so that it no longer keeps the factors or owes their arithmetic.
 Tensor without_products(const Tensor& x);

@@ -11,17 +11,15 @@ namespace {
 
 using detail::fail;
 using detail::Lookup;
-using detail::rank_of;
-using detail::with_shape;
 
-// Checked indices, as positions along one axis of a tensor that is seen in the shape `table`.
+// Checked indices, as positions in a tensor of the shape `table`.
 struct Selection {
   Shape table;
   Tensor positions;
   Lookup lookup;
 
   Shape picked() const { return lookup.picked_shape(table, positions.shape()); }
-  Tensor read(const Tensor& x) const { return detail::gather(with_shape(x, table), positions, lookup); }
+  Tensor read(const Tensor& x) const { return detail::gather(x, positions, lookup); }
 };
 
 void check_picked_rank(std::string_view op, const Tensor& x, const Tensor& indices, int rank) {
@@ -29,14 +27,6 @@ void check_picked_rank(std::string_view op, const Tensor& x, const Tensor& indic
     fail<ShapeError>(op, "the rank is at most ", max_rank, ", but the indices ", indices, " pick ", rank, " axes from ",
                      x, ". Reshape the indices.");
   }
-}
-
-// `shape` with one axis for those in [first, last).
-Shape merged(const Shape& shape, int first, int last) {
-  Shape result(shape.begin(), shape.begin() + first);
-  result.push_back(detail::size_between(shape, first, last));
-  for (int axis = last; axis < rank_of(shape); ++axis) result.push_back(shape[axis]);
-  return result;
 }
 
 Selection slices(std::string_view op, const Tensor& x, const Tensor& indices, Axis axis) {
@@ -88,7 +78,7 @@ Selection coordinates(std::string_view op, const Tensor& x, const Tensor& indice
       const Tensor along = detail::checked_positions(op, column, x, axis);
       positions = axis == 0 ? along : std::move(positions) * x.shape()[axis] + along;
     }
-    return {merged(x.shape(), 0, depth), positions, {}};
+    return {x.shape(), positions, {.axis_count = depth}};
   }
   const Tensor host = detail::integers_on_host(op, indices);
   const auto flatten = [&](std::span<std::int64_t> positions) {
@@ -100,7 +90,7 @@ Selection coordinates(std::string_view op, const Tensor& x, const Tensor& indice
       }
     }
   };
-  return {merged(x.shape(), 0, depth), detail::make_positions(op, batch, x.device(), flatten), {}};
+  return {x.shape(), detail::make_positions(op, batch, x.device(), flatten), {.axis_count = depth}};
 }
 
 Tensor checked_updates(std::string_view op, const Tensor& x, const Selection& selection, const Operand& updates) {
@@ -119,14 +109,13 @@ Tensor checked_updates(std::string_view op, const Tensor& x, const Selection& se
 
 Tensor replaced(std::string_view op, const Tensor& x, const Selection& selection, const Operand& updates) {
   const Tensor values = checked_updates(op, x, selection, updates);
-  return with_shape(detail::overwrite(with_shape(x, selection.table), selection.positions, values, selection.lookup),
-                    x.shape());
+  return detail::overwrite(x, selection.positions, values, selection.lookup);
 }
 
 Tensor increased(std::string_view op, const Tensor& x, const Selection& selection, const Operand& updates) {
   const Tensor values = checked_updates(op, x, selection, updates);
   if (x.dtype() == boolean) fail<DTypeError>(op, "cannot add to ", x, ". Use cast(x, int32).");
-  return x + with_shape(detail::ungather(values, selection.positions, selection.table, selection.lookup), x.shape());
+  return x + detail::ungather(values, selection.positions, x.shape(), selection.lookup);
 }
 
 // Where a boolean tensor holds, in row-major order.
@@ -194,7 +183,7 @@ Tensor boolean_mask(const Tensor& x, const Tensor& mask, Axis axis) {
     fail<ShapeError>(op, "the mask ", mask, " must have the lengths of ", x, " from axis ", first, " on.");
   }
   if (mask.rank() == 0) detail::check_room_for_axis(op, x);
-  return Selection{merged(x.shape(), first, last), true_positions(op, mask), {first}}.read(x);
+  return detail::gather(x, true_positions(op, mask), {.axis = first, .axis_count = mask.rank()});
 }
 
 std::vector<Tensor> nonzero(const Tensor& x) {

@@ -3,9 +3,11 @@
 #include <algorithm>
 
 #include "core/memory_errors.hpp"
+#include "kernel/access.hpp"
 #include "kernel/backend.hpp"
 #include "kernel/copy.hpp"
 #include "kernel/layout.hpp"
+#include "kernel/sparse.hpp"
 #include "ops/new_axes.hpp"
 #include "ops/op.hpp"
 #include "ops/slice_axis.hpp"
@@ -62,25 +64,49 @@ std::span<const Tensor> completed(const OpCall& call, std::span<Tensor> cotangen
   return cotangents;
 }
 
+// Whether the parts' cotangents hold so little of the whole that its gradient is better left sparse.
+bool are_sparse(const OpCall& call, std::span<const Tensor> cotangents) {
+  std::int64_t dense = 0;
+  for (const Tensor& part : cotangents) {
+    if (!part.defined() || kernel::has_few_pieces(part)) continue;
+    if (!part.device().is_cpu()) return false;
+    dense += part.size();
+  }
+  return kernel::are_few(dense, detail::size_of(call.input_shape()));
+}
+
+// Adds to the gradient of a whole that of its part at `index` along `axis`, if that has a cotangent.
+void add_part(Tensor& gradient, const Tensor& cotangent, const Shape& whole, int axis, const SliceIndex& index) {
+  if (cotangent.defined()) detail::accumulate(gradient, detail::unslice_axis(cotangent, whole, axis, index));
+}
+
 struct Split : Linear<Split> {
   static constexpr std::string_view name = "split";
   int axis;
   detail::pool::Vector<std::int64_t> sizes;
 
   std::vector<Tensor> compute(const Tensor& x) const {
-    const detail::Strides strides = detail::strides_of(x);
+    const kernel::Viewer whole(x);
+    const detail::Strides& strides = whole.strides();
     std::vector<Tensor> parts;
     parts.reserve(sizes.size());
     std::int64_t offset = 0;
     for (const std::int64_t size : sizes) {
-      parts.push_back(detail::make_view(x, detail::with_length(x.shape(), axis, size), strides, offset));
+      parts.push_back(whole.view(detail::with_length(x.shape(), axis, size), strides, offset));
       offset += size * strides[static_cast<std::size_t>(axis)];
     }
     return parts;
   }
 
   void gradients(const OpCall& call, std::span<Tensor> cotangents, std::span<Tensor> gradients) const {
-    gradients[0] = run_op(Concatenate{{}, axis}, completed(call, cotangents));
+    if (!are_sparse(call, cotangents)) {
+      gradients[0] = run_op(Concatenate{{}, axis}, completed(call, cotangents));
+      return;
+    }
+    std::int64_t start = 0;
+    for (std::size_t part = 0; part < sizes.size(); start += sizes[part++]) {
+      add_part(gradients[0], cotangents[part], call.input_shape(), axis, range(start, start + sizes[part]));
+    }
   }
 };
 
@@ -116,19 +142,26 @@ struct Unstack : Linear<Unstack> {
   std::optional<detail::Strides> layout;
 
   std::vector<Tensor> compute(const Tensor& x) const {
-    const detail::Strides strides = detail::strides_of(x);
+    const kernel::Viewer whole(x);
+    const detail::Strides& strides = whole.strides();
     const Shape shape = detail::without_axis(x.shape(), axis);
     std::vector<Tensor> parts(static_cast<std::size_t>(x.shape()[axis]));
     std::int64_t offset = 0;
     for (Tensor& part : parts) {
-      part = detail::make_view(x, shape, without_axis(strides, axis), offset);
+      part = whole.view(shape, without_axis(strides, axis), offset);
       offset += strides[static_cast<std::size_t>(axis)];
     }
     return parts;
   }
 
   void gradients(const OpCall& call, std::span<Tensor> cotangents, std::span<Tensor> gradients) const {
-    gradients[0] = run_op(Stack{{}, axis, layout}, completed(call, cotangents));
+    if (!are_sparse(call, cotangents)) {
+      gradients[0] = run_op(Stack{{}, axis, layout}, completed(call, cotangents));
+      return;
+    }
+    for (std::size_t part = 0; part < cotangents.size(); ++part) {
+      add_part(gradients[0], cotangents[part], call.input_shape(), axis, static_cast<std::int64_t>(part));
+    }
   }
 };
 

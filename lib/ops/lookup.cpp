@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "kernel/access.hpp"
 #include "kernel/positions.hpp"
 #include "kernel/sparse.hpp"
 #include "ops/op.hpp"
@@ -15,7 +16,7 @@ struct Gather : Linear<Gather> {
   Lookup lookup;
 
   Tensor compute(const Tensor& table, const Tensor& positions) const {
-    return kernel::gather(name, table, positions, lookup.picking(table.shape(), positions.shape()),
+    return kernel::picked(name, table, positions, lookup.picking(table.shape(), positions.shape()),
                           lookup.picked_shape(table.shape(), positions.shape()));
   }
   Tensor gradient(const OpCall& call, const Tensor& dy) const {
@@ -40,14 +41,12 @@ struct Overwrite : Linear<Overwrite> {
   Lookup lookup;
 
   Tensor compute(const Tensor& table, const Tensor& positions, const Tensor& values) const {
-    Tensor result = kernel::copy(name, table, table.dtype());
-    kernel::scatter_into(result, positions, kernel::contiguous(name, values),
-                         lookup.picking(table.shape(), positions.shape()), kernel::Combine::replace);
-    return result;
+    return kernel::overwritten(name, table, positions, values, lookup.picking(table.shape(), positions.shape()));
   }
 
   Tensor gradient(const OpCall& call, const Tensor& dy, std::size_t input) const {
     const Tensor& positions = call.input(1);
+    if (input == 2 && positions.size() == 1) return gather(dy, positions, lookup);
     if (input == 2) return where(survivors(dy.shape(), positions), gather(dy, positions, lookup), 0);
     return overwrite(dy, positions, kernel::repeated(name, call.input_shape(2), 0, dy.dtype(), dy.device()), lookup);
   }
@@ -55,7 +54,7 @@ struct Overwrite : Linear<Overwrite> {
   // Which values no later one overwrites: those that find their own number when each has written it.
   Tensor survivors(Shape table, const Tensor& positions) const {
     for (int axis = 0; axis < rank_of(table); ++axis) {
-      if (!lookup.per_element && axis != lookup.axis) table[axis] = 1;
+      if (!lookup.per_element && (axis < lookup.axis || axis >= lookup.axis + lookup.axis_count)) table[axis] = 1;
     }
     const Tensor numbers =
         make_positions(name, lookup.picked_shape(table, positions.shape()), positions.device(),
@@ -71,13 +70,14 @@ Shape Lookup::picked_shape(const Shape& table, const Shape& positions) const {
   if (per_element) return positions;
   Shape shape(table.begin(), table.begin() + axis);
   for (const std::int64_t length : positions) shape.push_back(length);
-  for (int later = axis + 1; later < rank_of(table); ++later) shape.push_back(table[later]);
+  for (int later = axis + axis_count; later < rank_of(table); ++later) shape.push_back(table[later]);
   return shape;
 }
 
 kernel::Picking Lookup::picking(const Shape& table, const Shape& positions) const {
-  return {size_between(table, 0, axis), table[axis], per_element ? positions[axis] : size_of(positions),
-          size_between(table, axis + 1, rank_of(table)), per_element};
+  return {size_between(table, 0, axis), size_between(table, axis, axis + axis_count),
+          per_element ? positions[axis] : size_of(positions), size_between(table, axis + axis_count, rank_of(table)),
+          per_element};
 }
 
 std::int64_t checked_position(std::string_view op, std::int64_t index, DType dtype, const Shape& table, int axis) {

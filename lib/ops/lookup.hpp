@@ -18,6 +18,7 @@ namespace tapegrad::detail {
 struct Lookup {
   int axis = 0;
   bool per_element = false;
+  int axis_count = 1;  // slices may be counted along several axes from `axis` on, in row-major order
 
   /// The shape of what `positions` pick from a table.
   Shape picked_shape(const Shape& table, const Shape& positions) const;

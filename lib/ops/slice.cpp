@@ -1,5 +1,7 @@
 #include <algorithm>
 
+#include "kernel/access.hpp"
+#include "kernel/copy.hpp"
 #include "kernel/sparse.hpp"
 #include "ops/op.hpp"
 #include "ops/slice_axis.hpp"
@@ -97,8 +99,8 @@ struct Slice : Linear<Slice> {
   Window window;
 
   Tensor compute(const Tensor& x) const {
-    const Strides whole = detail::strides_of(x);
-    return detail::make_view(x, window.shape, window.strides(whole), window.offset(whole));
+    const kernel::Viewer whole(x);
+    return whole.view(window.shape, window.strides(whole.strides()), window.offset(whole.strides()));
   }
   Tensor gradient(const OpCall& call, const Tensor& dy) const;
 };
@@ -109,15 +111,40 @@ struct Unslice : Linear<Unslice> {
   Shape shape;
 
   Tensor compute(const Tensor& values) const {
+    const bool fills_whole = values.size() == detail::size_of(shape);
+    if (fills_whole && kernel::is_unwritten(values) && !kernel::has_few_pieces(values)) return rearranged(values);
     const Strides whole = detail::row_major_strides(shape);
     return kernel::sparse_region(values, shape, window.strides(whole), window.offset(whole));
   }
   Tensor gradient(const OpCall& /*call*/, const Tensor& dy) const { return run_op(Slice{{}, window}, dy); }
+
+  // A slice that takes every element can only reverse axes, and add or drop those of length 1.
+  Tensor rearranged(const Tensor& values) const {
+    const kernel::Viewer part(values);
+    Strides strides{};
+    std::int64_t offset = 0;
+    for (std::size_t axis = 0; axis < window.shape.size(); ++axis) {
+      strides[window.along[axis]] += window.step[axis] * part.strides()[axis];
+      if (window.step[axis] < 0) offset += (window.shape[axis] - 1) * part.strides()[axis];
+    }
+    return part.view(shape, strides, offset);
+  }
 };
 
 Tensor Slice::gradient(const OpCall& call, const Tensor& dy) const {
   return run_op(Unslice{{}, window, call.input_shape()}, dy);
 }
+
+// The indices that take `index` along one axis, and the others whole.
+class AlongAxis {
+ public:
+  AlongAxis(int axis, const SliceIndex& index) : place_(static_cast<std::size_t>(axis)) { indices_[place_] = index; }
+  std::span<const SliceIndex> indices() const { return std::span(indices_).first(place_ + 1); }
+
+ private:
+  std::array<SliceIndex, max_rank> indices_{all(), all(), all(), all(), all(), all(), all(), all()};
+  std::size_t place_;
+};
 
 }  // namespace
 
@@ -127,10 +154,7 @@ Tensor slice(const Tensor& x, std::span<const SliceIndex> indices) {
 }
 
 Tensor detail::slice_axis(const Tensor& x, int axis, const SliceIndex& index) {
-  std::array<SliceIndex, max_rank> indices{all(), all(), all(), all(), all(), all(), all(), all()};
-  const auto place = static_cast<std::size_t>(axis);
-  indices[place] = index;
-  return slice(x, std::span<const SliceIndex>(indices.data(), place + 1));
+  return slice(x, AlongAxis(axis, index).indices());
 }
 
 Tensor detail::unslice(const Tensor& values, const Shape& shape, std::span<const SliceIndex> indices) {
@@ -140,6 +164,18 @@ Tensor detail::unslice(const Tensor& values, const Shape& shape, std::span<const
   if (window.shape != values.shape())
     fail<ShapeError>("unslice", values, " does not fill a slice of ", window.shape, ".");
   return run_op(Unslice{{}, window, shape}, values);
+}
+
+Tensor detail::unslice_axis(const Tensor& values, const Shape& shape, int axis, const SliceIndex& index) {
+  return unslice(values, shape, AlongAxis(axis, index).indices());
+}
+
+Tensor detail::slice_positions(const Tensor& x, std::span<const SliceIndex> indices) {
+  const Window window = locate(x.shape(), x.dtype(), indices);
+  const Strides whole = row_major_strides(x.shape());
+  const kernel::Runs runs =
+      kernel::runs_of(kernel::Placement{window.shape, window.strides(whole), window.offset(whole)});
+  return kernel::on_device("slice", make_contiguous_view(runs.elements().positions(), window.shape), x.device());
 }
 
 detail::OpList detail::slice_ops() { return list_ops<Slice, Unslice>(); }

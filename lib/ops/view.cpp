@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "kernel/access.hpp"
 #include "kernel/copy.hpp"
 #include "kernel/sparse.hpp"
 #include "ops/new_axes.hpp"
@@ -14,8 +15,7 @@ using detail::Strides;
 
 // The strides that give a strided tensor another shape, if each new axis lies within a run of old ones that are
 // evenly spaced.
-std::optional<Strides> strides_as(const Tensor& x, const Shape& shape) {
-  const Strides old_strides = detail::strides_of(x);
+std::optional<Strides> strides_as(const Tensor& x, const Strides& old_strides, const Shape& shape) {
   Strides strides{};
   std::size_t old_axis = x.shape().size();
   std::int64_t stride = 1;
@@ -41,9 +41,10 @@ struct Reshape : Linear<Reshape> {
 
   Tensor compute(const Tensor& x) const {
     if (x.shape() == shape) return x;
-    if (detail::recipe_of(x)) return kernel::reshape_sparse(x, shape);
-    if (detail::is_contiguous(x)) return detail::make_contiguous_view(x, shape);
-    if (const auto strides = strides_as(x, shape)) return detail::make_view(x, shape, *strides);
+    if (detail::block_of(x).contiguous) return detail::make_contiguous_view(x, shape);
+    if (kernel::is_sparse(x)) return kernel::reshape_sparse(x, shape);
+    const kernel::Viewer old(x);
+    if (const auto strides = strides_as(x, old.strides(), shape)) return old.view(shape, *strides);
     return detail::make_contiguous_view(kernel::contiguous(name, x), shape);
   }
   static Tensor gradient(const OpCall& call, const Tensor& dy) { return reshape(dy, call.input_shape()); }
@@ -54,20 +55,26 @@ struct Transpose : Linear<Transpose> {
   std::array<std::uint8_t, max_rank> order{0, 1, 2, 3, 4, 5, 6, 7};
 
   Tensor compute(const Tensor& x) const {
-    const Strides old_strides = detail::strides_of(x);
     Shape shape;
-    Strides strides{};
-    for (std::size_t axis = 0; axis < x.shape().size(); ++axis) {
-      shape.push_back(x.shape()[order[axis]]);
-      strides[axis] = old_strides[order[axis]];
+    for (std::size_t axis = 0; axis < x.shape().size(); ++axis) shape.push_back(x.shape()[order[axis]]);
+    if (kernel::has_few_pieces(x)) {
+      return kernel::sparse_region(x, shape, inverse().permuted(detail::row_major_strides(shape)), 0);
     }
-    return detail::make_view(x, shape, strides);
+    const kernel::Viewer old(x);
+    return old.view(shape, permuted(old.strides()));
+  }
+  Tensor gradient(const OpCall& /*call*/, const Tensor& dy) const { return run_op(inverse(), dy); }
+
+  Strides permuted(const Strides& strides) const {
+    Strides moved{};
+    for (std::size_t axis = 0; axis < max_rank; ++axis) moved[axis] = strides[order[axis]];
+    return moved;
   }
 
-  Tensor gradient(const OpCall& /*call*/, const Tensor& dy) const {
-    Transpose inverse;
-    for (std::size_t axis = 0; axis < max_rank; ++axis) inverse.order[order[axis]] = static_cast<std::uint8_t>(axis);
-    return run_op(inverse, dy);
+  Transpose inverse() const {
+    Transpose back;
+    for (std::size_t axis = 0; axis < max_rank; ++axis) back.order[order[axis]] = static_cast<std::uint8_t>(axis);
+    return back;
   }
 };
 

@@ -59,3 +59,4 @@ foreach area : ['array', 'elementwise', 'image', 'linalg', 'neural', 'statistics
   kernel_tests += {area: files(area + '.cpp')}
 endforeach
 tests += {'calls': files('calls.cpp')}
+tests += {'few_elements': files('few_elements.cpp')}

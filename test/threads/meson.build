@@ -1,5 +1,5 @@
 tests += {
-  'threads': files('kernels.cpp', 'memory.cpp', 'models.cpp', 'sharing.cpp', 'tapes.cpp', 'variables.cpp'),
+  'threads': files('kernels.cpp', 'memory.cpp', 'models.cpp', 'sharing.cpp', 'tapes.cpp', 'variables.cpp', 'versions.cpp'),
 }
 
 outside_main = executable(
