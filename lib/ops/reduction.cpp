@@ -2,6 +2,7 @@
 
 #include "kernel/copy.hpp"
 #include "kernel/reduce.hpp"
+#include "kernel/sparse.hpp"
 #include "ops/product_of_others.hpp"
 #include "ops/reduced_axes.hpp"
 
@@ -25,6 +26,7 @@ struct Sum : Linear<Sum> {
   ReducedAxes over;
 
   Tensor compute(const Tensor& x) const {
+    if (Tensor sparse = kernel::sum_sparse(x, over.axes, over.keep); sparse.defined()) return sparse;
     const Tensor terms = is_floating(x.dtype()) ? x : kernel::contiguous(name, x, int64);
     return kernel::reduce(name, Reduction::sum, terms, over.axes, over.keep);
   }
