@@ -9,6 +9,7 @@
 #include "kernel/copy.hpp"
 #include "kernel/functors/arithmetic.hpp"
 #include "kernel/map.hpp"
+#include "kernel/paged.hpp"
 
 namespace tapegrad {
 namespace {
@@ -91,8 +92,10 @@ void Variable::assign(const Operand& value) const {
                      ". A variable keeps its shape; use reshape or broadcast_to.");
   }
   if (!detail::updates_allowed()) return;
+  // Writing out the result of `put` would make a loop over single elements quadratic.
   Tensor next = value.is_number() ? kernel::filled("assign", shape(), value.number(), dtype(), device())
-                                  : kernel::contiguous("assign", given);
+                : kernel::is_unwritten_paged(given) ? given
+                                                    : kernel::contiguous("assign", given);
   const std::scoped_lock lock(state_->mutex);
   std::swap(state_->value, next);
 }
