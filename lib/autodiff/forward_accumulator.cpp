@@ -8,6 +8,7 @@
 #include "autodiff/tangent.hpp"
 #include "autodiff/tape.hpp"
 #include "core/finally.hpp"
+#include "kernel/footprint.hpp"
 #include "ops/op.hpp"
 
 namespace tapegrad {
@@ -33,11 +34,12 @@ class Accumulator final : public Recorder {
   Recorders pause_from_here();
   void add(Entry entry);
   void drop_unreachable();
+  std::int64_t weight() const;
 
   std::unordered_map<std::uint64_t, Entry, std::hash<std::uint64_t>, std::equal_to<>,
                      pool::Allocator<std::pair<const std::uint64_t, Entry>>>
       entries_;
-  std::int64_t weight_ = 0;  // in elements, with a constant for each entry
+  kernel::Footprint footprint_;  // of the primals
   std::int64_t next_sweep_ = 0;
 };
 
@@ -75,6 +77,7 @@ void Accumulator::record(const Application& application) {
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const auto found = entries_.find(id_of(*inputs[i]));
     if (found == entries_.end()) continue;
+    if (recipe_of(*inputs[i])) footprint_.add(*inputs[i]);  // the op may have written it out
     tangents.resize(inputs.size());
     tangents[i] = found->second.tangent;
     if (!failure) failure = found->second.failure;
@@ -95,26 +98,28 @@ void Accumulator::record(const Application& application) {
   }
 }
 
+std::int64_t Accumulator::weight() const { return footprint_.elements() + entry_weight * std::ssize(entries_); }
+
 void Accumulator::add(Entry entry) {
-  weight_ += entry.primal.size() + entry_weight;
+  footprint_.add(entry.primal);
   const std::uint64_t id = id_of(entry.primal);
   entries_.insert_or_assign(id, std::move(entry));
-  if (weight_ > next_sweep_) drop_unreachable();
+  if (weight() > next_sweep_) drop_unreachable();
 }
 
 // Runs each time that the weight has doubled, which keeps memory in proportion to the values that are still in use.
 void Accumulator::drop_unreachable() {
   const Recorders& recorders = *thread_state.recorders;
-  weight_ = 0;
+  footprint_.clear();
   std::erase_if(entries_, [&](const auto& item) {
     const Tensor& primal = item.second.primal;
     const auto holders =
         std::ranges::count_if(recorders, [&](const auto& other) { return other->runs_ops() && other->tracks(primal); });
     if (block_of(primal).references.load(std::memory_order_acquire) <= holders) return true;
-    weight_ += primal.size() + entry_weight;
+    footprint_.add(primal);
     return false;
   });
-  next_sweep_ = std::max(2 * weight_, least_swept_weight);
+  next_sweep_ = std::max(2 * weight(), least_swept_weight);
 }
 
 void Accumulator::seed(std::span<const Source> primals, std::span<const Tensor> tangents) {
