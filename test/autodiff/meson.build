@@ -1,9 +1,10 @@
 tests += {'autodiff': files('errors.cpp', 'gradient_tape.cpp', 'long_runs.cpp', 'nesting.cpp')}
 tests += {'derivatives': files('custom_gradient.cpp', 'forward_mode.cpp', 'recompute.cpp', 'transforms.cpp')}
+tests += {'element_loops': files('element_loops.cpp', 'many_pieces.cpp')}
 tests += {'debugging': files('debugging.cpp', 'gradient_check.cpp')}
 
 # It puts its own malloc in front of glibc's, as the sanitizers do.
 if get_option('b_sanitize') == 'none' and cxx.has_function('__libc_malloc')
   counted_malloc = files('../counted_malloc.cpp')
-  tests += {'allocations': counted_malloc + files('allocations.cpp')}
+  tests += {'allocations': counted_malloc + files('allocations.cpp', 'element_loop_memory.cpp')}
 endif
