@@ -4,6 +4,7 @@
 #include <tapegrad/ops/joining.hpp>
 #include <tapegrad/ops/segment.hpp>
 
+#include "kernel/copy.hpp"
 #include "ops/op.hpp"
 
 namespace tapegrad::importer {
@@ -11,9 +12,10 @@ namespace {
 
 // The table's own row is one more member of each segment, so that it shares the gradient in a tie.
 Tensor reduced(decltype(segment_max)& reduce, const Tensor& table, const Tensor& positions, const Tensor& updates) {
-  const std::int64_t count = table.shape()[0];
-  const Tensor ids = concatenate({arange(count, int64), positions});
-  return cast(reduce(concatenate({table, updates}), ids, count), table.dtype());
+  const std::int64_t count = positions.size();
+  const Tensor ids = concatenate({arange(count, int64), last_of_each_row(positions, table.shape()[0])});
+  const Tensor rows = reduce(concatenate({take(table, positions, 0), updates}), ids, count);
+  return put(table, positions, cast(rows, table.dtype()), 0);
 }
 
 }  // namespace
@@ -28,6 +30,11 @@ Shape spliced(const Shape& shape, int first, int last, const Shape& lengths) {
 Tensor as_rows(const Tensor& x, int count) {
   detail::check_rank_at_least("scatter", x, count);
   return detail::with_shape(x, spliced(x.shape(), 0, count, {detail::size_between(x.shape(), 0, count)}));
+}
+
+Tensor last_of_each_row(const Tensor& positions, std::int64_t length) {
+  const Tensor blank = kernel::repeated("scatter", {length}, 0, int64, positions.device());
+  return take(put(blank, positions, arange(positions.size(), int64), 0), positions, 0);
 }
 
 Tensor replaced(const Tensor& table, const Tensor& positions, const Tensor& updates) {

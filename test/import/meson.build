@@ -9,6 +9,7 @@ import_tests = files(
   'onnx_math.cpp',
   'onnx_model.cpp',
   'onnx_neural.cpp',
+  'onnx_scatter_loop.cpp',
   'op_list.cpp',
   'snappy.cpp',
   'tensorflow1.cpp',

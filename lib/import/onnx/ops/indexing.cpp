@@ -10,6 +10,7 @@
 #include "import/integer_types.hpp"
 #include "import/onnx/op_table.hpp"
 #include "import/scattering.hpp"
+#include "ops/lookup.hpp"
 #include "ops/op.hpp"
 #include "ops/slice_axis.hpp"
 
@@ -32,13 +33,19 @@ std::optional<std::int64_t> axis_if_any(const Node& node) {
 }
 
 // Along the other axes the indices may be shorter than `x`, and do not broadcast.
-Tensor gathered_elements(Tensor x, const Tensor& indices, std::int64_t axis) {
-  const int along = detail::checked_axis("GatherElements", x, axis);
+void check_element_indices(const Tensor& x, const Tensor& indices, int along) {
   for (int other = 0; other < x.rank(); ++other) {
     if (indices.rank() != x.rank() || (other != along && indices.shape()[other] > x.shape()[other])) {
       fail<ShapeError>("indices", indices, " must have the rank of shape ", x.shape(),
                        ", and be no longer except along axis ", along, ".");
     }
+  }
+}
+
+Tensor gathered_elements(Tensor x, const Tensor& indices, std::int64_t axis) {
+  const int along = detail::checked_axis("GatherElements", x, axis);
+  check_element_indices(x, indices, along);
+  for (int other = 0; other < x.rank(); ++other) {
     const std::int64_t length = indices.shape()[other];
     if (other != along && length < x.shape()[other]) x = slice_axis(x, other, range(0, length));
   }
@@ -84,7 +91,14 @@ Tensor scattered_elements(Combine combine, const Tensor& x, const Tensor& indice
     if (combine == replaced) return put_along_axis(x, indices, updates, along);
     if (combine == added && x.dtype() != boolean) return scatter_add(x, indices, updates, along);
   }
-  const Tensor positions = gathered_elements(numbered(x.shape()), indices, along);
+  check_element_indices(x, indices, along);
+  Tensor positions = zeros(indices.shape(), int64);
+  for (int next = 0; next < x.rank(); ++next) {
+    Shape column{indices.shape()[next]};
+    while (detail::rank_of(column) < x.rank() - next) column.push_back(1);
+    positions = std::move(positions) * x.shape()[next] +
+                (next == along ? detail::checked_positions("ScatterElements", indices, x, along) : numbered(column));
+  }
   return with_shape(combine(flat(x), flat(positions), flat(updates)), x.shape());
 }
 
@@ -97,7 +111,11 @@ Tensor scattered_nd(Combine combine, const Tensor& x, const Tensor& indices, con
   check_updates("ScatterND", updates, spliced(x.shape(), 0, depth, detail::without_axis(indices.shape(), batch_rank)));
   if (combine == replaced) return scatter_nd_update(x, indices, updates);
   if (combine == added && x.dtype() != boolean) return scatter_nd_add(x, indices, updates);
-  const Tensor positions = gather_nd(numbered(Shape(x.shape().begin(), x.shape().begin() + depth)), indices);
+  Tensor positions = zeros(detail::without_axis(indices.shape(), batch_rank), int64);
+  for (int axis = 0; axis < depth; ++axis) {
+    positions = std::move(positions) * x.shape()[axis] +
+                detail::checked_positions("ScatterND", slice_axis(indices, batch_rank, axis), x, axis);
+  }
   return with_shape(combine(as_rows(x, depth), flat(positions), as_rows(updates, batch_rank)), x.shape());
 }
 

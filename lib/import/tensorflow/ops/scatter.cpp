@@ -100,9 +100,11 @@ Tensor subtracted(const Tensor& table, const Tensor& positions, const Tensor& up
 }
 
 Tensor divided(const Tensor& table, const Tensor& positions, const Tensor& updates) {
-  const Tensor divisor = cast(segment_prod(updates, positions, table.shape()[0]), table.dtype());
-  if (is_floating(table.dtype())) return table / divisor;
-  return floor_divide(abs(table), abs(divisor)) * sign(table) * sign(divisor);
+  const Tensor groups = last_of_each_row(positions, table.shape()[0]);
+  const Tensor divisor = cast(segment_prod(updates, groups, positions.size()), table.dtype());
+  const Tensor rows = take(table, positions, 0);
+  if (is_floating(table.dtype())) return replaced(table, positions, rows / divisor);
+  return replaced(table, positions, floor_divide(abs(rows), abs(divisor)) * sign(rows) * sign(divisor));
 }
 
 // The ops of each kind differ only in the ends of their names.

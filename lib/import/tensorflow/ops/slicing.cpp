@@ -61,7 +61,7 @@ class Masks {
 
   // `x` with input 4 in place of the slice.
   Tensor written(const Tensor& x, Inputs in) const {
-    const Tensor places = read(reshape(arange(x.size(), int64), x.shape()), in);
+    const Tensor places = detail::slice_positions(x, indices(in));
     return reshape(put(reshape(x, {x.size()}), places, in[4], 0), x.shape());
   }
 
