@@ -27,6 +27,7 @@
 #endif
 
 #include <tapegrad/io/detail/host_array.hpp>
+#include <tapegrad/ops/factories.hpp>
 
 namespace tapegrad {
 
@@ -59,6 +60,10 @@ Tensor evaluate_expression(std::string_view op, const Expression& expression, co
     auto elements = xt::adapt<xt::layout_type::row_major>(static_cast<T*>(array.first), size, xt::no_ownership(),
                                                           xt::dynamic_shape<std::size_t>(shape.begin(), shape.end()));
     xt::noalias(elements) = expression;
+    // An unsigned number past int64's range has come out negative.
+    if constexpr (std::is_unsigned_v<typename Expression::value_type> && std::same_as<T, std::int64_t>) {
+      for (const T element : elements) check_storable(static_cast<std::uint64_t>(element));
+    }
   }
   return array.owner;
 }

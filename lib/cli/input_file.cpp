@@ -81,7 +81,7 @@ Tensor InputFile::converted(const Tensor& array, DType dtype, Console& console) 
     fail<DTypeError>(name_, " holds ", array.dtype(), ", but ", role_, " must be ", dtype,
                      ". Convert it with NumPy's astype.");
   }
-  Tensor result = cast(array, dtype);
+  Tensor result = unchecked_cast(array, dtype);
   if (is_integer(dtype) && result.to_vector<std::int64_t>() != array.to_vector<std::int64_t>()) {
     fail<ValueError>(name_, " holds ", array.dtype(), " values beyond the range of ", dtype, ", the dtype of ", role_,
                      '.');

@@ -133,6 +133,12 @@ Tensor alias(const Tensor& tensor) {
   return make_view(tensor, tensor.shape(), strides_of(tensor));
 }
 
+bool is_borrowed(const Tensor& tensor) {
+  Block& block = block_of(tensor);
+  Block& holder = block.storage == Storage::view ? *block.base : block;
+  return holder.storage == Storage::external && !trailer<External>(holder).writable;
+}
+
 bool is_sole_owner(const Tensor& tensor) {
   Block& block = block_of(tensor);
   if (!block.contiguous || !is_only_handle(tensor)) return false;

@@ -95,6 +95,9 @@ inline bool is_only_handle(const Tensor& tensor) {
   return block_of(tensor).references.load(std::memory_order_acquire) == 1;
 }
 
+/// Whether the elements are in memory that `borrow` was not given for writing.
+bool is_borrowed(const Tensor& tensor);
+
 /// Whether the elements are contiguous and nobody else can see them, so that they may be overwritten.
 bool is_sole_owner(const Tensor& tensor);
 

@@ -12,6 +12,7 @@ struct IndexRule {
   const char* op;
   std::size_t op_size;
   std::int64_t least, length;
+  bool guards_conversion;
 };
 
 struct IndexFault {
@@ -59,7 +60,8 @@ IndexChecker::IndexChecker() {
 }
 
 void IndexChecker::check_positions(const kernel::PositionsTask& task) {
-  const IndexRule rule{task.op.data(), task.op.size(), task.takes_negative ? -task.length : 0, task.length};
+  const IndexRule rule{task.op.data(), task.op.size(), task.takes_negative ? -task.length : 0, task.length,
+                       task.guards_conversion};
   const std::lock_guard lock(mutex_);
   launch(find_positions, blocks_for(task.count), block_size, task.indices, task.positions, task.count, rule, fault_);
   has_news_ = true;
@@ -75,9 +77,15 @@ void IndexChecker::report() {
   clear();
   using std::to_string;
   const IndexRule& rule = fault.rule;
-  throw IndexError(std::string(rule.op, rule.op_size) + ": index " + to_string(fault.index) +
-                   " is out of range for an axis of length " + to_string(rule.length) + ", which takes " +
-                   to_string(rule.least) + " to " + to_string(rule.length - 1) +
+  const std::string op(rule.op, rule.op_size);
+  if (rule.guards_conversion) {
+    throw ValueError(op +
+                     ": a number does not fit in the integer dtype. Use a wider one, clip the values, or convert them "
+                     "with unchecked_cast. A GPU reports this late, and optimizer steps since were skipped.");
+  }
+  throw IndexError(op + ": index " + to_string(fault.index) + " is out of range for an axis of length " +
+                   to_string(rule.length) + ", which takes " + to_string(rule.least) + " to " +
+                   to_string(rule.length - 1) +
                    ". A GPU reports this late: the op took 0 in its place, and optimizer steps since were skipped.");
 }
 

@@ -57,7 +57,7 @@ void change_by(std::string_view op, const kernel::Function& function, const Vari
 detail::VariableState::VariableState(const Tensor& initial_value, VariableOptions given)
     : key(key_like(initial_value)),
       options{given.trainable && is_floating(key.dtype()), std::move(given.name)},
-      value(kernel::contiguous("Variable", initial_value)) {}
+      value(kernel::owned("Variable", initial_value)) {}
 
 std::string detail::describe(const Variable& variable) {
   const Tensor& key = state_of(variable).key;
@@ -92,7 +92,7 @@ void Variable::assign(const Operand& value) const {
   }
   if (!detail::updates_allowed()) return;
   Tensor next = value.is_number() ? kernel::filled("assign", shape(), value.number(), dtype(), device())
-                                  : kernel::contiguous("assign", given);
+                                  : kernel::owned("assign", given);
   const std::scoped_lock lock(state_->mutex);
   std::swap(state_->value, next);
 }

@@ -67,7 +67,7 @@ std::pair<Scalar, Scalar> limits_of(ElementType type) {
 
 Tensor wrapped(Tensor x, ElementType type) {
   if (!is_integer(x.dtype())) return x;
-  if (const DType dtype = dtype_for(type).value_or(x.dtype()); dtype != x.dtype()) x = cast(x, dtype);
+  if (const DType dtype = dtype_for(type).value_or(x.dtype()); dtype != x.dtype()) x = unchecked_cast(x, dtype);
   if (!is_narrow(type)) return x;
   const Scalar least = limits_of(type).first;
   return ((std::move(x) - least) & ((std::int64_t{1} << bits_of(type)) - 1)) + least;
@@ -77,11 +77,12 @@ Tensor converted(Tensor x, ElementType from, ElementType to) {
   constexpr double wrap = 0x1p64;
   const DType dtype = dtype_for(to).value();
   if (is_floating(dtype) && from == ElementType::uint64) return cast(x, dtype) + cast(x < 0, dtype) * wrap;
-  if (is_floating(x.dtype()) && to == ElementType::uint64) return cast(where(x < wrap / 2, x, x - wrap), int64);
+  if (is_floating(x.dtype()) && to == ElementType::uint64)
+    return unchecked_cast(where(x < wrap / 2, x, x - wrap), int64);
   // By way of int64, floating values wrap into a small type instead of saturating.
-  if (is_narrow(to) || to == ElementType::uint8) return wrapped(cast(x, int64), to);
+  if (is_narrow(to) || to == ElementType::uint8) return wrapped(unchecked_cast(x, int64), to);
   if (x.dtype() == dtype) return x;
-  return cast(x, dtype);
+  return unchecked_cast(x, dtype);
 }
 
 Kernel wrapping(ElementType type, Kernel kernel) {

@@ -29,7 +29,7 @@ Tensor average(const Tensor& x, const Axes& axes, KeepDims keep) {
 
 Tensor euclidean_norm(const Tensor& x, const Axes& axes, KeepDims keep) {
   if (is_floating(x.dtype())) return norm(x, {.axes = axes, .keepdims = keep});
-  return cast(sqrt(cast(sum(square(x), axes, keep), float64)), int64);
+  return unchecked_cast(sqrt(cast(sum(square(x), axes, keep), float64)), int64);
 }
 
 Tensor greatest(const Tensor& x, const Axes& axes, KeepDims keep, ElementType type) {

@@ -13,7 +13,7 @@ namespace {
 Tensor reduced(decltype(segment_max)& reduce, const Tensor& table, const Tensor& positions, const Tensor& updates) {
   const std::int64_t count = table.shape()[0];
   const Tensor ids = concatenate({arange(count, int64), positions});
-  return cast(reduce(concatenate({table, updates}), ids, count), table.dtype());
+  return unchecked_cast(reduce(concatenate({table, updates}), ids, count), table.dtype());
 }
 
 }  // namespace

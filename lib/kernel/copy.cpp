@@ -7,6 +7,7 @@
 #include "core/dtypes.hpp"
 #include "kernel/backend.hpp"
 #include "kernel/constants.hpp"
+#include "kernel/conversion.hpp"
 #include "kernel/gpu.hpp"
 #include "kernel/loop.hpp"
 
@@ -56,6 +57,10 @@ Tensor contiguous(std::string_view op, const Tensor& x, DType dtype) {
   return recipe ? (*recipe)->dense() : x;
 }
 
+Tensor owned(std::string_view op, const Tensor& x) {
+  return detail::is_borrowed(x) ? copy(op, x, x.dtype()) : contiguous(op, x);
+}
+
 Tensor on_device(std::string_view op, const Tensor& x, Device device) {
   if (x.device() == device) return contiguous(op, x);
   if (x.size() == 0) return allocate(op, x.shape(), x.dtype(), device);
@@ -87,8 +92,9 @@ Tensor repeated(std::string_view op, const Shape& shape, const Scalar& value, DT
 
 Tensor Tensor::on_host(DType dtype) const {
   detail::check_defined("to_vector", *this);
-  return kernel::contiguous("to_vector",
-                            device().is_cpu() ? *this : kernel::on_device("to_vector", *this, Device::cpu()), dtype);
+  const Tensor host = device().is_cpu() ? *this : kernel::on_device("to_vector", *this, Device::cpu());
+  kernel::check_fits("to_vector", host, dtype);
+  return kernel::contiguous("to_vector", host, dtype);
 }
 
 void Tensor::read_item(DType dtype, void* value) const {
@@ -97,10 +103,15 @@ void Tensor::read_item(DType dtype, void* value) const {
     detail::fail<ShapeError>("item", "needs exactly one element, not ", *this, ". Use to_vector, or reduce it first.");
   }
   const Tensor host = kernel::on_device("item", *this, Device::cpu());
+  kernel::check_fits("item", host, dtype);
   detail::with_element_type(host.dtype(), [&]<class From>(From) {
     detail::with_element_type(
         dtype, [&]<class To>(To) { *static_cast<To*>(value) = kernel::convert<To>(*detail::data_of<From>(host)); });
   });
+}
+
+void Tensor::check_range(const char* op, std::int64_t least, std::int64_t most) const {
+  kernel::check_range(op, *this, least, most);
 }
 
 }  // namespace tapegrad

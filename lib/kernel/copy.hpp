@@ -18,6 +18,9 @@ Tensor copy(std::string_view op, const Tensor& x, DType dtype);
 Tensor contiguous(std::string_view op, const Tensor& x, DType dtype);
 inline Tensor contiguous(std::string_view op, const Tensor& x) { return contiguous(op, x, x.dtype()); }
 
+/// `contiguous`, and a copy too if the memory is borrowed from someone who could change it.
+Tensor owned(std::string_view op, const Tensor& x);
+
 /// A contiguous tensor with the elements of `x` on `device`: `x` itself if it is one.
 Tensor on_device(std::string_view op, const Tensor& x, Device device);
 

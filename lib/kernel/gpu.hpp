@@ -19,7 +19,8 @@ struct PositionsTask {
   const std::int64_t* indices;
   std::int64_t* positions;
   std::int64_t count, length;
-  bool takes_negative;  // which count from the end
+  bool takes_negative;             // which count from the end
+  bool guards_conversion = false;  // the error is then a `ValueError`, for a number that does not fit
 };
 
 /// Each entry serves the GPU that the calling thread last selected, and queues its work on that GPU's one stream.
@@ -46,7 +47,7 @@ struct Gpu {
 };
 
 /// It changes with any type that the two libraries share.
-inline constexpr int gpu_interface_version = 1;
+inline constexpr int gpu_interface_version = 2;
 
 /// The CUDA library's one export, `tapegrad_cuda_backend`. It gives null for another version.
 using GpuEntry = const Gpu* (*)(int interface_version);

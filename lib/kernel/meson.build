@@ -2,6 +2,7 @@ sources += files(
   'attention.cpp',
   'backend.cpp',
   'constants.cpp',
+  'conversion.cpp',
   'convolution.cpp',
   'copy.cpp',
   'detour.cpp',

@@ -1,3 +1,4 @@
+#include "kernel/conversion.hpp"
 #include "kernel/copy.hpp"
 #include "kernel/layout.hpp"
 #include "ops/op.hpp"
@@ -8,9 +9,11 @@ namespace {
 struct Cast : Linear<Cast> {
   static constexpr std::string_view name = "cast";
   DType dtype;
+  bool checked;
 
   Tensor compute(const Tensor& x) const {
     if (x.dtype() == dtype) return x;
+    if (checked) kernel::check_fits(name, x, dtype);
     if (!kernel::permutation_of(x)) return kernel::copy(name, x, dtype);
     Tensor converted = kernel::allocate_permuted(name, x, dtype);
     kernel::copy_into(converted, x);
@@ -42,7 +45,8 @@ struct Identity : Elementwise<Identity, Keeps::nothing> {
 
 }  // namespace
 
-Tensor cast(const Tensor& x, DType dtype) { return run_op(Cast{{}, dtype}, x); }
+Tensor cast(const Tensor& x, DType dtype) { return run_op(Cast{{}, dtype, /*checked=*/true}, x); }
+Tensor unchecked_cast(const Tensor& x, DType dtype) { return run_op(Cast{{}, dtype, /*checked=*/false}, x); }
 
 Tensor Tensor::to(Device device) const {
   detail::check_defined(Transfer::name, *this);

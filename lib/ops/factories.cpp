@@ -4,6 +4,7 @@
 #include <tapegrad/ops/slice.hpp>
 
 #include "core/dtypes.hpp"
+#include "kernel/conversion.hpp"
 #include "kernel/copy.hpp"
 #include "kernel/positions.hpp"
 #include "ops/op.hpp"
@@ -113,6 +114,7 @@ Tensor detail::copy_from_host(const void* data, std::size_t count, DType source,
   }
   const Tensor copied = allocate_on_host("tensor", shape, source);
   if (count > 0) std::memcpy(data_of(copied), data, count * item_size(source));
+  kernel::check_fits("tensor", copied, dtype);
   return kernel::on_device("tensor", kernel::contiguous("tensor", copied, dtype), default_device());
 }
 

@@ -1,1 +1,1 @@
-tests += {'core': files('factories.cpp', 'tensor.cpp')}
+tests += {'core': files('conversions.cpp', 'factories.cpp', 'tensor.cpp')}

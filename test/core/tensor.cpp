@@ -13,7 +13,6 @@ namespace tapegrad::testing {
 namespace {
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
-constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
 template <class T>
 constexpr std::array<bool, 6> taken_as_axis{requires(Tensor x, T axis){sum(x, axis);
@@ -83,9 +82,8 @@ TEST_CASE("item and to_vector convert as cast does") {
   CHECK(tensor({{-2.75}}).item<int>() == -2);
   CHECK(tensor(0.25).item<bool>());
   CHECK(tensor(true).item<float>() == 1);
-  CHECK(tensor(1e300).item<int>() == std::numeric_limits<int>::max());
   CHECK(tensor((std::int64_t{1} << 62) + 1).item<std::int64_t>() == (std::int64_t{1} << 62) + 1);
-  CHECK(tensor({1.5, not_a_number, -infinity}).to_vector<int>() == std::vector{1, 0, std::numeric_limits<int>::min()});
+  CHECK(tensor({1.5, -0x1p31}).to_vector<int>() == std::vector{1, std::numeric_limits<int>::min()});
   CHECK(tensor({0, 256}).to_vector<bool>() == std::vector{false, true});
   CHECK(transpose(tensor({{1, 2}, {3, 4}})).to_vector<int>() == std::vector{1, 3, 2, 4});
   CHECK(zeros({0, 2}).to_vector<float>().empty());

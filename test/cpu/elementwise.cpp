@@ -117,7 +117,7 @@ Real converted(double value, DType from, DType to) {
 void check_cast(const Sample& x, DType to) {
   const DType from = x.tensor.dtype();
   CAPTURE(from, to, x.tensor.shape());
-  const Tensor result = on_any_threads([&] { return cast(x.tensor, to); });
+  const Tensor result = on_any_threads([&] { return unchecked_cast(x.tensor, to); });
   CHECK(result.dtype() == to);
   REQUIRE(result.shape() == x.tensor.shape());
   check_formula(result, 0, [&](std::size_t i) { return converted(x.values[i], from, to); });

@@ -70,6 +70,17 @@ TEST_CASE("an export describes a view where it lies") {
   check_error<ValueError>([] { return to_dlpack(Tensor()); }, {"to_dlpack", "undefined"});
 }
 
+TEST_CASE("a variable keeps its value when the producer writes to the array that it came from") {
+  Producer first, second;
+  const Variable made(first.lend()), assigned(zeros({6}));
+  assigned.assign(reshape(second.lend(), {6}));
+  CHECK(first.deletions + second.deletions == 2);
+  first.values.fill(-1);
+  second.values.fill(-1);
+  check_values(made, {0, 1, 2, 3, 4, 5});
+  check_values(assigned, {0, 1, 2, 3, 4, 5});
+}
+
 TEST_CASE("every dtype has DLPack's code, and comes back from either struct without a copy") {
   for (const auto& [dtype, code] :
        {std::pair(float32, 2), {float64, 2}, {int32, 0}, {int64, 0}, {uint8, 1}, {boolean, 6}}) {

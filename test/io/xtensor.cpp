@@ -43,6 +43,7 @@ TEST_CASE("from_xtensor takes the dtype from the element type") {
   check_tensor(from_xtensor(xt::xtensor<std::int16_t, 1>{-3, 4}), int32, {2}, {-3, 4});
   check_tensor(from_xtensor(xt::xtensor<std::size_t, 1>{3, 4}), int64, {2}, {3, 4});
   check_tensor(from_xtensor(xt::xtensor<int, 1>{3, 4} > 3), boolean, {2}, {0, 1});
+  check_error<ValueError>([] { return from_xtensor(xt::xtensor<std::uint64_t, 1>{3, UINT64_MAX}); }, {"does not fit"});
 }
 
 TEST_CASE("from_xtensor adopts a moved container in any layout") {

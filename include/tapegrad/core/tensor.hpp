@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <iosfwd>
+#include <limits>
 #include <string>
 #include <utility>
 #include <vector>
@@ -108,18 +109,20 @@ class TAPEGRAD_API Tensor {
   /// The same elements on `device`. Derivatives go back to this tensor's own.
   Tensor to(Device device) const;
 
-  /// The only element, converted to `T` as `cast` would.
+  /// The only element, converted to `T` as `cast` would. One that an integer type cannot hold is a `ValueError`.
   template <detail::Arithmetic T>
   T item() const {
     detail::Stored<T> value{};
     read_item(dtype_of<T>, &value);
+    check_fits<T>("item");
     return static_cast<T>(value);
   }
 
-  /// The elements in row-major order, converted to `T` as `cast` would.
+  /// The elements in row-major order, each converted to `T` as by `item`.
   template <detail::Arithmetic T>
   std::vector<T> to_vector() const {
     const Tensor host = on_host(dtype_of<T>);
+    host.check_fits<T>("to_vector");
     const auto* first = static_cast<const detail::Stored<T>*>(host.block_->data);
     return std::vector<T>(first, first + host.size());
   }
@@ -133,6 +136,15 @@ class TAPEGRAD_API Tensor {
   }
   void read_item(DType dtype, void* value) const;
   Tensor on_host(DType dtype) const;
+  void check_range(const char* op, std::int64_t least, std::int64_t most) const;
+
+  // An integer type with no dtype of its own holds less than the dtype in which it is read.
+  template <class T>
+  void check_fits([[maybe_unused]] const char* op) const {
+    if constexpr (detail::Integer<T> && !std::same_as<T, detail::Stored<T>>) {
+      check_range(op, std::numeric_limits<T>::min(), detail::saturated(std::numeric_limits<T>::max()));
+    }
+  }
 
   detail::Block* block_ = nullptr;
 };

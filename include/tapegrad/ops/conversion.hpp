@@ -5,9 +5,13 @@
 
 namespace tapegrad {
 
-/// `x` in another dtype. Floating values go to integers by truncating and saturating, with NaN as 0; integers wrap;
-/// whatever is not zero is true. Derivatives flow between floating dtypes only.
+/// `x` in another dtype, where whatever is not zero is true. On the way to an integer dtype a number is truncated, and
+/// one that does not fit, or NaN, is a `ValueError`. Derivatives flow between floating dtypes only.
 TAPEGRAD_API Tensor cast(const Tensor& x, DType dtype);
+
+/// `cast`, but where a number does not fit in an integer dtype, a floating one saturates, NaN becomes 0, and an integer
+/// wraps.
+TAPEGRAD_API Tensor unchecked_cast(const Tensor& x, DType dtype);
 
 /// The value of `x`, as a constant through which no derivative flows.
 TAPEGRAD_API Tensor stop_gradient(const Tensor& x);

@@ -124,7 +124,7 @@ Kernel bind_quantized_convolution(const Node& node) {
     const Tensor sums = convolve.biased(convolve.of_integers(in, 2, 3, 5), in, 8);
     const Tensor scale = convolve.factors(in[1]) * convolve.factors(in[4], sums.shape()[-1]) / convolve.factors(in[6]);
     const Tensor levels = round(cast(sums, scale.dtype()) * scale) + cast(convolve.factors(in[7]), scale.dtype());
-    return channels_first(cast(clip(levels, least, least + 255), in[7].dtype()));
+    return channels_first(unchecked_cast(clip(levels, least, least + 255), in[7].dtype()));
   };
 }
 
@@ -186,7 +186,7 @@ Handlers convolution_handlers() {
        [](const Node& node) {
          return [convolve = Convolution(node)](Inputs in) {
            // By way of int64, so that a sum that is too large wraps.
-           return channels_first(cast(cast(convolve.of_integers(in, 2, 1, 3), int64), int32));
+           return channels_first(unchecked_cast(cast(convolve.of_integers(in, 2, 1, 3), int64), int32));
          };
        },
        {.narrow = Narrow::widened}},

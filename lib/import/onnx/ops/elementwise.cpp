@@ -85,10 +85,10 @@ Tensor power(const Operand& base, const Operand& exponent) {
     }
     return p.dtype() == x.dtype() ? pow(base, exponent) : pow(base, cast(p, x.dtype()));
   }
-  if (is_floating(p.dtype())) return cast(pow(cast(x, float64), cast(p, float64)), x.dtype());
+  if (is_floating(p.dtype())) return unchecked_cast(pow(cast(x, float64), cast(p, float64)), x.dtype());
   // A negative power is a fraction that rounds to 0, unless the base is 1 or -1.
   const Tensor count = cast(p, int64);
-  return cast(where(count < 0 && abs(x) != 1, 0, pow(cast(x, int64), abs(count))), x.dtype());
+  return unchecked_cast(where(count < 0 && abs(x) != 1, 0, pow(cast(x, int64), abs(count))), x.dtype());
 }
 
 // A bound that is left out is the furthest finite value. Where the bounds cross, the upper one wins.

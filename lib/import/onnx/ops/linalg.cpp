@@ -21,7 +21,7 @@ using detail::fail;
 
 Tensor scaled(Tensor x, double factor) {
   if (factor == 1) return x;
-  return is_floating(x.dtype()) ? std::move(x) * factor : cast(cast(x, float64) * factor, x.dtype());
+  return is_floating(x.dtype()) ? std::move(x) * factor : unchecked_cast(cast(x, float64) * factor, x.dtype());
 }
 
 class Gemm {

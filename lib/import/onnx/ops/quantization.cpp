@@ -62,7 +62,7 @@ Tensor quantized(Tensor steps, const Tensor& zero_point, ElementType type) {
     }
     steps += cast(zero_point, steps.dtype());
   }
-  return cast(clip(std::move(steps), least, least + count - 1), dtype);
+  return unchecked_cast(clip(std::move(steps), least, least + count - 1), dtype);
 }
 
 Kernel bind_quantize(const Node& node) {
@@ -116,7 +116,8 @@ Handlers quantization_handlers() {
       {"QuantizeLinear", [](const Node& node) { return bind_quantize(node); }, converts},
       {"DequantizeLinear", [](const Node& node) { return bind_dequantize(node); }, converts},
       {"DynamicQuantizeLinear", [](Inputs in) { return quantized_to_own_range(in[0]); }},
-      {"MatMulInteger", [](Inputs in) { return cast(cast(centered_product(in, 2, 1, 3), int64), int32); }, converts},
+      {"MatMulInteger", [](Inputs in) { return unchecked_cast(cast(centered_product(in, 2, 1, 3), int64), int32); },
+       converts},
       {"QLinearMatMul",
        [](const Node& node) {
          return [type = quantized_type(node, 7)](Inputs in) {

@@ -14,6 +14,7 @@
 #include <tapegrad/ops/searching.hpp>
 #include <tapegrad/ops/slice.hpp>
 #include <tapegrad/ops/softmax.hpp>
+#include <tapegrad/ops/sorting.hpp>
 
 #include "core/checks.hpp"
 #include "import/float64.hpp"
@@ -84,7 +85,8 @@ Kernel bind_multinomial(const Node& node) {
     }
     const DeviceScope beside_logits(logits.device());
     const Shape shape = checked_shape("Multinomial", {logits.shape()[0], count});
-    const Tensor totals = cumsum(softmax(cast(stop_gradient(logits), float64)), 1);
+    // A GPU's running sums can be out of order by a rounding.
+    const Tensor totals = sort(cumsum(softmax(cast(stop_gradient(logits), float64)), 1));
     const Tensor marks =
         random::uniform(shape, {.dtype = float64, .generator = generator}) * slice(totals, all(), range(-1, {}));
     return cast(searchsorted(slice(totals, all(), range(0, -1)), marks, {.right = true}), dtype);

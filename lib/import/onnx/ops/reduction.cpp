@@ -43,7 +43,7 @@ Kernel bind_reduction(const Node& node, Reduction reduce) {
     const Tensor& x = in[0];
     if (is_floating(x.dtype())) return reduce(x, axes.of(in), keep);
     // Integers are widened first, so that a square does not wrap before its root is taken.
-    return wrapped(cast(reduce(cast(x, int64), axes.of(in), keep), int64), type_of(x, narrow));
+    return wrapped(unchecked_cast(reduce(cast(x, int64), axes.of(in), keep), int64), type_of(x, narrow));
   };
 }
 

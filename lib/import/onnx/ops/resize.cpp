@@ -196,7 +196,7 @@ class Resizing {
       y = method_ == Method::nearest ? take(y, nearest_pixels(side), side.axis) : blend_for(side)(y);
     }
     // Plain linear results are truncated, as in onnxruntime, but not a whole number that rounding left just short.
-    if (widens) y = cast(antialias_ || method_ == Method::cubic ? round(y) : y * (1 + 1e-12), x.dtype());
+    if (widens) y = unchecked_cast(antialias_ || method_ == Method::cubic ? round(y) : y * (1 + 1e-12), x.dtype());
     if (mapping_ != Mapping::crop) return y;
     for (const Stretch& side : sides) {
       y = where(along(are_inside(side), y, side.axis), y, tensor(outside_, y.dtype()));

@@ -47,7 +47,8 @@ struct Stencil {
 // `count` pixels in a row, from `first` after each of the whole numbers in `places`.
 Tensor pixels_from(const Tensor& places, int first, int count) {
   constexpr double far_outside = 0x1p60;
-  return expand_dims(cast(clip(places, -far_outside, far_outside), int64), -1) + arange(first, first + count, int64);
+  return expand_dims(unchecked_cast(clip(places, -far_outside, far_outside), int64), -1) +
+         arange(first, first + count, int64);
 }
 
 Stencil nearest_stencil(const Tensor& places) {
@@ -112,8 +113,9 @@ class GridSample {
       stencil = stencil.crossed(along(coordinates[lengths.size() - 1 - axis], lengths[axis]), lengths[axis]);
     }
     const Tensor sampled = sum(stencil.terms(pixel_rows(op, cast(x, dtype))), 2);
-    return moveaxis(reshape(cast(sampled, x.dtype()), detail::with_length(grid.shape(), grid.rank() - 1, x.shape()[1])),
-                    -1, 1);
+    return moveaxis(
+        reshape(unchecked_cast(sampled, x.dtype()), detail::with_length(grid.shape(), grid.rank() - 1, x.shape()[1])),
+        -1, 1);
   }
 
  private:

@@ -57,7 +57,7 @@ Value as_complex(const Tensor& x) { return {x, constant(x, 0).imag}; }
 Kernel bind_cast(const Node& node) {
   return [type = node.element_type("DstT"), dtype = node.dtype("DstT")](Inputs in) -> Results {
     const Complex z = complex_input(in, 0);
-    if (!is_complex(type)) return wrapped(cast(z.real, dtype), type);
+    if (!is_complex(type)) return wrapped(unchecked_cast(z.real, dtype), type);
     if (!in.value(0).is_complex()) return as_complex(cast(z.real, dtype));
     return Value(cast(z.real, dtype), cast(z.imag, dtype));
   };

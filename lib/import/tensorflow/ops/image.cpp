@@ -68,7 +68,9 @@ class Sampler {
 
  private:
   Tensor read(const Tensor& y, const Tensor& x) const {
-    const auto index = [](const Tensor& at, std::int64_t length) { return clip(cast(at, int64), 0, length - 1); };
+    const auto index = [](const Tensor& at, std::int64_t length) {
+      return clip(unchecked_cast(at, int64), 0, length - 1);
+    };
     return filled(take(pixels_, (first_row_ + index(y, height_)) * width_ + index(x, width_), 0), y, x);
   }
 
@@ -197,10 +199,11 @@ class Projection {
     const Tensor x = extend_(divide_no_nan(times_row(0) + matrix[2], depth), images.shape()[2]);
     const Tensor y = extend_(divide_no_nan(times_row(3) + matrix[5], depth), images.shape()[1]);
 
-    const Tensor fill = in.size() > 3 ? cast(cast(reshape(in[3], {}), images.dtype()), dtype) : zeros({}, dtype);
+    const Tensor fill =
+        in.size() > 3 ? cast(unchecked_cast(reshape(in[3], {}), images.dtype()), dtype) : zeros({}, dtype);
     const Sampler sampler(images, arange(images.shape()[0], int64), fill);
     const Tensor values = nearest_ ? sampler.nearest(y, x) : sampler.bilinear(y, x);
-    return cast(where(expand_dims(depth == 0, -1), fill, values), images.dtype());
+    return unchecked_cast(where(expand_dims(depth == 0, -1), fill, values), images.dtype());
   }
 
  private:

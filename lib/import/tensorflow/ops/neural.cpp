@@ -134,7 +134,7 @@ Handlers neural_handlers() {
            for (int axis = 0; axis < in[0].rank(); ++axis) {
              if (axis != channels) others.push_back(axis);
            }
-           return cast(sum(in[0], others), in[0].dtype());
+           return unchecked_cast(sum(in[0], others), in[0].dtype());
          };
        }},
 

@@ -100,7 +100,7 @@ Tensor subtracted(const Tensor& table, const Tensor& positions, const Tensor& up
 }
 
 Tensor divided(const Tensor& table, const Tensor& positions, const Tensor& updates) {
-  const Tensor divisor = cast(segment_prod(updates, positions, table.shape()[0]), table.dtype());
+  const Tensor divisor = unchecked_cast(segment_prod(updates, positions, table.shape()[0]), table.dtype());
   if (is_floating(table.dtype())) return table / divisor;
   return floor_divide(abs(table), abs(divisor)) * sign(table) * sign(divisor);
 }

@@ -40,7 +40,7 @@ Tensor combined(Combine how, const Tensor& x, const Tensor& ids, std::int64_t co
   }
   Tensor sums = segment_sum(x, ids, count);
   if (how == Combine::sum) return sums;
-  const Tensor divisors = cast(maximum(sizes(sums), 1), sums.dtype());
+  const Tensor divisors = unchecked_cast(maximum(sizes(sums), 1), sums.dtype());
   if (how == Combine::sum_over_root) return sums / sqrt(divisors);
   return is_floating(sums.dtype()) ? sums / divisors : truncated_quotient(sums, divisors);
 }
@@ -135,7 +135,7 @@ Tensor histogram(const Tensor& values, const Tensor& ends, std::int64_t bins, DT
   if (any(values != values).item<bool>()) fail<ValueError>("histogram", "the values must not contain NaN.");
   const Tensor low = slice(ends, 0);
   const Tensor width = cast(slice(ends, 1) - low, float64) / static_cast<double>(bins);
-  const Tensor bin = cast(cast(maximum(values, low) - low, float64) / width, int64);
+  const Tensor bin = unchecked_cast(cast(maximum(values, low) - low, float64) / width, int64);
   return bin_counts({}, minimum(bin, bins - 1), bins, zeros({0}, dtype), false);
 }
 

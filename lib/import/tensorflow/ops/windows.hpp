@@ -20,7 +20,7 @@ bool has_channels_first(const Node& node);
 /// `function(x, others...)`, for a function of floating tensors only and arguments that may be integers.
 Tensor as_floating(const auto& function, const Tensor& x, const auto&... others) {
   if (is_floating(x.dtype())) return function(x, others...);
-  return cast(function(cast(x, float64), cast(others, float64)...), x.dtype());
+  return unchecked_cast(function(cast(x, float64), cast(others, float64)...), x.dtype());
 }
 
 /// A node's `data_format` and `padding`, for images with `rank` spatial axes.
