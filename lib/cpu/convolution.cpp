@@ -1,15 +1,20 @@
 // Convolutions. A method does the arithmetic for one panel of windows, and the three passes at the end of the file
 // spread panels over threads. Panels depend on the sizes alone, so results do not depend on the number of threads.
+//
+// Each result is the sum of its own products. Winograd's method would save multiplications, but it mixes neighbouring
+// pixels, so that a bright one drowns the others and an infinite one gives NaN.
 #include "kernel/convolution.hpp"
 
 #include <algorithm>
+#include <functional>
+#include <span>
 
 #include "core/pool.hpp"
 #include "cpu/drivers.hpp"
 #include "cpu/kernel_table.hpp"
 #include "cpu/windows.hpp"
-#include "cpu/winograd.hpp"
 #include "kernel/functors/arithmetic.hpp"
+#include "kernel/gemm.hpp"
 
 namespace tapegrad::cpu {
 namespace {
@@ -41,6 +46,8 @@ class ByPatches {
                                                      : 1) {}
 
   std::int64_t panel_length() const { return panel_length_; }
+  /// How many windows may add to one sum of the weights before it drifts.
+  std::int64_t longest_stretch() const { return 32 * panel_length_; }
   /// The work on a panel falls into shares that write to different elements.
   std::int64_t shares() const { return sizes_.groups * shares_; }
   std::int64_t cost_per_window() const { return taps_ * in_ * (out_ / 6 + 1) / shares_; }
@@ -165,6 +172,7 @@ class Depthwise {
   explicit Depthwise(const Convolution& sizes) : sizes_(sizes) {}
 
   std::int64_t panel_length() const { return std::max<std::int64_t>(4096 / sizes_.out, 16); }
+  std::int64_t longest_stretch() const { return 256; }
   std::int64_t shares() const { return 1; }
   std::int64_t cost_per_window() const { return sizes_.windows.taps() * sizes_.out; }
   std::size_t scratch_bytes() const { return 0; }
@@ -241,22 +249,38 @@ void by_input(const auto& method, const Convolution& sizes, const T* y, const T*
 
 // Every window adds to every weight, so stretches of windows get sums of their own, which are then added up.
 template <class T>
-void by_kernel(const auto& method, const Convolution& sizes, const T* x, const T* y, T* weights) {
-  constexpr std::int64_t fewest_windows = 512;  // to outweigh clearing and reading a sum
-  constexpr std::int64_t most_elements = 8 << 20;
-  const std::int64_t total = sizes.windows.outputs();
-  const std::int64_t size = sizes.windows.taps() * (sizes.in / sizes.groups) * sizes.out;
-  const std::int64_t stretches = std::max<std::int64_t>(
-      std::min({divide_up(enough_items, method.shares()), total / fewest_windows, most_elements / size}), 1);
-
+void sum_stretches(const auto& method, Range windows, std::int64_t stretches, const T* x, const T* y,
+                   std::span<T> weights) {
+  const std::int64_t size = std::ssize(weights);
   const detail::pool::Scratch memory(stretches > 1 ? static_cast<std::size_t>(stretches * size) * sizeof(T) : 0);
-  T* const sums = stretches > 1 ? reinterpret_cast<T*>(memory.data()) : weights;
+  T* const sums = stretches > 1 ? reinterpret_cast<T*>(memory.data()) : weights.data();
   fill_with_zeros(sums, stretches * size);
-  for_each_share(method, stretches, total / stretches, [&](auto stretch, auto share, std::byte* scratch) {
-    for_each_piece({total * stretch / stretches, total * (stretch + 1) / stretches}, method.panel_length(),
+  for_each_share(method, stretches, windows.size() / stretches, [&](auto stretch, auto share, std::byte* scratch) {
+    for_each_piece(even_part(windows, stretches, stretch), method.panel_length(),
                    [&](Range panel) { method.add_by_kernel(x, y, sums + stretch * size, panel, share, scratch); });
   });
-  if (stretches > 1) reduce({kernel::Reduction::sum, dtype_of<T>, sums, weights, 1, stretches, size});
+  if (stretches > 1) reduce({kernel::Reduction::sum, dtype_of<T>, sums, weights.data(), 1, stretches, size});
+}
+
+// Stretches that would be too long are cut into rounds, whose sums are added up in float64.
+template <class T>
+void by_kernel(const auto& method, const Convolution& sizes, const T* x, const T* y, T* result) {
+  constexpr std::int64_t fewest_windows = 512;  // to outweigh clearing and reading a sum
+  constexpr std::int64_t most_elements = 8 << 20;
+  const Range windows{0, sizes.windows.outputs()};
+  const std::int64_t size = sizes.windows.taps() * (sizes.in / sizes.groups) * sizes.out;
+  const std::span weights(result, static_cast<std::size_t>(size));
+  const std::int64_t stretches = std::max<std::int64_t>(
+      std::min({divide_up(enough_items, method.shares()), windows.size() / fewest_windows, most_elements / size}), 1);
+  const std::int64_t rounds = divide_up(windows.size(), stretches * method.longest_stretch());
+  if (rounds == 1) return sum_stretches(method, windows, stretches, x, y, weights);
+
+  detail::pool::Vector<double> totals(weights.size());
+  for (std::int64_t round = 0; round < rounds; ++round) {
+    sum_stretches(method, even_part(windows, rounds, round), stretches, x, y, weights);
+    std::ranges::transform(totals, weights, totals.begin(), std::plus<double>());
+  }
+  std::ranges::transform(totals, weights.begin(), [](double total) { return static_cast<T>(total); });
 }
 
 template <class T>
@@ -297,8 +321,8 @@ Product pointwise_product(const ConvolutionTask& task) {
 }  // namespace
 
 void convolution(const ConvolutionTask& task) {
-  if (is_pointwise(task.sizes)) return gemm({task.dtype, pointwise_product(task)});
-  if (suits_winograd(task)) return convolve_by_winograd(task);
+  if (is_pointwise(task.sizes))
+    return kernel::multiply("convolution", {task.dtype, pointwise_product(task)}, Device::cpu());
   (task.dtype == float32 ? convolve<float> : convolve<double>)(task);
 }
 

@@ -43,20 +43,6 @@ struct WindowRun {
   bool adds;  // a transpose adds to pixels that were cleared, instead of setting them
 };
 
-/// Takes one square of pixels to another, each in row-major order.
-struct SquareChange {
-  std::int64_t channels;
-  std::array<const float*, 16> from = {};
-  std::array<float*, 16> to = {};
-};
-
-/// Into Winograd's basis and out of it. A square has a side of 4 there, and outside it 4 for pixels, 3 for taps and 2
-/// for results.
-struct WinogradKernels {
-  using Kernel = void (*)(const SquareChange&);
-  Kernel pixels, taps, results, results_transposed, taps_transposed;
-};
-
 /// A product goes through k in slabs of at most this depth, and through float32 rows this many at a time.
 inline constexpr std::int64_t gemm_depth = 256;
 inline constexpr std::int64_t gemm_rows = 1024;
@@ -83,7 +69,6 @@ struct KernelTable {
   ByDType<void (*)(const kernel::RandomTask&, std::int64_t first, std::int64_t last)> random;
   ByKindAndDType<void (*)(const kernel::UpdateTask&, std::int64_t first, std::int64_t last), kernel::UpdateRules::size>
       update;
-  WinogradKernels winograd;
 };
 
 /// The table for this processor.

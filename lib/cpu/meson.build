@@ -11,7 +11,6 @@ sources += files(
   'scan.cpp',
   'scatter.cpp',
   'strided.cpp',
-  'winograd.cpp',
 )
 
 subdir('simd')

@@ -22,6 +22,11 @@ inline Range piece_of(std::int64_t total, std::int64_t length, std::int64_t inde
   return {index * length, std::min((index + 1) * length, total)};
 }
 
+/// The `index`th of `count` parts of `range` that are as even as can be.
+inline Range even_part(Range range, std::int64_t count, std::int64_t index) {
+  return {range.first + range.size() * index / count, range.first + range.size() * (index + 1) / count};
+}
+
 /// Calls `visit(piece)` for consecutive pieces of `range`, each of `length` but perhaps the last.
 void for_each_piece(Range range, std::int64_t length, const auto& visit) {
   for (std::int64_t at = range.first; at < range.last; at += length)

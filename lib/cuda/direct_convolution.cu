@@ -100,7 +100,8 @@ __global__ void by_input_kernel(Convolution sizes, const T* output, const T* wei
   }
 }
 
-// Row y of the grid sums over its own `part_length` of the `windows`, into row y of `sums`.
+// Row y of the grid sums over its own `part_length` of the `windows`, into row y of `sums`. Such sums are long,
+// and would drift in float32.
 template <class T>
 __global__ void by_kernel_kernel(Convolution sizes, const T* input, const T* output, T* sums, std::int64_t items,
                                  std::int64_t windows, std::int64_t part_length) {
@@ -114,21 +115,21 @@ __global__ void by_kernel_kernel(Convolution sizes, const T* input, const T* out
     const std::int64_t in = out / (sizes.out / sizes.groups) * group_in + row % group_in;
     const Pixel tap = pixel_at(row / group_in, d.size, h.size, w.size);
     Pixel window = pixel_at(first, d.output, h.output, w.output);
-    T sum = 0;
+    double sum = 0;
     for (std::int64_t index = first; index < last; ++index, advance(window, d.output, h.output, w.output)) {
       const std::int64_t pixel = input_pixel(sizes, window, tap);
-      sum = std::fma(pixel < 0 ? T{0} : input[pixel * sizes.in + in], output[index * sizes.out + out], sum);
+      sum += (pixel < 0 ? T{0} : input[pixel * sizes.in + in]) * output[index * sizes.out + out];
     }
-    sums[blockIdx.y * items + item] = sum;
+    sums[blockIdx.y * items + item] = static_cast<T>(sum);
   }
 }
 
 template <class T>
 __global__ void add_parts_kernel(const T* sums, T* totals, std::int64_t items, std::int64_t parts) {
   for (std::int64_t item = first_item(); item < items; item += item_step()) {
-    T total = 0;
+    double total = 0;
     for (std::int64_t part = 0; part < parts; ++part) total += sums[part * items + item];
-    totals[item] = total;
+    totals[item] = static_cast<T>(total);
   }
 }
 

@@ -105,9 +105,9 @@ class Window {
   }
 
   __device__ T average() const {
-    T total = 0;
+    double total = 0;  // as a wide window's sum would drift in float32
     for_each([&](T value) { total += value; });
-    return total / static_cast<T>(z_.count * y_.count * x_.count);
+    return static_cast<T>(total) / static_cast<T>(z_.count * y_.count * x_.count);
   }
 
  private:

@@ -119,9 +119,9 @@ __global__ void __launch_bounds__(block_size)
 }
 
 // Combines with `held` the values of the run that starts at `entries`, of which there are `count` to the lane's end.
-template <class T>
-__device__ T landed(Combine combine, T held, const Entry* entries, std::int64_t count, const T* values,
-                    std::int64_t stride) {
+template <class Held, class T>
+__device__ Held landed(Combine combine, Held held, const Entry* entries, std::int64_t count, const T* values,
+                       std::int64_t stride) {
   const std::int64_t position = entries[0].position;
   for (std::int64_t done = 0;; done += fetched_together) {
     bool belongs[fetched_together];
@@ -132,14 +132,14 @@ __device__ T landed(Combine combine, T held, const Entry* entries, std::int64_t 
       fetched[i] = belongs[i] ? values[entry.index * stride] : T(0);
     }
     for (int i = 0; i < fetched_together; ++i) {
-      if (belongs[i]) held = combined(combine, held, fetched[i]);
+      if (belongs[i]) held = combined<Held>(combine, held, fetched[i]);
     }
     if (!belongs[fetched_together - 1]) return held;
   }
 }
 
 // There is an item for each value. Only that at the start of a run has work, or to replace, that at its end.
-template <class T>
+template <class T, bool SumsInFloat64 = false>
 __global__ void __launch_bounds__(block_size)
     land_runs(const __grid_constant__ ScatterTask task, const Entry* __restrict__ sorted) {
   const Picking& picking = task.picking;
@@ -153,8 +153,12 @@ __global__ void __launch_bounds__(block_size)
     if (neighbour >= 0 && neighbour < count && entries[neighbour].position == entry.position) continue;
     const T* values = static_cast<const T*>(task.values) + block * count * inner + column;
     T& element = static_cast<T*>(task.table)[(block * picking.length + entry.position) * inner + column];
-    element =
-        replaces ? values[entry.index * inner] : landed(task.combine, element, entries + at, count - at, values, inner);
+    const auto land = [&](auto held) { return landed(task.combine, held, entries + at, count - at, values, inner); };
+    if constexpr (SumsInFloat64) {
+      element = static_cast<T>(element + land(-0.0));
+    } else {
+      element = replaces ? values[entry.index * inner] : land(element);
+    }
   }
 }
 
@@ -162,7 +166,7 @@ template <class T>
 void scatter_elements(const ScatterTask& task) {
   const Picking& picking = task.picking;
   const std::int64_t lanes = picking.outer * picking.inner;
-  if (picking.count <= short_lane || lanes >= many_lanes) {
+  if (!task.sums_in_float64() && (picking.count <= short_lane || lanes >= many_lanes)) {
     return launch(land_lanes<T>, blocks_for(lanes), block_size, task);
   }
   const std::int64_t size = picking.per_element ? picking.size() : picking.count;
@@ -175,7 +179,8 @@ void scatter_elements(const ScatterTask& task) {
     launch(merge_pieces, blocks_for(size), block_size, sorted, piece, picking.count, size, spare);
     std::swap(sorted, spare);
   }
-  launch(land_runs<T>, blocks_for(picking.size()), block_size, task, sorted);
+  launch(task.sums_in_float64() ? &land_runs<float, true> : &land_runs<T>, blocks_for(picking.size()), block_size, task,
+         sorted);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include "core/block.hpp"
 #include "kernel/backend.hpp"
 #include "kernel/copy.hpp"
+#include "kernel/precision.hpp"
 
 namespace tapegrad::kernel {
 namespace {
@@ -17,12 +18,23 @@ Shape result_shape(ConvolutionPass pass, const Convolution& sizes) {
   return shape;
 }
 
+// Kernels add a window's taps one after another, and its channels in blocks.
+bool would_drift(ConvolutionPass pass, const Convolution& sizes) {
+  if (pass == ConvolutionPass::by_kernel) return false;
+  const std::int64_t taps = sizes.windows.taps();
+  const std::int64_t channels = (pass == ConvolutionPass::forward ? sizes.in : sizes.out) / sizes.groups;
+  return taps > longest_plain_sum || taps * channels > 128 * longest_plain_sum;
+}
+
 }  // namespace
 
 Tensor convolve(std::string_view op, ConvolutionPass pass, const Convolution& sizes, const Tensor& first,
                 const Tensor& second) {
   const Shape shape = result_shape(pass, sizes);
   if (first.size() == 0 || second.size() == 0) return filled(op, shape, 0, first.dtype(), first.device());
+  if (first.dtype() == float32 && would_drift(pass, sizes)) {
+    return copy(op, convolve(op, pass, sizes, copy(op, first, float64), copy(op, second, float64)), float32);
+  }
   Tensor result = allocate(op, shape, first);
   if (result.size() == 0) return result;
   const Tensor a = contiguous(op, first);

@@ -36,13 +36,17 @@ struct ScatterTask {
   const std::int64_t* positions;
   const void* values;
   void* table;
+
+  /// Whether an element's values could be so many that adding them to it one by one would drift. They are then summed
+  /// in float64, from -0, and the element takes that sum.
+  bool sums_in_float64() const { return combine == Combine::add && dtype == float32 && picking.count > 64; }
 };
 
 /// The values that `positions` name in `table`, which may have any layout, as a tensor of `shape`.
 Tensor gather(std::string_view op, const Tensor& table, const Tensor& positions, const Picking& picking,
               const Shape& shape);
 
-/// Combines `values` into `table`, in place. All three tensors are contiguous, and it allocates nothing.
+/// Combines `values` into `table`, in place. All three tensors are contiguous, and only a sum allocates on the host.
 void scatter_into(const Tensor& table, const Tensor& positions, const Tensor& values, const Picking& picking,
                   Combine combine);
 

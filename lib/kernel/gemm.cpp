@@ -1,9 +1,10 @@
 #include "kernel/gemm.hpp"
 
+#include <algorithm>
+
 #include "core/block.hpp"
 #include "kernel/backend.hpp"
 #include "kernel/copy.hpp"
-#include "kernel/tasks.hpp"
 
 namespace tapegrad::kernel {
 namespace {
@@ -30,7 +31,48 @@ detail::pool::Vector<std::int64_t> offsets_of(const Tensor& x, const Shape& batc
   return offsets;
 }
 
+// The products of all stretches but the last are one batch, and a reduction adds them up.
+void multiply_in_stretches(std::string_view op, const GemmTask& task, std::int64_t length, Device device) {
+  const auto& [m, n, k, a, b, c, c_stride, bias, accumulate] = task.first;
+  const std::int64_t whole = (k - 1) / length;
+  const std::int64_t size = task.batch * m * n;
+  const Tensor partial = allocate(op, {whole + 1, size}, float32, device);
+  const Backend& backend = backend_of(device);
+
+  detail::pool::Vector<std::int64_t> a_offsets, b_offsets;
+  for (std::int64_t start = 0; start < whole * length; start += length) {
+    for (std::int64_t member = 0; member < task.batch; ++member) {
+      a_offsets.push_back((task.batch > 1 ? task.a_offsets[member] : 0) + start * a.column_stride);
+      b_offsets.push_back((task.batch > 1 ? task.b_offsets[member] : 0) + start * b.row_stride);
+    }
+  }
+  backend.gemm({float32,
+                {m, n, length, a, b, detail::data_of(partial), n},
+                whole * task.batch,
+                a_offsets.data(),
+                b_offsets.data()});
+
+  GemmTask last = task;
+  last.first.k -= whole * length;
+  last.first.a.data = static_cast<const float*>(a.data) + whole * length * a.column_stride;
+  last.first.b.data = static_cast<const float*>(b.data) + whole * length * b.row_stride;
+  last.first.c = detail::data_of<float>(partial) + whole * size;
+  if (accumulate) {
+    copy_into(detail::make_view(partial, {size}, {1}, whole * size),
+              detail::borrow(c, {size}, float32, device, nullptr));
+  }
+  backend.gemm(last);
+  backend.reduce({Reduction::sum, float32, detail::data_of(partial), c, 1, whole + 1, size});
+}
+
 }  // namespace
+
+void multiply(std::string_view op, const GemmTask& task, Device device) {
+  // At this length, the partial products take little more memory than an operand at most.
+  const std::int64_t stretch = std::max<std::int64_t>(4096, std::min(task.first.m, task.first.n));
+  if (task.dtype == float32 && task.first.k > 2 * stretch) return multiply_in_stretches(op, task, stretch, device);
+  backend_of(device).gemm(task);
+}
 
 Tensor gemm(std::string_view op, const Tensor& a, const Tensor& b, const Tensor& bias) {
   const bool plain = a.rank() == 2 && b.rank() == 2;
@@ -61,16 +103,16 @@ Tensor gemm(std::string_view op, const Tensor& a, const Tensor& b, const Tensor&
     task.a_offsets = a_offsets.data();
     task.b_offsets = b_offsets.data();
   }
-  backend_of(a.device()).gemm(task);
+  multiply(op, task, a.device());
   return c;
 }
 
 void add_product(const Tensor& total, const Tensor& a, const Tensor& b) {
   const std::int64_t columns = b.shape()[1];
-  backend_of(a.device())
-      .gemm({a.dtype(),
-             {a.shape()[0], columns, a.shape()[1], matrix_of(a), matrix_of(b), detail::data_of(total), columns, nullptr,
-              /*accumulate=*/true}});
+  const Product product{a.shape()[0],           columns, a.shape()[1], matrix_of(a), matrix_of(b),
+                        detail::data_of(total), columns, nullptr,
+                        /*accumulate=*/true};
+  multiply("matmul", {a.dtype(), product}, a.device());
 }
 
 }  // namespace tapegrad::kernel

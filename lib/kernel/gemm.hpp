@@ -4,6 +4,8 @@
 
 #include <tapegrad/core/tensor.hpp>
 
+#include "kernel/tasks.hpp"
+
 namespace tapegrad::kernel {
 
 /// The products of the matrices of `a[..., m, k]` and `b[..., k, n]`, whose leading axes broadcast, plus `bias[n]` if
@@ -12,5 +14,8 @@ Tensor gemm(std::string_view op, const Tensor& a, const Tensor& b, const Tensor&
 
 /// Adds the product of the matrices `a` and `b` to the contiguous `total`, which has as many elements in any shape.
 void add_product(const Tensor& total, const Tensor& a, const Tensor& b);
+
+/// Runs a task whose results are contiguous. A long inner dimension is summed in stretches, so that it does not drift.
+void multiply(std::string_view op, const GemmTask& task, Device device);
 
 }  // namespace tapegrad::kernel

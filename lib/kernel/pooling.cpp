@@ -1,12 +1,31 @@
 #include "kernel/pooling.hpp"
 
+#include <algorithm>
+
 #include "core/block.hpp"
 #include "kernel/backend.hpp"
 #include "kernel/copy.hpp"
+#include "kernel/precision.hpp"
 
 namespace tapegrad::kernel {
+namespace {
+
+// The most windows that lie over one pixel, all of which a transpose adds to it.
+std::int64_t overlap_of(const Windows& windows) {
+  std::int64_t overlap = 1;
+  for (const WindowAxis& axis : windows.axes) {
+    overlap *= std::min((axis.size - 1) * axis.dilation / axis.stride + 1, axis.output);
+  }
+  return overlap;
+}
+
+}  // namespace
 
 Tensor pool(std::string_view op, Pooling kind, const Windows& windows, const Tensor& x, const Tensor& guide) {
+  if (x.dtype() == float32 && is_transpose(kind) && overlap_of(windows) > longest_plain_sum) {
+    const Tensor wide_guide = kind == Pooling::max_chain ? copy(op, guide, float64) : guide;
+    return copy(op, pool(op, kind, windows, copy(op, x, float64), wide_guide), float32);
+  }
   const std::int64_t channels = x.shape()[-1];
   Tensor result = allocate(op, is_transpose(kind) ? windows.input_shape(channels) : windows.output_shape(channels), x);
   if (result.size() == 0) return result;

@@ -13,4 +13,7 @@ namespace tapegrad::kernel {
 /// needs axes that are neighbours.
 Tensor reduce(std::string_view op, Reduction reduction, const Tensor& x, detail::AxisSet axes, bool keep_axes);
 
+/// The int64 sums of `x` read as `terms`, which is int64, or boolean to count what is not zero.
+Tensor sum_as_integers(std::string_view op, const Tensor& x, DType terms, detail::AxisSet axes, bool keep_axes);
+
 }  // namespace tapegrad::kernel

@@ -25,20 +25,30 @@ struct Sum : Linear<Sum> {
   ReducedAxes over;
 
   Tensor compute(const Tensor& x) const {
-    const Tensor terms = is_floating(x.dtype()) ? x : kernel::contiguous(name, x, int64);
-    return kernel::reduce(name, Reduction::sum, terms, over.axes, over.keep);
+    if (is_floating(x.dtype())) return kernel::reduce(name, Reduction::sum, x, over.axes, over.keep);
+    return kernel::sum_as_integers(name, x, int64, over.axes, over.keep);
   }
   Tensor gradient(const OpCall& call, Tensor dy) const {
     return broadcast_to(over.aligned(std::move(dy), call.input_shape()), call.input_shape());
   }
 };
 
+struct CountNonzero : Discrete<CountNonzero> {
+  static constexpr std::string_view name = "count_nonzero";
+  ReducedAxes over;
+
+  Tensor compute(const Tensor& x) const { return kernel::sum_as_integers(name, x, boolean, over.axes, over.keep); }
+};
+
 struct Prod : detail::Reducing<Prod, Keeps::first> {
   static constexpr std::string_view name = "prod";
 
+  // In float32, a long product would drift, and a partial one could underflow where the whole does not.
   Tensor compute(const Tensor& x) const {
-    const Tensor factors = is_floating(x.dtype()) ? x : kernel::contiguous(name, x, int64);
-    return kernel::reduce(name, Reduction::product, factors, over.axes, over.keep);
+    const bool floating = is_floating(x.dtype());
+    const Tensor factors = kernel::contiguous(name, x, floating ? float64 : int64);
+    const Tensor products = kernel::reduce(name, Reduction::product, factors, over.axes, over.keep);
+    return floating ? kernel::contiguous(name, products, x.dtype()) : products;
   }
 
   // The reduced axes go to the front and become one.
@@ -132,8 +142,7 @@ Tensor any(const Tensor& x, const Axes& axes, KeepDims keep) {
 }
 
 Tensor count_nonzero(const Tensor& x, const Axes& axes, KeepDims keep) {
-  const ReducedAxes over = checked_reduction("count_nonzero", x, axes, keep);
-  return run_op(Sum{{}, over}, cast(x, boolean));
+  return run_op(CountNonzero{{}, checked_reduction(CountNonzero::name, x, axes, keep)}, x);
 }
 
 Tensor max(const Tensor& x, const Axes& axes, KeepDims keep) { return pick<Max>(x, axes, keep); }
@@ -143,6 +152,8 @@ Tensor argmax(const Tensor& x, KeepDims keep) { return pick<ArgMax>(x, Axes::all
 Tensor argmin(const Tensor& x, Axis axis, KeepDims keep) { return pick<ArgMin>(x, axis, keep); }
 Tensor argmin(const Tensor& x, KeepDims keep) { return pick<ArgMin>(x, Axes::all(), keep); }
 
-detail::OpList detail::reduction_ops() { return list_ops<Sum, Prod, All, Any, Max, Min, ArgMax, ArgMin>(); }
+detail::OpList detail::reduction_ops() {
+  return list_ops<Sum, CountNonzero, Prod, All, Any, Max, Min, ArgMax, ArgMin>();
+}
 
 }  // namespace tapegrad

@@ -62,11 +62,7 @@ struct SegmentSum : Linear<SegmentSum> {
   static constexpr std::string_view name = "segment_sum";
   Shape shape;
 
-  // Terms arrive one by one, so a long float32 sum would drift.
-  Tensor compute(const Tensor& x, const Tensor& ids) const {
-    const Tensor terms = kernel::contiguous(name, x, is_floating(x.dtype()) ? float64 : x.dtype());
-    return kernel::contiguous(name, combined(name, terms, {ids, shape}, Combine::add, 0), x.dtype());
-  }
+  Tensor compute(const Tensor& x, const Tensor& ids) const { return combined(name, x, {ids, shape}, Combine::add, 0); }
   static Tensor gradient(const OpCall& call, const Tensor& dy) { return gather(dy, call.input(1)); }
 };
 

@@ -91,9 +91,9 @@ std::vector<Layer> large_layers() {
           {"patches of a power of two", {{2, 9, 8, 16}, 2, 1, 1}, 5},
           {"few windows and many outputs", {{1, 5, 5, 12}, 3, 1, 1}, 300},
           {"windows that do not overlap", {{4, 45, 44, 5}, 2, 3, 0}, 9},
-          {"Winograd's, with odd sides", {{7, 15, 13, 19}, 3, 1, 1}, 21},
-          {"Winograd's, with no padding", {{2, 18, 17, 16}, 3, 1, 0}, 32},
-          {"Winograd's, with wide padding", {{1, 15, 18, 17}, 3, 1, 3}, 16},
+          {"many channels and odd sides", {{7, 15, 13, 19}, 3, 1, 1}, 21},
+          {"many channels and no padding", {{2, 18, 17, 16}, 3, 1, 0}, 32},
+          {"many channels and wide padding", {{1, 15, 18, 17}, 3, 1, 3}, 16},
           {"groups", {{3, 21, 20, 12}, 3, 1, 1}, 6, 3},
           {"depthwise", {{3, 23, 22, 19}, 3, 1, 1}, 19, 19},
           {"depthwise with a multiplier", {{2, 47, 46, 6}, 5, 2, 2}, 18, 6},
@@ -160,6 +160,22 @@ void check_same_on_any_threads(const auto& f, const std::vector<Tensor>& inputs)
   };
   const std::vector<Values> alone = on(1);
   for (const int count : {2, 3, 7}) check_all(on(count), alone, 0);
+}
+
+TEST_CASE("a bright or infinite pixel changes only the results that it has a weight in") {
+  const auto convolve = [](const Tensor& x, const Tensor& kernel) {
+    return conv2d(x, kernel, {.padding = Padding::same});
+  };
+  const Shape shape{8, 32, 32, 16};
+  const Tensor pixel = reshape(arange(8 * 32 * 32 * 16, int64) == (9 * 32 + 9) * 16, shape);
+  const Tensor bright = where(pixel, 1e8, ones(shape));
+  const Tensor keep = pad(reshape(eye(16), {1, 1, 16, 16}), {{1, 1}, {1, 1}, {0, 0}, {0, 0}});
+  CHECK(all(convolve(bright, keep) == bright).item<bool>());
+  CHECK(all(conv2d_transpose(bright, keep, {.padding = Padding::same}) == bright).item<bool>());
+
+  const Tensor y = convolve(where(pixel, infinity, ones(shape)), ones({3, 3, 16, 16}));
+  CHECK(count_nonzero(y == infinity).item<int>() == 9 * 16);
+  CHECK(!any(isnan(y)).item<bool>());
 }
 
 TEST_CASE("the first maximum of a window gets the whole gradient") {

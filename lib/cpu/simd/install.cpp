@@ -18,7 +18,6 @@ void install(KernelTable& table) {
   install_pooling(table);
   install_random(table);
   install_update(table);
-  install_winograd(table);
 }
 
 }  // namespace tapegrad::cpu::TAPEGRAD_ISA

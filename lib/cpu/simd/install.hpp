@@ -22,7 +22,6 @@ void install_rows(KernelTable& table);
 void install_pooling(KernelTable& table);
 void install_random(KernelTable& table);
 void install_update(KernelTable& table);
-void install_winograd(KernelTable& table);
 
 template <class T>
 inline constexpr std::size_t column_of = static_cast<std::size_t>(dtype_of<T>);

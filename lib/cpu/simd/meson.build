@@ -15,7 +15,6 @@ simd_sources = files(
   'reduce.cpp',
   'rows.cpp',
   'update.cpp',
-  'winograd.cpp',
 )
 
 # Flattened kernels take minutes each to instrument. Without flattening, builds for several instruction sets would share

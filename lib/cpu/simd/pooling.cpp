@@ -13,27 +13,35 @@ struct Window {
   std::int64_t pixel, output;  // offsets in elements
   Count lanes;
 
-  void for_each_tap(const auto& visit, std::int64_t first = 0) const {
-    for (std::int64_t tap = first; tap < run.tap_count; ++tap) visit(pixel + run.taps[tap]);
+  void for_each_tap(const auto& visit) const {
+    for (std::int64_t tap = 0; tap < run.tap_count; ++tap) visit(pixel + run.taps[tap]);
   }
   Vector<T> read(const void* array, std::int64_t at) const { return load(static_cast<const T*>(array) + at, lanes); }
   void write(std::int64_t at, Vector<T> value) const { value.store(static_cast<T*>(run.result) + at, lanes); }
   void add(std::int64_t at, Vector<T> value) const { write(at, run.adds ? read(run.result, at) + value : value); }
 
   template <class F>
-  Vector<T> combined(const void* pixels) const {
-    Vector<T> total = read(pixels, pixel + run.taps[0]);
-    for_each_tap([&](std::int64_t at) { total = F::of(total, read(pixels, at)); }, 1);
+  Vector<T> combined(const void* pixels, std::int64_t first, std::int64_t last) const {
+    Vector<T> total = read(pixels, pixel + run.taps[first]);
+    for (std::int64_t tap = first + 1; tap < last; ++tap) total = F::of(total, read(pixels, pixel + run.taps[tap]));
     return total;
+  }
+  Vector<T> largest(const void* pixels) const { return combined<kernel::Maximum>(pixels, 0, run.tap_count); }
+
+  // A wide window is summed by halves, so that it does not drift.
+  Vector<T> sum(std::int64_t first, std::int64_t last) const {
+    return last - first <= 64 ? combined<kernel::Add>(run.source, first, last) : sum_of_halves(first, last);
+  }
+  [[gnu::flatten, gnu::noinline]] Vector<T> sum_of_halves(std::int64_t first, std::int64_t last) const {
+    const std::int64_t middle = (first + last) / 2;
+    return sum(first, middle) + sum(middle, last);
   }
 };
 
-constexpr auto largest = [](const auto& window) {
-  window.write(window.output, window.template combined<kernel::Maximum>(window.run.source));
-};
+constexpr auto largest = [](const auto& window) { window.write(window.output, window.largest(window.run.source)); };
 
 constexpr auto largest_chain = [](const auto& window) {
-  const auto best = window.template combined<kernel::Maximum>(window.run.pooled);
+  const auto best = window.largest(window.run.pooled);
   auto unclaimed = window.read(window.run.source, window.output);
   const decltype(best) zero = 0;
   window.for_each_tap([&](std::int64_t at) {
@@ -45,7 +53,7 @@ constexpr auto largest_chain = [](const auto& window) {
 };
 
 constexpr auto average = [](const auto& window) {
-  window.write(window.output, window.template combined<kernel::Add>(window.run.source) / window.run.tap_count);
+  window.write(window.output, window.sum(0, window.run.tap_count) / window.run.tap_count);
 };
 
 constexpr auto average_transpose = [](const auto& window) {
