@@ -30,7 +30,7 @@ std::int64_t block_length(const AttentionTask& task) {
 
 // How many keys some of `rows` see.
 std::int64_t visible_to(const AttentionTask& task, Range rows) {
-  return task.form.causal ? std::min(rows.last, task.keys) : task.keys;
+  return task.form.causal ? std::min(task.form.first_query + rows.last, task.keys) : task.keys;
 }
 
 // The length of a row of weights: an odd number of cache lines, so that a column does not crowd into one place.
@@ -161,7 +161,7 @@ class Attender {
   void map_rows(RowFunction function, T* x, Range rows) const {
     const kernel::RowsTask task{.function = function,
                                 .queries = task_.form.causal ? task_.queries : 0,
-                                .first_query = rows.first,
+                                .first_query = task_.form.first_query + rows.first,
                                 .padding = padded(visible(rows)) - visible(rows),
                                 .length = padded(visible(rows)),
                                 .inputs = {x, weights_},
@@ -193,7 +193,8 @@ class Attender {
   void add_by_key(T* total, const T* weights, Range rows, const Matrix& x, std::int64_t features) const {
     const std::int64_t length = visible(rows);
     for_each_strip({0, length}, [&](Range keys) {
-      const std::int64_t blind = task_.form.causal ? std::max<std::int64_t>(keys.first - rows.first, 0) : 0;
+      const std::int64_t ahead = keys.first - (task_.form.first_query + rows.first);
+      const std::int64_t blind = task_.form.causal ? std::max<std::int64_t>(ahead, 0) : 0;
       gemm_({.m = keys.size(),
              .n = features,
              .k = rows.size() - blind,

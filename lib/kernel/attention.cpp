@@ -1,7 +1,11 @@
 #include "kernel/attention.hpp"
 
+#include <algorithm>
+
 #include "core/block.hpp"
 #include "kernel/backend.hpp"
+#include "kernel/copy.hpp"
+#include "kernel/precision.hpp"
 
 namespace tapegrad::kernel {
 namespace {
@@ -27,6 +31,12 @@ AttentionTask task_for(AttentionForm form, const Tensor& query, const Tensor& ke
           .value = heads_of(value)};
 }
 
+// The kernel adds up blocks of keys one after another, and blocks of the queries that share them.
+bool would_drift(const AttentionTask& task) {
+  return task.dtype == float32 &&
+         std::max(task.keys, task.heads / task.key_heads * task.queries) > 256 * longest_plain_sum;
+}
+
 }  // namespace
 
 bool can_attend(const Tensor& query, const Tensor& key, const Tensor& value) {
@@ -36,6 +46,10 @@ bool can_attend(const Tensor& query, const Tensor& key, const Tensor& value) {
 Tensor attend(std::string_view op, AttentionForm form, const Tensor& query, const Tensor& key, const Tensor& value,
               Tensor* notes) {
   AttentionTask task = task_for(form, query, key, value);
+  if (would_drift(task)) {
+    const auto wide = [&](const Tensor& x) { return copy(op, x, float64); };
+    return copy(op, attend(op, form, wide(query), wide(key), wide(value), nullptr), float32);
+  }
   task.notes = notes;
   const Shape shape{task.batch, task.heads, task.queries, task.value_features};
   Tensor output = allocate(op, shape, query);
@@ -52,6 +66,12 @@ Tensor attend(std::string_view op, AttentionForm form, const Tensor& query, cons
 std::array<Tensor, 3> chain_attention(std::string_view op, AttentionForm form, const Tensor& query, const Tensor& key,
                                       const Tensor& value, const Tensor& incoming, Tensor notes) {
   AttentionTask task = task_for(form, query, key, value);
+  if (would_drift(task)) {
+    const auto wide = [&](const Tensor& x) { return copy(op, x, float64); };
+    std::array gradients = chain_attention(op, form, wide(query), wide(key), wide(value), wide(incoming), {});
+    for (Tensor& gradient : gradients) gradient = copy(op, gradient, float32);
+    return gradients;
+  }
   std::array gradients{allocate(op, query.shape(), query), allocate(op, key.shape(), key),
                        allocate(op, value.shape(), value)};
   task.incoming = heads_of(incoming);

@@ -18,6 +18,7 @@ struct Heads {
 struct AttentionForm {
   double scale;
   bool causal;
+  std::int64_t first_query = 0;  // if it is causal, query i sees keys 0 to `first_query + i`
 };
 
 /// Writes `output`, or if `incoming` is given in its place, the contiguous gradients by the query, key and value.

@@ -105,7 +105,8 @@ Tensor MultiHeadAttention::operator()(const Tensor& x, const MultiHeadAttentionC
   const AttentionOptions settings{.mask = merged_mask(options, keys, {batch, heads, queries, keys.shape()[1]}),
                                   .causal = causal_,
                                   .dropout = mode == training ? dropout_ : 0,
-                                  .generator = generator_};
+                                  .generator = generator_,
+                                  .first_query = options.first_query};
   const Tensor mixed = attention(into_heads(query, x), into_heads(key, keys), into_heads(value, values), settings);
   return project(attention_output, reshape(swapaxes(mixed, 1, 2), {batch, queries, heads * mixed.shape()[3]}));
 }

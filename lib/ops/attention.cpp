@@ -4,11 +4,13 @@
 #include <tapegrad/ops/attention.hpp>
 #include <tapegrad/ops/dropout.hpp>
 #include <tapegrad/ops/matmul.hpp>
+#include <tapegrad/ops/rearranging.hpp>
 
 #include "kernel/attention.hpp"
 #include "kernel/copy.hpp"
 #include "kernel/functors/comparison.hpp"
 #include "kernel/map.hpp"
+#include "kernel/reduce.hpp"
 #include "kernel/rows.hpp"
 #include "ops/op.hpp"
 #include "ops/softmax_chain.hpp"
@@ -25,11 +27,13 @@ constexpr std::string_view op = "attention";
 // a check of numerics does not meet them.
 struct AttentionWeights : General<AttentionWeights, Keeps::output> {
   static constexpr std::string_view name = "attention_weights";
-  bool causal;
+  kernel::AttentionForm form;
 
   Tensor compute(const Tensor& scores) const {
-    const std::int64_t queries = causal ? scores.shape()[-2] : 0;
-    return kernel::map_rows(name, {.function = kernel::RowFunction::attention_weights, .queries = queries}, {&scores});
+    const std::int64_t queries = form.causal ? scores.shape()[-2] : 0;
+    return kernel::map_rows(
+        name, {.function = kernel::RowFunction::attention_weights, .queries = queries, .first_query = form.first_query},
+        {&scores});
   }
   Tensor compute(const Tensor& scores, const Tensor& visible) const {
     const Tensor hidden = kernel::repeated(name, {}, -HUGE_VAL, scores.dtype(), scores.device());
@@ -68,7 +72,7 @@ struct Attention : General<Attention, Keeps::inputs> {
   }
 
   Tensor weights(const Tensor& scaled_query, const Tensor& key) const {
-    return run_op(AttentionWeights{{}, form.causal}, by_heads(scaled_query, matrix_transpose(key)));
+    return run_op(AttentionWeights{{}, form}, by_heads(scaled_query, matrix_transpose(key)));
   }
 
   void gradients(const OpCall& call, std::span<Tensor> cotangents, std::span<Tensor> results) const {
@@ -131,6 +135,9 @@ void check_options(const AttentionOptions& options, const Tensor& query, const S
   if (!(options.dropout >= 0 && options.dropout <= 1)) {
     fail<ValueError>(op, "the dropout rate is a probability, from 0 to 1, not ", options.dropout, ".");
   }
+  if (options.first_query && (*options.first_query < 0 || !options.causal)) {
+    fail<ValueError>(op, "first_query needs .causal, and a place of 0 or more, not ", *options.first_query, ".");
+  }
   if (!options.mask.defined()) return;
   const Tensor& mask = options.mask;
   detail::check_same_device(op, query, mask);
@@ -144,11 +151,78 @@ void check_options(const AttentionOptions& options, const Tensor& query, const S
   }
 }
 
-Tensor weights_of(Tensor scores, const AttentionOptions& options) {
-  const AttentionWeights weigh{{}, options.causal};
-  if (!options.mask.defined()) return run_op(weigh, scores);
-  if (options.mask.dtype() == boolean) return run_op(weigh, scores, options.mask);
-  return run_op(weigh, std::move(scores) + options.mask);
+kernel::AttentionForm form_for(const AttentionOptions& options, const Tensor& query, const Tensor& key) {
+  const double scale = options.scale.value_or(1 / std::sqrt(std::max<std::int64_t>(query.shape()[3], 1)));
+  if (!options.causal) return {scale, false};
+  const std::int64_t queries = query.shape()[2], keys = key.shape()[2];
+  if (!options.first_query && queries > 1 && queries < keys) {
+    fail<ValueError>(op, "the ", queries, " causal queries could be the first or the last among the ", keys,
+                     " keys. Set .first_query to ", keys - queries, " if they follow cached keys, or else to 0.");
+  }
+  const std::int64_t first = options.first_query.value_or(queries == 1 ? keys - 1 : 0);
+  if (first >= keys - 1) return {scale, false};
+  return {scale, true, first};
+}
+
+Tensor weights_of(Tensor scores, const Tensor& mask, kernel::AttentionForm form) {
+  const AttentionWeights weigh{{}, form};
+  if (!mask.defined()) return run_op(weigh, scores);
+  if (mask.dtype() == boolean) return run_op(weigh, scores, mask);
+  return run_op(weigh, std::move(scores) + mask);
+}
+
+Tensor attend(const Tensor& query, const Tensor& key, const Tensor& value, kernel::AttentionForm form,
+              const AttentionOptions& options) {
+  if (!options.mask.defined() && options.dropout == 0 && kernel::can_attend(query, key, value)) {
+    return run_op(Attention{{}, form}, query, key, value);
+  }
+  Tensor weights = weights_of(by_heads(query * form.scale, matrix_transpose(key)), options.mask, form);
+  if (options.dropout > 0) weights = dropout(weights, options.dropout, {.generator = options.generator});
+  return by_heads(std::move(weights), value);
+}
+
+// `x` with 0 for each element that is not `finite`. Derivatives pass as if it were unchanged, but for the tangents of
+// those elements, which are often not finite either.
+struct FinitePart : General<FinitePart, Keeps::second> {
+  static constexpr std::string_view name = "finite_part";
+
+  static Tensor compute(const Tensor& x, const Tensor& finite) { return where(finite, x, 0); }
+  static Tensor gradient(const OpCall& /*call*/, Tensor dy) { return dy; }
+  static Tensor tangent(const OpCall& call, std::span<Tensor> tangents) {
+    return where(call.input(1) || isfinite(tangents[0]), tangents[0], 0);
+  }
+};
+
+// A GPU is not asked, as that would make it wait.
+bool is_known_to_be_finite(const Tensor& x) {
+  if (!x.device().is_cpu()) return false;
+  return std::isfinite(kernel::reduce(op, kernel::Reduction::sum, x, detail::AxisSet::first(4), false).item<double>());
+}
+
+// Whether each query sees each key, in four axes that broadcast to those of the scores.
+Tensor visibility(const Tensor& query, const Tensor& key, const Tensor& mask, kernel::AttentionForm form) {
+  const Shape matrix{1, 1, form.causal ? query.shape()[2] : 1, key.shape()[2]};
+  Tensor visible = kernel::repeated(op, matrix, true, boolean, query.device());
+  if (form.causal) visible = tril(visible, form.first_query);
+  if (!mask.defined()) return visible;
+  return visible && (mask.dtype() == boolean ? mask : mask != -HUGE_VAL);
+}
+
+// A weight of 0 does not keep an infinity or a NaN out of a matrix product. So those are taken out, and each result
+// that one of them reaches is then multiplied by NaN, which reaches its derivatives too.
+Tensor attend_to_finite(const Tensor& query, const Tensor& key, const Tensor& value, kernel::AttentionForm form,
+                        const AttentionOptions& options) {
+  const Tensor finite_query = isfinite(query), finite_key = isfinite(key), finite_value = isfinite(value);
+  Tensor result = attend(run_op(FinitePart{}, query, finite_query), run_op(FinitePart{}, key, finite_key),
+                         run_op(FinitePart{}, value, finite_value), form, options);
+
+  const Tensor visible = visibility(query, key, options.mask, form);
+  Tensor flawed = !(finite_value && all(finite_key, 3, keepdims));
+  if (query.shape()[1] != key.shape()[1]) flawed = repeat(flawed, query.shape()[1] / key.shape()[1], 1);
+  const Tensor sees_flaw = matmul(cast(visible, float32), cast(flawed, float32)) > 0;
+  const Tensor is_flawed = !all(finite_query, 3, keepdims) && any(visible, 3, keepdims);
+  const Tensor one = kernel::repeated(op, {}, 1, query.dtype(), query.device());
+  return std::move(result) * where(sees_flaw || is_flawed, std::nan(""), one);
 }
 
 }  // namespace
@@ -157,15 +231,14 @@ Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value, co
   check_operands(query, key, value);
   const Shape& q = query.shape();
   check_options(options, query, {q[0], q[1], q[2], key.shape()[2]});
-  const double scale = options.scale.value_or(1 / std::sqrt(std::max<std::int64_t>(q[3], 1)));
-  if (!options.mask.defined() && options.dropout == 0 && kernel::can_attend(query, key, value)) {
-    return run_op(Attention{{}, {scale, options.causal}}, query, key, value);
+  const kernel::AttentionForm form = form_for(options, query, key);
+  const bool hides = form.causal || options.mask.defined();
+  if (!hides || (is_known_to_be_finite(query) && is_known_to_be_finite(key) && is_known_to_be_finite(value))) {
+    return attend(query, key, value, form, options);
   }
-  Tensor weights = weights_of(by_heads(query * scale, matrix_transpose(key)), options);
-  if (options.dropout > 0) weights = dropout(weights, options.dropout, {.generator = options.generator});
-  return by_heads(std::move(weights), value);
+  return attend_to_finite(query, key, value, form, options);
 }
 
-detail::OpList detail::attention_ops() { return list_ops<Attention, AttentionWeights>(); }
+detail::OpList detail::attention_ops() { return list_ops<Attention, AttentionWeights, FinitePart>(); }
 
 }  // namespace tapegrad

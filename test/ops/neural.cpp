@@ -236,7 +236,8 @@ TEST_CASE("large row kernels match their formulas, with the same bits on any num
       const Tensor hidden = slice(arange(queries), all(), newaxis()) < (causal ? arange(keys) : arange(keys) * 0);
       const auto heads_of = [](const Tensor& rows) { return transpose(rows, {0, 2, 1, 3}); };
       const auto shared = [&](const Tensor& rows) { return repeat(heads_of(rows), 2, 1); };
-      check([&](In a) { return attention(heads_of(a[0]), heads_of(a[1]), heads_of(a[2]), {.causal = causal}); },
+      const AttentionOptions options = causal ? AttentionOptions{.causal = true, .first_query = 0} : AttentionOptions{};
+      check([&](In a) { return attention(heads_of(a[0]), heads_of(a[1]), heads_of(a[2]), options); },
             [&](In a) {
               const Tensor scores = matmul(heads_of(a[0]), matrix_transpose(shared(a[1]))) / 3;
               return matmul(softmax(where(hidden, -inf, scores)), shared(a[2]));
@@ -296,15 +297,6 @@ TEST_CASE("a query that sees no key gives zeros and zero derivatives") {
     check_gradient([&](const Tensor& x) { return attend(q, x, v); }, k, {0, 0});
     check_gradient([&](const Tensor& x) { return attend(q, k, x); }, v, {0.5, 0.5});
   }
-}
-
-TEST_CASE("causal attention counts queries and keys from the start") {
-  const auto running_mean = [](int queries) {
-    const Tensor values = reshape(tensor({2.0F, 4.0F, 9.0F}), {1, 1, 3, 1});
-    return attention(zeros({1, 1, queries, 1}), values, values, {.causal = true});
-  };
-  check_values(running_mean(2), {2, 3});
-  check_values(running_mean(4), {2, 3, 5, 5}, 1e-6);
 }
 
 TEST_CASE("variables serve as scales, offsets and masks") {

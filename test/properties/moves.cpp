@@ -333,7 +333,10 @@ void attend(Builder& b) {
   const Shape keys{batch, b.dice.between(1, heads), b.dice.between(1, 3), features};
   const bool causal = b.dice.one_in(2);
   b.add(causal ? "causal attention" : "attention", {b.shaped(queries), b.shaped(keys), b.shaped(keys)},
-        [causal](Tensors& t) { return attention(t[0], t[1], t[2], {.causal = causal}); });
+        [causal](Tensors& t) {
+          return attention(t[0], t[1], t[2],
+                           causal ? AttentionOptions{.causal = true, .first_query = 0} : AttentionOptions{});
+        });
 }
 
 void slide_window(Builder& b) {

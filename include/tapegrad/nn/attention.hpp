@@ -9,7 +9,7 @@
 namespace tapegrad::nn {
 
 struct MultiHeadAttentionOptions {
-  /// Whether query i sees only keys 0 to i.
+  /// Whether query i sees only keys 0 to i, or to a call's `first_query + i`.
   bool causal = false;
   /// The rate at which training drops attention weights, by draws from `generator`.
   double dropout = 0;
@@ -40,6 +40,8 @@ struct MultiHeadAttentionCallOptions {
   Tensor mask = {};
   /// Boolean `[batch, keys]`, false at padding that no query may see.
   Tensor key_mask = {};
+  /// Where the queries of a causal layer start among the keys, as in `AttentionOptions`.
+  std::optional<std::int64_t> first_query = {};
 };
 
 /// `attention` between learned projections for each head, from `[batch, queries, features]` to

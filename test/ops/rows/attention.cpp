@@ -38,7 +38,7 @@ Rows rows() {
         {[=] { return attention(ones(usual), ones(usual), ones(usual, float64)); }, "cast"}},
        {"attention", "attention_weights"}},
       {"attention that is causal",
-       [](In x) { return attention(x[0], x[1], x[2], {.causal = true}); },
+       [](In x) { return attention(x[0], x[1], x[2], {.causal = true, .first_query = 0}); },
        "attention(a, b, c, is_causal=True)",
        {lengths(10, 10), lengths(2, 5), lengths(5, 2)}},
       {"attention with a mask",
@@ -49,11 +49,17 @@ Rows rows() {
        {bad_options({.mask = ones({3, 3}, int32)}, "int32[3, 3]"),
         bad_options({.mask = ones({2, 1, 3, 3}, boolean)}, "[1, 2, 3, 3]")}},
       {"attention that is causal, with a mask",
-       [](In x) { return attention(x[0], x[1], x[2], {.mask = x[3], .causal = true}); },
+       [](In x) {
+         // No query sees the last value.
+         const Tensor value = where(tensor({{true}, {true}, {true}, {true}, {false}}), x[2], std::nan(""));
+         return attention(x[0], x[1], value, {.mask = x[3], .causal = true, .first_query = 0});
+       },
        "attention(a, b, c, d.tril())",
-       {masked(lengths(4, 5), booleans({2, 1, 4, 5}))}},
+       {masked(lengths(4, 5), booleans({2, 1, 4, 5}))},
+       {},
+       {"finite_part"}},
       {"attention with a scale and shared keys",
-       [](In x) { return attention(x[0], x[1], x[2], {.causal = true, .scale = 0.3}); },
+       [](In x) { return attention(x[0], x[1], x[2], {.causal = true, .scale = 0.3, .first_query = 0}); },
        "attention(a, b, c, is_causal=True, scale=0.3, enable_gqa=True)",
        {{{{2, 6, 3, 2}}, {{2, 2, 4, 2}}, {{2, 2, 4, 3}}}},
        {bad_options({.scale = std::numeric_limits<double>::infinity()}, "finite scale")}},
