@@ -8,6 +8,7 @@
 #include "cuda/drivers.hpp"
 #include "cuda/fold.cuh"
 #include "cuda/grid.cuh"
+#include "kernel/precision.hpp"
 #include "kernel/tasks.hpp"
 
 namespace tapegrad::cuda {
@@ -26,10 +27,11 @@ __device__ T absorbing(T a, T b) {
 // enough of a large one.
 template <class T>
 struct Standardizer {
-  T rough_mean, rest_of_mean, factor;
+  T rescaling, rough_mean, rest_of_mean;
+  T gain, factor;  // one over the standard deviation, of the rescaled row and of the row itself
 
-  __device__ T centered(T x) const { return (x - rough_mean) - rest_of_mean; }
-  __device__ T operator()(T x) const { return centered(x) * factor; }
+  __device__ T centered(T x) const { return (x * rescaling - rough_mean) - rest_of_mean; }
+  __device__ T operator()(T x) const { return centered(x) * gain; }
 };
 
 // One row of a task, whose operands it finds in each of their layouts.
@@ -64,6 +66,17 @@ struct Row {
   __device__ void write_and_clear(std::int64_t count, const auto& value) const {
     write([&](std::int64_t at) { return at < count ? value(at) : T(0); });
   }
+  /// The same for a gradient by logits, which sums to 0. At a class that is nearly certain its formula cancels, so
+  /// there it is made minus the sum of the others. An infinity or a NaN stays as it is, and so does a zero, with its
+  /// sign.
+  __device__ void write_balanced(std::int64_t count, const auto& probability, const auto& value) const {
+    const auto is_certain = [&](std::int64_t at) { return probability(at) > T(kernel::nearly_certain); };
+    const T others = sum(count, [&](std::int64_t at) { return is_certain(at) ? T(0) : value(at); });
+    write_and_clear(count, [&](std::int64_t at) {
+      const T given = value(at);
+      return is_certain(at) && std::isfinite(given) && others != 0 ? -others : given;
+    });
+  }
   __device__ void write_loss(T loss) const {
     if (team.leads()) static_cast<T*>(task.output)[index] = loss;
   }
@@ -75,16 +88,31 @@ struct Logits {
   __device__ explicit Logits(const Row<T>& row) : Logits(row, row.length) {}
   __device__ Logits(const Row<T>& row, std::int64_t count) : x(row.input(0)), largest(row.largest(x, count)) {
     total = row.sum(count, [this](std::int64_t at) { return power(at); });
-    log_total = std::log(total);
   }
 
   __device__ T power(std::int64_t at) const { return std::exp(x[at] - largest); }
   __device__ T probability(std::int64_t at) const { return power(at) / total; }
-  // Added to a huge `largest` first, the logarithm would be rounded away.
-  __device__ T surprisal(std::int64_t at) const { return (largest - x[at]) + log_total; }
 
   const T* x;
-  T largest, total = 0, log_total = 0;
+  T largest, total = 0;
+};
+
+// Takes a place in the row to minus the logarithm of its probability.
+template <class T>
+struct Surprisal {
+  __device__ explicit Surprisal(const Row<T>& row) : x(row.input(0)), largest(row.largest(x, row.length)) {
+    // Added to the largest's own power of 1, small ones would be rounded away.
+    const T ties = row.sum([this](std::int64_t at) { return shifted(at) == 0 ? T(1) : T(0); }) - 1;
+    const T lesser = row.sum([this](std::int64_t at) { return shifted(at) == 0 ? T(0) : std::exp(shifted(at)); });
+    rest = std::log1p(ties + lesser);
+  }
+
+  __device__ T shifted(std::int64_t at) const { return x[at] - largest; }
+  // Added to a huge `largest` first, the rest would be rounded away.
+  __device__ T operator()(std::int64_t at) const { return (largest - x[at]) + rest; }
+
+  const T* x;
+  T largest, rest = 0;
 };
 
 template <class T>
@@ -99,13 +127,15 @@ __device__ void softmax_chain(const Row<T>& row) {
   const T* y = row.input(1);
   const std::int64_t visible = row.visible();
   const T mean = row.sum(visible, [&](std::int64_t at) { return absorbing(incoming[at], y[at]); });
-  row.write_and_clear(visible, [&](std::int64_t at) { return absorbing(incoming[at] - mean, y[at]); });
+  row.write_balanced(
+      visible, [&](std::int64_t at) { return y[at]; },
+      [&](std::int64_t at) { return absorbing(incoming[at] - mean, y[at]); });
 }
 
 template <class T>
 __device__ void log_softmax(const Row<T>& row) {
-  const Logits<T> logits(row);
-  row.write([&](std::int64_t at) { return T(0) - logits.surprisal(at); });
+  const Surprisal<T> surprisal(row);
+  row.write([&](std::int64_t at) { return T(0) - surprisal(at); });
 }
 
 template <class T>
@@ -113,7 +143,9 @@ __device__ void log_softmax_chain(const Row<T>& row) {
   const T* incoming = row.input(0);
   const T* y = row.input(1);
   const T total = row.sum([&](std::int64_t at) { return incoming[at]; });
-  row.write([&](std::int64_t at) { return incoming[at] - absorbing(total, std::exp(y[at])); });
+  row.write_balanced(
+      row.length, [&](std::int64_t at) { return std::exp(y[at]); },
+      [&](std::int64_t at) { return incoming[at] - absorbing(total, std::exp(y[at])); });
 }
 
 // Newton's method finds the threshold above which the excesses sum to 1. The members of a team get the same sums, so
@@ -145,9 +177,9 @@ __device__ void attention_weights(const Row<T>& row) {
 
 template <class T>
 __device__ void softmax_cross_entropy(const Row<T>& row) {
-  const Logits<T> logits(row);
+  const Surprisal<T> surprisal(row);
   const T* target = row.input(1);
-  row.write_loss(row.sum([&](std::int64_t at) { return absorbing(target[at], logits.surprisal(at)); }));
+  row.write_loss(row.sum([&](std::int64_t at) { return absorbing(target[at], surprisal(at)); }));
 }
 
 template <class T>
@@ -156,12 +188,14 @@ __device__ void softmax_cross_entropy_chain(const Row<T>& row) {
   const T* target = row.input(1);
   const T incoming = row.number(2);
   const T mass = row.sum([&](std::int64_t at) { return target[at]; });
-  row.write([&](std::int64_t at) { return absorbing(incoming, absorbing(mass, logits.probability(at)) - target[at]); });
+  row.write_balanced(
+      row.length, [&](std::int64_t at) { return logits.probability(at); },
+      [&](std::int64_t at) { return absorbing(incoming, absorbing(mass, logits.probability(at)) - target[at]); });
 }
 
 template <class T>
 __device__ void sparse_softmax_cross_entropy(const Row<T>& row) {
-  row.write_loss(Logits<T>(row).surprisal(row.label()));
+  row.write_loss(Surprisal<T>(row)(row.label()));
 }
 
 template <class T>
@@ -169,7 +203,9 @@ __device__ void sparse_softmax_cross_entropy_chain(const Row<T>& row) {
   const Logits<T> logits(row);
   const std::int64_t label = row.label();
   const T incoming = row.number(2);
-  row.write([&](std::int64_t at) { return absorbing(incoming, logits.probability(at) - (at == label ? T(1) : T(0))); });
+  row.write_balanced(
+      row.length, [&](std::int64_t at) { return logits.probability(at); },
+      [&](std::int64_t at) { return absorbing(incoming, logits.probability(at) - (at == label ? T(1) : T(0))); });
 }
 
 template <class T>
@@ -185,16 +221,28 @@ __device__ T sigmoid_cross_entropy_chain(T x, T target, T incoming) {
   return absorbing(incoming, x >= 0 ? (1 - target) - doubt : doubt - target);
 }
 
+// Gives `z` the row's mean, and returns the variance.
+template <bool Centered, class T>
+__device__ T measure(const Row<T>& row, Standardizer<T>& z) {
+  const T* x = row.input(0);
+  if constexpr (Centered) {
+    z.rough_mean = row.mean([&](std::int64_t at) { return x[at] * z.rescaling; });
+    z.rest_of_mean = row.mean([&](std::int64_t at) { return x[at] * z.rescaling - z.rough_mean; });
+  }
+  return row.mean([&](std::int64_t at) { return kernel::Square::of(z.centered(x[at])); });
+}
+
+// If the squares leave the range of `T`, the row is measured again after a change of scale. The members of a team get
+// the same sums, so they agree on that.
 template <bool Centered, class T>
 __device__ Standardizer<T> standardizer_of(const Row<T>& row) {
-  const T* x = row.input(0);
-  Standardizer<T> z{};
-  if constexpr (Centered) {
-    z.rough_mean = row.mean([&](std::int64_t at) { return x[at]; });
-    z.rest_of_mean = row.mean([&](std::int64_t at) { return x[at] - z.rough_mean; });
-  }
-  const T variance = row.mean([&](std::int64_t at) { return kernel::Square::of(z.centered(x[at])); });
-  z.factor = 1 / std::sqrt(variance + static_cast<T>(row.task.epsilon));
+  Standardizer<T> z{1, 0, 0, 0, 0};
+  const T total = measure<Centered>(row, z) + static_cast<T>(row.task.epsilon);
+  z.rescaling = kernel::rescue_for(total, z.rough_mean);
+  z.gain =
+      1 / (z.rescaling == 1 ? std::sqrt(total)
+                            : kernel::rescaled_deviation(measure<Centered>(row, z), row.task.epsilon, z.rescaling));
+  z.factor = z.gain * z.rescaling;
   return z;
 }
 

@@ -8,6 +8,7 @@
 #include <span>
 
 #include "core/block.hpp"
+#include "core/fail.hpp"
 #include "kernel/copy.hpp"
 #include "kernel/detour.hpp"
 
@@ -100,6 +101,9 @@ Tensor insertion_points(std::string_view op, const Tensor& sorted, const Tensor&
   const auto* row = detail::data_of<std::int64_t>(table);
   auto* key = detail::data_of<std::int64_t>(places);
   for (std::int64_t done = 0; done < values.size(); done += per_row, row += length) {
+    if (const auto* stray = std::is_sorted_until(row, row + length); stray != row + length) {
+      detail::fail<ValueError>(op, "a row of ", sorted, " is out of order at index ", stray - row, ". Sort it first.");
+    }
     for (const std::int64_t* end = key + per_row; key != end; ++key) {
       *key = (right ? std::upper_bound(row, row + length, *key) : std::lower_bound(row, row + length, *key)) - row;
     }

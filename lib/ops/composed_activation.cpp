@@ -72,7 +72,12 @@ Tensor sparse_sigmoid(Tensor x) {
 
 Tensor tanh_shrink(Tensor x) {
   check_floating("tanh_shrink", x);
-  return x - tanh(x);
+  // Near 0 the difference cancels. By Lambert's continued fraction, tanh(x) is x / (1 + fraction).
+  const Tensor near = clip(x, -0.5, 0.5);
+  const Tensor squared = square(near);
+  Tensor fraction = squared / 17;
+  for (int odd = 15; odd >= 3; odd -= 2) fraction = squared / (odd + std::move(fraction));
+  return where(abs(x) < 0.5, near * fraction / (1 + fraction), x - tanh(x));
 }
 
 Tensor threshold(const Tensor& x, double limit, double value) {

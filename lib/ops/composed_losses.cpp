@@ -3,9 +3,9 @@
 
 #include <tapegrad/ops/losses.hpp>
 #include <tapegrad/ops/math.hpp>
-#include <tapegrad/ops/norm.hpp>
 #include <tapegrad/ops/trigonometry.hpp>
 
+#include "ops/directions.hpp"
 #include "ops/loss_checks.hpp"
 #include "ops/op.hpp"
 
@@ -32,8 +32,6 @@ Tensor shortfall_of(std::string_view op, const Tensor& scores, const Tensor& tar
   return maximum(1 - where(target == 0, -1, target) * scores, 0);
 }
 
-Tensor direction_of(const Tensor& x) { return x / maximum(norm(x, {.axes = -1, .keepdims = true}), epsilon); }
-
 Tensor sum_of_each_example(const Tensor& x) {
   detail::AxisSet axes;
   for (int axis = 1; axis < x.rank(); ++axis) axes.insert(axis);
@@ -52,12 +50,13 @@ Tensor mean_absolute_error(const Tensor& prediction, const Tensor& target) {
 
 Tensor mean_absolute_percentage_error(const Tensor& prediction, const Tensor& target) {
   const Tensor error = error_of("mean_absolute_percentage_error", prediction, target);
-  return 100 * mean(abs(error) / maximum(abs(target), epsilon), -1);
+  return 100 * mean(abs(error) / where(target == 0, epsilon, abs(target)), -1);
 }
 
 Tensor mean_squared_logarithmic_error(const Tensor& prediction, const Tensor& target) {
   check_pair("mean_squared_logarithmic_error", prediction, target);
-  return mean_squared_error(log1p(maximum(prediction, epsilon)), log1p(maximum(target, epsilon)));
+  const auto logarithm = [](const Tensor& x) { return log1p(where(x < 0, epsilon, x)); };
+  return mean_squared_error(logarithm(prediction), logarithm(target));
 }
 
 Tensor huber(const Tensor& prediction, const Tensor& target, const HuberOptions& options) {
@@ -87,13 +86,13 @@ Tensor poisson(const Tensor& rate, const Tensor& count) {
 
 Tensor kl_divergence(const Tensor& probabilities, const Tensor& target) {
   check_pair("kl_divergence", probabilities, target);
-  const Tensor truth = clip(target, epsilon, 1);
-  return sum(truth * log(truth / clip(probabilities, epsilon, 1)), -1);
+  const Tensor impossible = target == 0;
+  return sum(target * log(where(impossible, 1, target) / where(impossible, 1, probabilities)), -1);
 }
 
 Tensor negative_cosine_similarity(const Tensor& prediction, const Tensor& target) {
   check_pair("negative_cosine_similarity", prediction, target);
-  return -sum(direction_of(prediction) * direction_of(target), -1);
+  return -sum(detail::directions(prediction, -1) * detail::directions(target, -1), -1);
 }
 
 Tensor hinge(const Tensor& scores, const Tensor& target) { return mean(shortfall_of("hinge", scores, target), -1); }
@@ -111,7 +110,9 @@ Tensor categorical_hinge(const Tensor& scores, const Tensor& target) {
 
 Tensor dice(const Tensor& probabilities, const Tensor& target) {
   check_pair("dice", probabilities, target, 2);
-  return 1 - 2 * sum_of_each_example(probabilities * target) / (sum_of_each_example(probabilities + target) + epsilon);
+  // Here and in tversky, subtracting the score from 1 would round a small loss away.
+  const Tensor misses = sum_of_each_example(probabilities * (1 - target) + (1 - probabilities) * target);
+  return (misses + epsilon) / (sum_of_each_example(probabilities + target) + epsilon);
 }
 
 Tensor tversky(const Tensor& probabilities, const Tensor& target, const TverskyOptions& options) {
@@ -122,7 +123,8 @@ Tensor tversky(const Tensor& probabilities, const Tensor& target, const TverskyO
   const Tensor hits = sum_of_each_example(probabilities * target);
   const Tensor false_positives = sum_of_each_example(probabilities * (1 - target));
   const Tensor false_negatives = sum_of_each_example((1 - probabilities) * target);
-  return 1 - hits / (hits + options.alpha * false_positives + options.beta * false_negatives + epsilon);
+  const Tensor misses = options.alpha * false_positives + options.beta * false_negatives + epsilon;
+  return misses / (hits + misses);
 }
 
 }  // namespace tapegrad

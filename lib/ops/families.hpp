@@ -13,6 +13,7 @@ OpList comparison_ops();
 OpList conversion_ops();
 OpList convolution_ops();
 OpList cumulative_ops();
+OpList deviations_ops();
 OpList fft_ops();
 OpList indexing_ops();
 OpList joining_ops();

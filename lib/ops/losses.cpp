@@ -8,6 +8,7 @@
 #include "kernel/rows.hpp"
 #include "ops/loss_checks.hpp"
 #include "ops/op.hpp"
+#include "ops/softmax_chain.hpp"
 
 namespace tapegrad {
 namespace {
@@ -46,7 +47,8 @@ struct SoftmaxCrossEntropy
 
   static Tensor partial(std::size_t input, const Tensor& logits, const Tensor& target) {
     if (input == 1) return -log_softmax(logits);
-    return absorbing_multiply(sum(target, -1, keepdims), softmax(logits)) - target;
+    const Tensor p = softmax(logits);
+    return detail::balanced(absorbing_multiply(sum(target, -1, keepdims), p) - target, p, -1);
   }
 };
 
@@ -55,7 +57,8 @@ struct SparseSoftmaxCrossEntropy : ClassLoss<SparseSoftmaxCrossEntropy, RowFunct
   static constexpr std::string_view name = "sparse_softmax_cross_entropy";
 
   static Tensor partial(std::size_t /*input*/, const Tensor& logits, const Tensor& labels) {
-    return softmax(logits) - one_hot(labels, logits.shape()[-1], logits.dtype());
+    const Tensor p = softmax(logits);
+    return detail::balanced(p - one_hot(labels, logits.shape()[-1], logits.dtype()), p, -1);
   }
 };
 

@@ -11,6 +11,7 @@ sources += files(
   'convolution.cpp',
   'cumulative.cpp',
   'decomposition.cpp',
+  'deviations.cpp',
   'dropout.cpp',
   'einsum.cpp',
   'einsum_equation.cpp',

@@ -7,6 +7,8 @@
 #include <tapegrad/ops/slice.hpp>
 
 #include "kernel/copy.hpp"
+#include "kernel/precision.hpp"
+#include "ops/directions.hpp"
 #include "ops/reduced_axes.hpp"
 
 namespace tapegrad {
@@ -14,15 +16,14 @@ namespace {
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
-// A sum of squares below `floor` may have lost terms to underflow. Multiplying by `rescue` brings the elements of such
-// a sum into range, and dividing does so for one that overflowed. It is a power of two, which rounds nothing.
 struct Range {
   double least_normal, floor, rescue;
 };
 
-constexpr Range range_of(DType dtype) {
-  return dtype == float32 ? Range{0x1p-126, 0x1p-80, 0x1p100} : Range{0x1p-1022, 0x1p-900, 0x1p600};
-}
+template <class T>
+constexpr Range range_in{std::numeric_limits<T>::min(), kernel::Squares<T>::floor, kernel::Squares<T>::rescue};
+
+constexpr Range range_of(DType dtype) { return dtype == float32 ? range_in<float> : range_in<double>; }
 
 Tensor as_dtype(const Tensor& x, DType dtype) { return x.dtype() == dtype ? x : cast(x, dtype); }
 
@@ -153,6 +154,10 @@ Tensor norm(const Tensor& x, const NormOptions& options) {
   if (order == 1) return sum(abs(x), axes, keep);
   if (std::isinf(order) && x.size() > 0) return order > 0 ? max(abs(x), axes, keep) : min(abs(x), axes, keep);
   return run_op(Norm{{{}, over}, order}, x);
+}
+
+Tensor detail::directions(const Tensor& x, const Axes& axes) {
+  return unit_vectors(x, norm(x, {.axes = axes, .keepdims = true}), axes, 2);
 }
 
 Tensor clip_by_norm(const Tensor& x, double max_norm, const ClipByNormOptions& options) {

@@ -4,6 +4,7 @@
 #include <tapegrad/ops/normalization.hpp>
 
 #include "kernel/rows.hpp"
+#include "ops/deviations.hpp"
 #include "ops/op.hpp"
 
 namespace tapegrad {
@@ -14,17 +15,16 @@ using detail::fail;
 using detail::with_shape;
 using kernel::RowFunction;
 
-struct Centering {
-  Tensor deviations, mean;
-};
+// The statistics that normalize a tensor over some axes, in the unit of its deviations.
+struct Moments {
+  Moments(const Tensor& x, const Axes& axes, double epsilon, bool centered)
+      : deviations(detail::deviations_of(x, axes, {.centered = centered, .least_unit = std::sqrt(epsilon)})),
+        variance(mean(square(deviations.scaled), axes, keepdims)),
+        factor(rsqrt(variance + square(std::sqrt(epsilon) / deviations.unit))) {}
 
-// The mean is taken off in two parts, because one number cannot hold enough of a large one.
-Centering center(const Tensor& x, const Axes& axes) {
-  const Tensor rough = mean(stop_gradient(x), axes, keepdims);
-  const Tensor shifted = x - rough;
-  const Tensor rest = mean(shifted, axes, keepdims);
-  return {shifted - rest, rough + rest};
-}
+  detail::Deviations deviations;
+  Tensor variance, factor;
+};
 
 // Over the last axis, with a scale and, if it is centered, an offset of that length.
 template <bool Centered>
@@ -51,9 +51,8 @@ struct RowNorm : General<RowNorm<Centered>, Keeps::first | Keeps::second> {
   };
 
   Standardized standardize(const Tensor& x) const {
-    const Tensor deviations = Centered ? center(x, -1).deviations : x;
-    const Tensor factor = rsqrt(mean(square(deviations), -1, keepdims) + epsilon);
-    return {deviations * factor, factor};
+    const auto [deviations, variance, factor] = Moments(x, -1, epsilon, Centered);
+    return {deviations.scaled * factor, factor / deviations.unit};
   }
 
   void gradients(const OpCall& call, std::span<Tensor> cotangents, std::span<Tensor> results) const {
@@ -194,8 +193,10 @@ Tensor group_norm(const Tensor& x, const Operand& scale, const Operand& offset, 
 Tensor batch_norm(const Tensor& x, const Operand& scale, const Operand& offset, const Operand& mean,
                   const Operand& variance, const BatchNormOptions& options) {
   const Features channels("batch_norm", x, options.axis, options.epsilon);
+  const Tensor spread = sqrt(channels.aligned("variance", variance) + options.epsilon);
+  // A variance that has overflowed would quietly take every element to the offset.
   const Tensor factor =
-      channels.aligned("scale", scale) / sqrt(channels.aligned("variance", variance) + options.epsilon);
+      channels.aligned("scale", scale) / spread * where(isinf(spread), std::nan(""), ones_like(spread));
   // Folding the mean into the offset would save a step, but lose the digits of data far from 0.
   return (x - channels.aligned("mean", mean)) * factor + channels.aligned("offset", offset);
 }
@@ -205,10 +206,9 @@ BatchNormTrainingResult batch_norm_training(const Tensor& x, const Operand& scal
   const Features channels("batch_norm_training", x, options.axis, options.epsilon);
   const Tensor scales = channels.aligned("scale", scale);
   const Tensor offsets = channels.aligned("offset", offset);
-  const auto [deviations, means] = center(x, channels.other_axes());
-  const Tensor variances = mean(square(deviations), channels.other_axes(), keepdims);
-  return {deviations * (scales / sqrt(variances + options.epsilon)) + offsets, reshape(means, channels.lengths()),
-          reshape(variances, channels.lengths())};
+  const auto [deviations, variance, factor] = Moments(x, channels.other_axes(), options.epsilon, /*centered=*/true);
+  return {deviations.scaled * (scales * factor) + offsets, reshape(deviations.mean(), channels.lengths()),
+          reshape(variance * deviations.unit * deviations.unit, channels.lengths())};
 }
 
 detail::OpList detail::normalization_ops() { return list_ops<LayerNorm, RmsNorm>(); }

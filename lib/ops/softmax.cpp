@@ -1,6 +1,7 @@
 #include <tapegrad/ops/math.hpp>
 #include <tapegrad/ops/softmax.hpp>
 
+#include "kernel/precision.hpp"
 #include "kernel/rows.hpp"
 #include "ops/op.hpp"
 #include "ops/softmax_chain.hpp"
@@ -30,10 +31,14 @@ struct LogSoftmax : General<LogSoftmax, Keeps::output> {
 
   Tensor gradient(const OpCall& call, const Tensor& dy) const {
     if (!is_recording()) return kernel::map_along(name, RowFunction::log_softmax_chain, axis, dy, call.output());
-    return dy - absorbing_multiply(sum(dy, axis, keepdims), exp(call.output()));
+    const Tensor p = exp(call.output());
+    return detail::balanced(dy - absorbing_multiply(sum(dy, axis, keepdims), p), p, axis);
   }
   Tensor tangent(const OpCall& call, std::span<Tensor> tangents) const {
-    return tangents[0] - sum(absorbing_multiply(tangents[0], exp(call.output())), axis, keepdims);
+    const Tensor p = exp(call.output());
+    // Moving all logits alike changes nothing, and holding a nearly certain one still leaves nothing to cancel.
+    const Tensor moves = tangents[0] - sum(where(p > kernel::nearly_certain, tangents[0], 0), axis, keepdims);
+    return moves - sum(absorbing_multiply(moves, p), axis, keepdims);
   }
 };
 
@@ -62,7 +67,14 @@ Tensor run_along(const Tensor& x, Axis axis) {
 
 Tensor detail::softmax_chain(std::string_view op, const Tensor& incoming, const Tensor& y, int axis) {
   if (!is_recording()) return kernel::map_along(op, RowFunction::softmax_chain, axis, incoming, y);
-  return absorbing_multiply(incoming - sum(absorbing_multiply(incoming, y), axis, keepdims), y);
+  return balanced(absorbing_multiply(incoming - sum(absorbing_multiply(incoming, y), axis, keepdims), y), y, axis);
+}
+
+Tensor detail::balanced(const Tensor& gradient, const Tensor& probabilities, int axis) {
+  // An infinity or a NaN stays as it is, and so does a zero, with its sign.
+  const Tensor cancels = probabilities > kernel::nearly_certain && isfinite(gradient);
+  const Tensor others = sum(where(cancels, 0, gradient), axis, keepdims);
+  return where(cancels && others != 0, -others, gradient);
 }
 
 Tensor detail::SoftmaxFunction::operator()(const Tensor& x, Axis axis) const { return run_along<Softmax>(x, axis); }

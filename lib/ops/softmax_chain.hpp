@@ -9,4 +9,8 @@ namespace tapegrad::detail {
 /// `incoming` times the Jacobian of a softmax along `axis` that gave `y`. That is symmetric, so it serves both modes.
 Tensor softmax_chain(std::string_view op, const Tensor& incoming, const Tensor& y, int axis);
 
+/// A gradient by logits, which sums to 0 along `axis`. At a class of a high probability its formula cancels, so there
+/// it is made minus the sum of the others.
+Tensor balanced(const Tensor& gradient, const Tensor& probabilities, int axis);
+
 }  // namespace tapegrad::detail

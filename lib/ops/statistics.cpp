@@ -6,6 +6,7 @@
 #include <tapegrad/ops/statistics.hpp>
 
 #include "kernel/copy.hpp"
+#include "ops/deviations.hpp"
 #include "ops/reduced_axes.hpp"
 
 namespace tapegrad {
@@ -22,7 +23,11 @@ struct LogSumExp : detail::Reducing<LogSumExp, Keeps::first> {
     const Axes axes = over.axes.list();
     const Tensor peak = max(x, axes, keepdims);
     const Tensor shift = where(isfinite(peak), peak, 0);
-    return detail::with_shape(log(sum(exp(x - shift), axes, keepdims)) + shift, shape);
+    // Added to the peak's own term of 1, small ones would be rounded away.
+    const Tensor at_peak = x == shift;
+    const Tensor ties = cast(count_nonzero(at_peak, axes, keepdims) - 1, x.dtype());
+    const Tensor others = sum(where(at_peak, 0, exp(x - shift)), axes, keepdims) + ties;
+    return detail::with_shape(log1p(others) + shift, shape);
   }
 
   // The softmax. It is not exp(x - y), which loses as many digits as y has before the point.
@@ -37,43 +42,37 @@ struct LogSumExp : detail::Reducing<LogSumExp, Keeps::first> {
   }
 };
 
-// `x` less its mean. A rounded mean would leave equal values a little off zero, and lose a small spread about a large
-// value, so it is taken of what is left after a close constant, which for equal values is that value.
-Tensor deviations(const Tensor& x, detail::AxisSet over) {
-  if (x.size() == 0) return x;
-  const Axes axes = over.list();
-  const Tensor values = stop_gradient(x);
-  const Tensor first = detail::make_view(values, detail::reduced(x.shape(), over, true), detail::strides_of(values));
-  Tensor rest = x - (first + mean(values - first, axes, keepdims));
-  const Tensor offset = mean(rest, axes, keepdims);
-  return std::move(rest) - offset;
-}
-
 struct Spread {
-  Tensor deviations;
+  Tensor deviations, unit;  // the unit has the shape of the result
   double divisor;
 };
 
-Spread checked_spread(std::string_view op, const Tensor& x, const Axes& axes, VarianceOptions options) {
+Spread checked_spread(std::string_view op, const Tensor& x, const Axes& axes, KeepDims keep, VarianceOptions options) {
   detail::check_floating(op, x);
   const detail::AxisSet over = detail::checked_axes(op, x, axes);
   if (!(options.correction >= 0)) {
     detail::fail<ValueError>(op, "the correction must be 0 or more, not ", options.correction, ".");
   }
   const double divisor = static_cast<double>(detail::reduced_count(x.shape(), over)) - options.correction;
-  return {deviations(x, over), divisor > 0 ? divisor : std::numeric_limits<double>::quiet_NaN()};
+  // The unit only has to keep a sum from overflowing before it is divided. The square of a more extreme one would take
+  // derivatives out of range.
+  const detail::Deviations deviations =
+      detail::deviations_of(x, over.list(), {.least_unit = 1, .greatest_unit = 0x1p32});
+  return {deviations.scaled, reshape(deviations.unit, detail::reduced(x.shape(), over, static_cast<bool>(keep))),
+          divisor > 0 ? divisor : std::numeric_limits<double>::quiet_NaN()};
 }
 
 }  // namespace
 
 Tensor var(const Tensor& x, const Axes& axes, KeepDims keep, VarianceOptions options) {
-  Spread spread = checked_spread("var", x, axes, options);
-  return sum(square(std::move(spread.deviations)), axes, keep) / spread.divisor;
+  Spread spread = checked_spread("var", x, axes, keep, options);
+  return sum(square(std::move(spread.deviations)), axes, keep) / spread.divisor * square(spread.unit);
 }
 
 Tensor stddev(const Tensor& x, const Axes& axes, KeepDims keep, VarianceOptions options) {
-  const Spread spread = checked_spread("stddev", x, axes, options);
-  return norm(spread.deviations, {.axes = axes, .keepdims = static_cast<bool>(keep)}) / std::sqrt(spread.divisor);
+  const Spread spread = checked_spread("stddev", x, axes, keep, options);
+  return norm(spread.deviations, {.axes = axes, .keepdims = static_cast<bool>(keep)}) / std::sqrt(spread.divisor) *
+         spread.unit;
 }
 
 Tensor logsumexp(const Tensor& x, const Axes& axes, KeepDims keep) {

@@ -20,6 +20,7 @@ gpu_tests = {
   'map': false,
   'models': true,
   'pooling': false,
+  'precision': false,
   'random': false,
   'reduce': false,
   'rows': false,

@@ -55,7 +55,7 @@ foreach isa : instruction_sets.keys()
 endforeach
 
 # What the table is too small or too smooth for: awkward points, special values and large inputs.
-foreach area : ['array', 'elementwise', 'image', 'linalg', 'neural', 'statistics']
+foreach area : ['array', 'elementwise', 'image', 'linalg', 'long_sums', 'masking', 'neural', 'scales', 'statistics']
   kernel_tests += {area: files(area + '.cpp')}
 endforeach
 tests += {'calls': files('calls.cpp')}

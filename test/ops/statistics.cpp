@@ -306,5 +306,10 @@ TEST_CASE("top_k of a long row with many ties is the start of a stable sort") {
     check_values(top_k(x, k).indices, std::vector<double>(order.begin(), order.begin() + k));
 }
 
+TEST_CASE("searchsorted refuses a row that is not sorted") {
+  check_error<ValueError>([] { return searchsorted(tensor({{1, 2, 3}, {1, 3, 2}}), tensor({{2}, {2}})); },
+                          {"searchsorted: ", "index 2"});
+}
+
 }  // namespace
 }  // namespace tapegrad::testing

@@ -59,10 +59,10 @@ TAPEGRAD_API Tensor mean_squared_error(const Tensor& prediction, const Tensor& t
 /// `mean(abs(prediction - target), -1)`.
 TAPEGRAD_API Tensor mean_absolute_error(const Tensor& prediction, const Tensor& target);
 
-/// `100 * mean(abs(prediction - target) / maximum(abs(target), 1e-7), -1)`.
+/// `100 * mean(abs(prediction - target) / abs(target), -1)`, where a divisor of 0 counts as 1e-7.
 TAPEGRAD_API Tensor mean_absolute_percentage_error(const Tensor& prediction, const Tensor& target);
 
-/// The mean squared error between the `log1p` of each, once both are raised to at least 1e-7.
+/// The mean squared error between the `log1p` of each, where a negative number counts as 1e-7.
 TAPEGRAD_API Tensor mean_squared_logarithmic_error(const Tensor& prediction, const Tensor& target);
 
 struct HuberOptions {
@@ -79,7 +79,7 @@ TAPEGRAD_API Tensor log_cosh(const Tensor& prediction, const Tensor& target);
 /// `mean(rate - count * log(rate + 1e-7), -1)`.
 TAPEGRAD_API Tensor poisson(const Tensor& rate, const Tensor& count);
 
-/// `sum(target * log(target / probabilities), -1)`, once both are clipped to [1e-7, 1].
+/// `sum(target * log(target / probabilities), -1)`, to which a target of 0 adds nothing.
 TAPEGRAD_API Tensor kl_divergence(const Tensor& probabilities, const Tensor& target);
 
 /// Minus the cosine of the angle between the two vectors: -1 if they point the same way, and 0 if either is zero.

@@ -5,6 +5,7 @@
 #include "cpu/simd/install.hpp"
 #include "cpu/simd/vector_math.hpp"
 #include "kernel/functors/arithmetic.hpp"
+#include "kernel/precision.hpp"
 
 namespace tapegrad::cpu::TAPEGRAD_ISA {
 namespace {
@@ -15,6 +16,8 @@ using kernel::RowsTask;
 
 template <class T>
 constexpr T infinity = std::numeric_limits<T>::infinity();
+template <class T>
+constexpr T nearly_certain = kernel::nearly_certain;
 
 // One row of a task, whose operands it finds in each of their layouts.
 template <class T>
@@ -85,11 +88,41 @@ Vector<T> write_powers(T* y, const T* x, std::int64_t length, Vector<T> largest)
 // Takes a logit of the row to minus the logarithm of its probability.
 template <class T>
 auto surprisal_in(Row<T> row) {
+  using V = Vector<T>;
   const T* x = row.input(0);
   const Vector<T> largest = largest_of(x, row.length);
-  const Vector<T> rest = log(row.sum([&](std::int64_t at, auto n) { return exp(load(x + at, n, largest) - largest); }));
+  const auto shifted = [&](std::int64_t at, auto n) { return load(x + at, n, largest) - largest; };
+  // Added to the largest's own power of 1, small ones would be rounded away.
+  const V ties = row.sum([&](std::int64_t at, auto n) { return select(shifted(at, n) == 0, V(1), V(0)); }) - 1;
+  const V lesser =
+      row.sum([&](std::int64_t at, auto n) { return select(shifted(at, n) == 0, V(0), exp(shifted(at, n))); });
+  const V rest = log1p(ties + lesser);
   // Added to a huge `largest` first, the rest would be rounded away.
   return [=](Vector<T> logit) { return (largest - logit) + rest; };
+}
+
+// The place of the first element above `bound`, or -1.
+template <class T>
+std::int64_t find_above(const T* x, std::int64_t length, T bound) {
+  constexpr std::int64_t size = Vector<T>::size;
+  for (std::int64_t at = 0; at < length; at += size) {
+    if (!any((at + size <= length ? Vector<T>::load(x + at) : Vector<T>::load(x + at, length - at, bound)) > bound))
+      continue;
+    while (!(x[at] > bound)) ++at;
+    return at;
+  }
+  return -1;
+}
+
+// A gradient by logits sums to 0. At a class that is nearly `certain`, if there is one, its formula cancels, so there
+// it is made minus the sum of the others. An infinity or a NaN stays as it is, and so does a zero, with its sign.
+template <class T>
+void balance(Row<T> row, std::int64_t certain) {
+  if (certain < 0) return;
+  T* const gradient = row.output();
+  const T given = std::exchange(gradient[certain], T(0));
+  const T others = row.sum(elements_of(gradient)).first();
+  gradient[certain] = std::abs(given) < infinity<T> && others != 0 ? -others : given;
 }
 
 template <class T>
@@ -107,6 +140,7 @@ void softmax_chain(Row<T> row) {
   const Vector<T> mean =
       fold<Add>(visible, T(0), [&](std::int64_t at, auto n) { return absorbing(incoming(at, n), y(at, n)); });
   write_and_clear(row, visible, [&](std::int64_t at, auto n) { return absorbing(incoming(at, n) - mean, y(at, n)); });
+  balance(row, find_above(row.input(1), visible, nearly_certain<T>));
 }
 
 template <class T>
@@ -123,6 +157,7 @@ void log_softmax_chain(Row<T> row) {
   const Vector<T> total = row.sum(incoming);
   write(row.output(), row.length,
         [&](std::int64_t at, auto n) { return incoming(at, n) - absorbing(total, exp(y(at, n))); });
+  balance(row, find_above(row.input(1), row.length, std::log(nearly_certain<T>)));
 }
 
 // Newton's method finds the threshold above which the excesses sum to 1. That sum is convex and piecewise linear, so
@@ -181,9 +216,11 @@ void softmax_cross_entropy_chain(Row<T> row) {
   const Vector<T> mass = row.sum(target);
   T* y = row.output();
   const Vector<T> total = write_powers(y, row.input(0), row.length, largest_of(row.input(0), row.length));
+  const std::int64_t certain = find_above(y, row.length, nearly_certain<T> * total.first());
   write(y, row.length, [&](std::int64_t at, auto n) {
     return absorbing(incoming, absorbing(mass, load(y + at, n) / total) - target(at, n));
   });
+  balance(row, certain);
 }
 
 template <class T>
@@ -196,9 +233,11 @@ void sparse_softmax_cross_entropy_chain(Row<T> row) {
   const Vector<T> incoming = row.number(2);
   T* y = row.output();
   const Vector<T> total = write_powers(y, row.input(0), row.length, largest_of(row.input(0), row.length));
+  const bool is_certain = y[row.label()] > nearly_certain<T> * total.first();
   const Vector<T> at_label = absorbing(incoming, Vector<T>(y[row.label()]) / total - 1);
   write(y, row.length, [&](std::int64_t at, auto n) { return absorbing(incoming, load(y + at, n) / total); });
   y[row.label()] = at_label.first();
+  if (is_certain) balance(row, row.label());
 }
 
 template <class T>
@@ -215,24 +254,37 @@ Vector<T> sigmoid_cross_entropy_chain(Vector<T> x, Vector<T> target, Vector<T> i
 }
 
 // A row as a norm sees it. The mean is taken off in two parts, because one number cannot hold enough of a large one.
+// If the squares leave the range of `T`, the row is measured again after a change of scale.
 template <class T, bool Centered>
 struct Standardized {
   explicit Standardized(Row<T> row) : x(row.input(0)) {
-    if constexpr (Centered) {
-      rough_mean = row.mean(elements_of(x));
-      rest_of_mean = row.mean([this](std::int64_t at, auto n) { return load(x + at, n) - rough_mean; });
-    }
-    const Vector<T> variance = row.mean([&](std::int64_t at, auto n) { return kernel::Square::of(centered(at, n)); });
-    factor = 1 / sqrt(variance + row.task.epsilon);
+    const Vector<T> total = measure(row) + row.task.epsilon;
+    const T rescue = kernel::rescue_for(total.first(), rough_mean.first());
+    factor = gain = 1 / sqrt(total);
+    if (rescue == 1) return;
+    rescaling = rescue;
+    gain = 1 / kernel::rescaled_deviation(measure(row).first(), row.task.epsilon, rescue);
+    factor = gain * rescaling;
   }
 
-  Vector<T> centered(std::int64_t at, auto n) const {
-    return Centered ? (load(x + at, n) - rough_mean) - rest_of_mean : load(x + at, n);
+  // Finds the mean, and gives the variance.
+  Vector<T> measure(Row<T> row) {
+    if constexpr (Centered) {
+      rough_mean = row.mean([this](std::int64_t at, auto n) { return load(x + at, n) * rescaling; });
+      rest_of_mean = row.mean([this](std::int64_t at, auto n) { return shifted(at, n); });
+    }
+    return row.mean([this](std::int64_t at, auto n) { return kernel::Square::of(centered(at, n)); });
   }
-  Vector<T> operator()(std::int64_t at, auto n) const { return centered(at, n) * factor; }
+
+  Vector<T> shifted(std::int64_t at, auto n) const { return multiply_add(load(x + at, n), rescaling, -rough_mean); }
+  Vector<T> centered(std::int64_t at, auto n) const {
+    return Centered ? shifted(at, n) - rest_of_mean : load(x + at, n) * rescaling;
+  }
+  Vector<T> operator()(std::int64_t at, auto n) const { return centered(at, n) * gain; }
 
   const T* x;
-  Vector<T> rough_mean = 0, rest_of_mean = 0, factor = 0;
+  Vector<T> rescaling = 1, rough_mean = 0, rest_of_mean = 0;
+  Vector<T> gain = 0, factor = 0;  // one over the standard deviation, of the rescaled row and of the row itself
 };
 
 template <class T, bool Centered>
