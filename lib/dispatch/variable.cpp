@@ -58,7 +58,7 @@ void change_by(std::string_view op, const kernel::Function& function, const Vari
 detail::VariableState::VariableState(const Tensor& initial_value, VariableOptions given)
     : key(key_like(initial_value)),
       options{given.trainable && is_floating(key.dtype()), std::move(given.name)},
-      value(kernel::contiguous("Variable", initial_value)) {}
+      value(kernel::owned("Variable", initial_value)) {}
 
 std::string detail::describe(const Variable& variable) {
   const Tensor& key = state_of(variable).key;
@@ -95,7 +95,7 @@ void Variable::assign(const Operand& value) const {
   // Writing out the result of `put` would make a loop over single elements quadratic.
   Tensor next = value.is_number() ? kernel::filled("assign", shape(), value.number(), dtype(), device())
                 : kernel::is_unwritten_paged(given) ? given
-                                                    : kernel::contiguous("assign", given);
+                                                    : kernel::owned("assign", given);
   const std::scoped_lock lock(state_->mutex);
   std::swap(state_->value, next);
 }

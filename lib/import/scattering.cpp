@@ -15,7 +15,7 @@ Tensor reduced(decltype(segment_max)& reduce, const Tensor& table, const Tensor&
   const std::int64_t count = positions.size();
   const Tensor ids = concatenate({arange(count, int64), last_of_each_row(positions, table.shape()[0])});
   const Tensor rows = reduce(concatenate({take(table, positions, 0), updates}), ids, count);
-  return put(table, positions, cast(rows, table.dtype()), 0);
+  return put(table, positions, unchecked_cast(rows, table.dtype()), 0);
 }
 
 }  // namespace

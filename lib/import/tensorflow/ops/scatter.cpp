@@ -101,7 +101,7 @@ Tensor subtracted(const Tensor& table, const Tensor& positions, const Tensor& up
 
 Tensor divided(const Tensor& table, const Tensor& positions, const Tensor& updates) {
   const Tensor groups = last_of_each_row(positions, table.shape()[0]);
-  const Tensor divisor = cast(segment_prod(updates, groups, positions.size()), table.dtype());
+  const Tensor divisor = unchecked_cast(segment_prod(updates, groups, positions.size()), table.dtype());
   const Tensor rows = take(table, positions, 0);
   if (is_floating(table.dtype())) return replaced(table, positions, rows / divisor);
   return replaced(table, positions, floor_divide(abs(rows), abs(divisor)) * sign(rows) * sign(divisor));
