@@ -13,6 +13,7 @@
 #include <tapegrad/core/runtime.hpp>
 #include <tapegrad/dispatch/op_registry.hpp>
 #include <tapegrad/dispatch/substitute.hpp>
+#include <tapegrad/dispatch/thread_context.hpp>
 #include <tapegrad/import/model.hpp>
 #include <tapegrad/io/csv.hpp>
 #include <tapegrad/io/idx.hpp>

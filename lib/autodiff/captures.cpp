@@ -6,6 +6,7 @@
 
 #include "core/finally.hpp"
 #include "dispatch/interceptor.hpp"
+#include "dispatch/observer.hpp"
 #include "dispatch/recorder.hpp"
 #include "dispatch/variable_state.hpp"
 #include "ops/op.hpp"
@@ -17,24 +18,20 @@ namespace {
 class CaptureFinder final : public Recorder {
  public:
   CaptureFinder(Recorders outer, Captures& captures)
-      : Recorder(/*runs_ops=*/false), outer_(std::move(outer)), captures_(captures) {}
+      : Recorder(Role::follower), outer_(std::move(outer)), captures_(captures) {}
 
   void record(const Application& application) override {
     for (const Tensor* input : application.inputs) consider(*input);
     for (const Tensor& output : application.outputs) exempt(output);
   }
 
-  bool tracks(const Tensor& tensor) const override {
-    return std::ranges::any_of(outer_, [&](const auto& recorder) { return recorder->tracks(tensor); });
-  }
+  bool tracks(const Tensor& tensor) const override { return any_tracks(outer_, tensor); }
 
   // The outer recorders may be paused, and would then miss their cue to watch the variable.
   void notice(const Variable& variable) override {
     for (const auto& recorder : outer_) recorder->notice(variable);
     consider(variable, state_of(variable).key);
   }
-
-  bool follows_one_function() const override { return true; }
 
   void consider(const Variable& variable, const Tensor& origin) {
     if (!(variable.trainable() || tracks(origin)) || !exempt(state_of(variable).key)) return;
@@ -62,7 +59,7 @@ class SubstituteFinder final : public Interceptor {
 
   Reading read(const Variable& variable) override {
     Reading reading = Interceptor::read(variable);
-    if (reading.substituted) finder_.consider(variable, reading.value);
+    if (reading.substituted && finder_.on_own_thread()) finder_.consider(variable, reading.value);
     return reading;
   }
 
@@ -83,7 +80,7 @@ Captures run_capturing(std::string_view op, const std::function<Tensors(const Te
                        const Tensors& arguments, CaptureOptions options) {
   Captures captures;
   const auto finder = std::make_shared<CaptureFinder>(listening_recorders(), captures);
-  std::optional<NoRecording> paused;
+  std::optional<PauseAll> paused;
   const bool anyone_listens = is_recording();
   if (!options.recorded) paused.emplace();
   const Tensors fresh = fresh_identities(op, arguments);
@@ -93,12 +90,22 @@ Captures run_capturing(std::string_view op, const std::function<Tensors(const Te
   const Finally stop([&] { finder->stop(); });
   std::optional<SubstituteFinder> substitutes;
   if (anyone_listens && options.substituted_variables) substitutes.emplace(*finder);
+  captures.made.first = fresh_id();
   captures.outputs = function(fresh);
-  for (const Tensor& output : captures.outputs) {
+  captures.made.last = fresh_id();
+  std::unordered_set<std::uint64_t> returned;
+  for (Tensor& output : captures.outputs) {
     if (!output.defined()) fail<ValueError>(op, "the function returned an undefined tensor.");
-    finder->consider(output);
+    if (!captures.made.contains(output) || !returned.insert(id_of(output)).second) output = identity(output);
   }
   return captures;
+}
+
+void record_call(const OpDefinition& op, const void* attributes, const Tensors& inputs, const Tensors& outputs) {
+  pool::Vector<const Tensor*> pointers;
+  for (const Tensor& input : inputs) pointers.push_back(&input);
+  if (is_observed()) ObservedStep({op.name, OpPhase::value, pointers, nullptr}).finish(outputs);
+  record({op, attributes, pointers, outputs});
 }
 
 Tensors fresh_identities(std::string_view op, const Tensors& tensors) {

@@ -4,12 +4,16 @@
 #include <vector>
 
 #include <tapegrad/autodiff/arguments.hpp>
+#include <tapegrad/dispatch/op.hpp>
+
+#include "core/block.hpp"
 
 namespace tapegrad::detail {
 
 /// What a function used besides its arguments, of the things that the listening recorders could differentiate by.
 struct Captures {
-  Tensors outputs;
+  Tensors outputs;  // each with an identity that began within the call
+  IdSpan made;
   std::vector<Variable> variables;
   Tensors origins;  // where each variable's derivative goes: its key, or the tensor that is substituted for it
   Tensors tensors;
@@ -28,6 +32,10 @@ struct CaptureOptions {
 /// Calls `function` on fresh identities of `arguments`, and finds what it captures. Errors name `op`.
 Captures run_capturing(std::string_view op, const std::function<Tensors(const Tensors&)>& function,
                        const Tensors& arguments, CaptureOptions options = {});
+
+/// Records a whole call as one op. Its outputs keep their identities, so that a rule which has captured one is
+/// differentiated through that op, however the function computed it.
+void record_call(const OpDefinition& op, const void* attributes, const Tensors& inputs, const Tensors& outputs);
 
 /// Each tensor under a fresh identity. Errors name `op`.
 Tensors fresh_identities(std::string_view op, const Tensors& tensors);

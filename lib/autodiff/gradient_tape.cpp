@@ -23,10 +23,12 @@ Source::Source(const Variable& variable) : tensor_(detail::state_of(variable).ke
 
 PausedRecording::PausedRecording(std::shared_ptr<detail::Recorder> recorder) : recorder_(std::move(recorder)) {
   recorder_->check_thread("stop_recording");
-  recorder_->pause();
+  for (detail::Recorder* each = recorder_.get(); each; each = each->deputy) each->pause();
 }
 
-PausedRecording::~PausedRecording() { recorder_->resume(); }
+PausedRecording::~PausedRecording() {
+  for (detail::Recorder* each = recorder_.get(); each; each = each->deputy) each->resume();
+}
 
 GradientTape::GradientTape() : GradientTape(GradientTapeOptions{}) {}
 

@@ -2,6 +2,7 @@
 
 #include <tapegrad/ops/joining.hpp>
 
+#include "autodiff/independent_rows.hpp"
 #include "kernel/copy.hpp"
 #include "ops/op.hpp"
 
@@ -44,6 +45,7 @@ std::vector<Tensor> tape_jacobian(std::string_view op, Tape& tape, const Tensor&
     if (batched) check_batched(op, target, detail::key_of(source));
     shapes.push_back(jacobian_shape(op, target, detail::key_of(source), batched ? 1 : 0));
   }
+  if (batched) check_independent_rows(op, tape, target, sources);
 
   // An empty target still gets one pass, which checks the question and spends the tape.
   const Shape example(target.shape().begin() + (batched ? 1 : 0), target.shape().end());

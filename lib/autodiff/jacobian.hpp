@@ -10,7 +10,7 @@
 namespace tapegrad::detail {
 
 /// The Jacobian of `target` by each source, by reverse mode. If `batched`, the first axis of both is a batch whose
-/// members do not mix, and appears once in the result.
+/// members must not mix, and appears once in the result.
 std::vector<Tensor> tape_jacobian(std::string_view op, Tape& tape, const Tensor& target,
                                   std::span<const Source> sources, Unconnected unconnected, bool batched = false);
 

@@ -1,5 +1,7 @@
 #include "autodiff/journal.hpp"
 
+#include <algorithm>
+#include <deque>
 #include <utility>
 
 #include "core/fail.hpp"
@@ -44,7 +46,7 @@ class Journal::Writer final : public Run {
 
   Reading read(const Variable& variable) override {
     if (aside()) return Interceptor::read(variable);
-    return journal_.reads_.emplace_back(Interceptor::read(variable));
+    return journal_.reads_.emplace_back(Read{id_of(state_of(variable).key), Interceptor::read(variable)}).reading;
   }
 
   StreamPosition draw(const std::function<StreamPosition()>& advance) override {
@@ -58,15 +60,21 @@ class Journal::Writer final : public Run {
 
 class Journal::Reader final : public Run {
  public:
-  Reader(const Journal& journal, std::string_view op) : journal_(journal), op_(op) {}
+  Reader(const Journal& journal, std::string_view op)
+      : journal_(journal), op_(op), unread_(journal.reads_.begin(), journal.reads_.end()) {}
 
   Reading read(const Variable& variable) override {
     if (aside()) return Interceptor::read(variable);
-    const Reading* next = reads_ < journal_.reads_.size() ? &journal_.reads_[reads_++] : nullptr;
-    if (!next || next->value.shape() != variable.shape() || next->value.dtype() != variable.dtype()) {
+    // Threads may read in another order, and a variable that the function makes is another one each time.
+    auto next = std::ranges::find(unread_, id_of(state_of(variable).key), &Read::key);
+    if (next == unread_.end()) next = unread_.begin();
+    if (next == unread_.end() || next->reading.value.shape() != variable.shape() ||
+        next->reading.value.dtype() != variable.dtype()) {
       refuse(message("read ", describe(variable), " out of turn"));
     }
-    return *next;
+    const Reading reading = next->reading;
+    unread_.erase(next);
+    return reading;
   }
 
   StreamPosition draw(const std::function<StreamPosition()>& advance) override {
@@ -78,7 +86,7 @@ class Journal::Reader final : public Run {
   bool allows_updates() const override { return false; }
 
   void finish() const {
-    if (reads_ < journal_.reads_.size()) refuse("read fewer variables");
+    if (!unread_.empty()) refuse("read fewer variables");
     if (draws_ < journal_.draws_.size()) refuse("drew fewer random numbers");
   }
 
@@ -90,7 +98,7 @@ class Journal::Reader final : public Run {
 
   const Journal& journal_;
   std::string_view op_;
-  std::size_t reads_ = 0;
+  std::deque<Read> unread_;
   std::size_t draws_ = 0;
 };
 

@@ -35,7 +35,12 @@ class Journal {
   class Writer;
   class Reader;
 
-  std::vector<Reading> reads_;
+  struct Read {
+    std::uint64_t key;  // the id of the variable's
+    Reading reading;
+  };
+
+  std::vector<Read> reads_;
   std::vector<StreamPosition> draws_;
   Overrides overrides_;
   Device device_ = Device::cpu();

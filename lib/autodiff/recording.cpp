@@ -4,6 +4,7 @@
 #include <array>
 
 #include "core/fail.hpp"
+#include "dispatch/strays.hpp"
 
 namespace tapegrad::detail {
 namespace {
@@ -63,6 +64,7 @@ template <std::size_t Arity>
   Node* const node = new (arena_.allocate(sizeof(Node) + (Arity + 1) * sizeof(Port))) Node{&op, Arity, 1};
   nodes_.push_back(node);
   entry = slot;
+  claim_result(output);
   auto* ports = reinterpret_cast<Port*>(node + 1);
   new (ports) Port{is_kept(keeps, 0, first) ? first : Tensor(), first_slot};
   if constexpr (Arity == 2) new (ports + 1) Port{is_kept(keeps, 1, last) ? last : Tensor(), last_slot};
@@ -107,7 +109,10 @@ template <std::size_t Arity>
   }
   for (const Tensor& output : outputs) {
     if (keeps_output(keeps) || !floating(output)) new (&port->kept) Tensor(output);
-    if (floating(output)) slots_[id_of(output)] = slot_of(*port);
+    if (floating(output)) {
+      slots_[id_of(output)] = slot_of(*port);
+      claim_result(output);
+    }
     ++port;
   }
 }

@@ -1,17 +1,85 @@
 #include "autodiff/rules.hpp"
 
+#include <algorithm>
+
+#include "autodiff/transposition.hpp"
+#include "autodiff/users_rules.hpp"
+#include "kernel/copy.hpp"
 #include "ops/op.hpp"
 
 namespace tapegrad::detail {
+namespace {
 
-void run_observed(OpDefinition::Rule rule, OpPhase phase, const OpCall& call, std::span<Tensor> given,
-                  std::span<Tensor> results) {
+void conform_tangent(const OpCall& call, std::size_t output, Tensor& tangent) {
+  const Trace& trace = *OpCallAccess::outputs(call)[output].trace;
+  if (!tangent.defined()) tangent = filled_like(trace, 0);
+  if (tangent.device() != trace.device) check_same_device(call.name(), filled_like(trace, 0), tangent);
+  if (tangent.shape() == *trace.shape && tangent.dtype() == trace.dtype) return;
+  if (tangent.dtype() != trace.dtype || !OpCallAccess::op(call).broadcasts ||
+      !broadcasts_to(tangent.shape(), *trace.shape)) {
+    fail<GradientError>(call.name(), "its forward rule gave ", tangent, " for output ", output, ", which is ",
+                        trace.dtype, *trace.shape, ". A tangent has the dtype and shape of its value.");
+  }
+  tangent = broadcast_to(tangent, *trace.shape);
+}
+
+bool needs_care(const Rule& rule) { return !has_own_rules(rule.op()) && is_recording(); }
+
+}  // namespace
+
+void Rule::run_bare(std::span<Tensor> derivatives, std::span<Tensor> results) const {
+  if (!is_reverse()) return (op().forward ? op().forward : transpose_backward)(call, derivatives, results);
+  if (op().backward) return op().backward(call, derivatives, results);
+  std::size_t input = 0;
+  while (!call.wants(input)) ++input;
+  refuse_missing_derivative(call, input);
+}
+
+void Rule::conform(std::span<Tensor> results) const {
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    if (is_reverse() ? !call.wants(i) : !is_floating(call.output_dtype(i))) {
+      results[i] = {};
+    } else if (!is_reverse()) {
+      conform_tangent(call, i, results[i]);
+    } else if (results[i].defined()) {
+      conform_gradient(call, i, results[i]);
+    }
+  }
+}
+
+std::vector<Tensor> Rule::bare(std::span<const Tensor> derivatives) const {
+  pool::Vector<Tensor> consumed(derivatives.begin(), derivatives.end());
+  std::vector<Tensor> results(resulting().size());
+  run_bare(consumed, results);
+  conform(results);
+  return results;
+}
+
+std::vector<Tensor> Rule::operator()(std::span<const Tensor> derivatives) const {
+  return needs_care(*this) ? run_users_rule(*this, derivatives) : bare(derivatives);
+}
+
+void run_observed(const Rule& rule, std::span<const Tensor> given, std::span<const Tensor> results,
+                  const std::function<void()>& action) {
+  if (!is_observed()) return action();
   const pool::Vector<Tensor> held(given.begin(), given.end());
   pool::Vector<const Tensor*> inputs;
   for (const Tensor& tensor : held) inputs.push_back(&tensor);
-  ObservedStep step({call.name(), phase, inputs, &call});
-  rule(call, given, results);
+  ObservedStep step({rule.call.name(), rule.phase, inputs, &rule.call});
+  action();
   step.finish(results);
+}
+
+void run_backward_with_care(const OpCall& call, std::span<Tensor> cotangents, std::span<Tensor> gradients) {
+  const Rule rule{call, OpPhase::gradient};
+  run_observed(rule, cotangents, gradients, [&] {
+    if (!needs_care(rule)) return rule.run_bare(cotangents, gradients);
+    std::ranges::move(run_users_rule(rule, cotangents), gradients.begin());
+  });
+}
+
+Tensor filled_like(const Trace& trace, double value) {
+  return kernel::repeated("gradient", *trace.shape, value, trace.dtype, trace.device);
 }
 
 Tensor undo_broadcasting(const OpCall& call, std::size_t input, const Tensor& gradient) {

@@ -1,27 +1,51 @@
 // Running an op's derivative rules, and holding their results to the shapes, dtypes and devices that they must have.
 #pragma once
 
+#include <functional>
 #include <span>
+#include <vector>
 
 #include "core/block.hpp"
 #include "dispatch/observer.hpp"
+#include "dispatch/registry.hpp"
 
 namespace tapegrad::detail {
 
-/// Runs `rule` as a step that observers see.
-void run_observed(OpDefinition::Rule rule, OpPhase phase, const OpCall& call, std::span<Tensor> given,
-                  std::span<Tensor> results);
+/// One of the two rules of a call. It maps derivatives at its `given` ports to derivatives at its `resulting` ones:
+/// from outputs to inputs in the phase `gradient`, and the other way in the phase `tangent`. Undefined stands for zero.
+struct Rule {
+  const OpCall& call;
+  OpPhase phase;
 
-/// Runs the reverse rule of `call`, which may consume `cotangents`. An undefined gradient stands for zero.
-inline void run_backward(const OpCall& call, std::span<Tensor> cotangents, std::span<Tensor> gradients) {
-  const OpDefinition::Rule rule = OpCallAccess::op(call).backward;
-  if (!rule) {
-    std::size_t input = 0;
-    while (!call.wants(input)) ++input;
-    refuse_missing_derivative(call, input);
+  const OpDefinition& op() const { return OpCallAccess::op(call); }
+  bool is_reverse() const { return phase == OpPhase::gradient; }
+  std::span<const Port> given() const {
+    return is_reverse() ? OpCallAccess::outputs(call) : OpCallAccess::inputs(call);
   }
-  is_observed() ? run_observed(rule, OpPhase::gradient, call, cotangents, gradients)
-                : rule(call, cotangents, gradients);
+  std::span<const Port> resulting() const {
+    return is_reverse() ? OpCallAccess::inputs(call) : OpCallAccess::outputs(call);
+  }
+
+  /// Runs it just as it is written. It may consume `derivatives`.
+  void run_bare(std::span<Tensor> derivatives, std::span<Tensor> results) const;
+  /// Runs it on a copy of `derivatives`, and conforms the results. Those that nobody wants are undefined.
+  std::vector<Tensor> bare(std::span<const Tensor> derivatives) const;
+  /// The same, with the care that a user's rule needs when it is itself being differentiated.
+  std::vector<Tensor> operator()(std::span<const Tensor> derivatives) const;
+  void conform(std::span<Tensor> results) const;
+};
+
+/// Runs `action`, which fills `results`, as a step of `rule` that observers see.
+void run_observed(const Rule& rule, std::span<const Tensor> given, std::span<const Tensor> results,
+                  const std::function<void()>& action);
+
+void run_backward_with_care(const OpCall& call, std::span<Tensor> cotangents, std::span<Tensor> gradients);
+
+/// Runs the reverse rule of `call`, which may consume `cotangents`.
+inline void run_backward(const OpCall& call, std::span<Tensor> cotangents, std::span<Tensor> gradients) {
+  const OpDefinition& op = OpCallAccess::op(call);
+  const bool plain = op.backward && !is_observed() && (thread_state.listening == 0 || has_own_rules(op));
+  plain ? op.backward(call, cotangents, gradients) : run_backward_with_care(call, cotangents, gradients);
 }
 
 Tensor undo_broadcasting(const OpCall& call, std::size_t input, const Tensor& gradient);
@@ -34,5 +58,8 @@ inline void conform_gradient(const OpCall& call, std::size_t input, Tensor& grad
     gradient = undo_broadcasting(call, input, gradient);
   }
 }
+
+/// A tensor like the one that `trace` describes, with `value` everywhere.
+Tensor filled_like(const Trace& trace, double value);
 
 }  // namespace tapegrad::detail

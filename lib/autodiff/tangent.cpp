@@ -1,100 +1,102 @@
 #include "autodiff/tangent.hpp"
 
-#include "autodiff/rules.hpp"
-#include "autodiff/tape.hpp"
-#include "core/checks.hpp"
-#include "kernel/copy.hpp"
-#include "ops/op.hpp"
+#include <algorithm>
+
+#include "kernel/magnitudes.hpp"
 
 namespace tapegrad::detail {
 namespace {
 
-void conform_tangent(const OpDefinition& op, std::size_t index, const Tensor& output, Tensor& tangent) {
-  check_same_device(op.name, output, tangent);
-  if (tangent.shape() == output.shape() && tangent.dtype() == output.dtype()) return;
-  if (tangent.dtype() != output.dtype() || !op.broadcasts || !broadcasts_to(tangent.shape(), output.shape())) {
-    fail<GradientError>(op.name, "its forward rule gave ", tangent, " for output ", index, ", which is ", output,
-                        ". A tangent has the dtype and shape of its value.");
-  }
-  tangent = broadcast_to(tangent, output.shape());
+using Tensors = std::vector<Tensor>;
+using Field = Tensor Zeros::*;
+
+// Whether `rule` only picks and moves elements, so that none can vanish. Looking at each element of its result could
+// cost far more than it does, as in a loop over slices. So could looking at a sum of which one term is deferred.
+bool only_rearranges(const Rule& rule, std::span<const Tensor> tangents) {
+  if (!has_own_rules(rule.op()) || !has_constant_slopes(rule)) return false;
+  if (!rule.op().elementwise) return rule.op().linearity != Linearity::sums;
+  return std::ranges::count_if(tangents, &Tensor::defined) == 1 ||
+         std::ranges::any_of(tangents, [](const Tensor& x) { return x.defined() && recipe_of(x); });
 }
 
-// A gradient with no path from the cotangents is either zero whatever they are, or was computed where no tape sees.
-void check_transposable(const OpCall& call, std::span<const std::size_t> pathless) {
-  const NoRecording unrecorded;
-  std::vector<Tensor> cotangents(call.output_count()), gradients(call.input_count());
-  for (std::size_t i = 0; i < cotangents.size(); ++i) {
-    if (!is_floating(call.output_dtype(i))) continue;
-    // Unequal weights, since some rules send a constant to zero.
-    const Tensor like = zeros_for(*OpCallAccess::outputs(call)[i].trace);
-    const DeviceScope beside(like.device());
-    cotangents[i] = reshape(cast(arange(like.size()), like.dtype()) + 1, like.shape());
+// The reach of each tangent. Unless `whole`, it covers only the zeros.
+Tensors reach_in(const Rule& rule, std::span<const Tensor> tangents, std::span<const Zeros> zeros, Field field,
+                 bool whole) {
+  Tensors reach(tangents.size());
+  for (std::size_t i = 0; i < reach.size(); ++i) {
+    if (!tangents[i].defined()) continue;
+    const Tensor& known = zeros[i].*field;
+    reach[i] = whole ? reach_of(tangents[i], known) : known.defined() ? known : filled_like(*rule.given()[i].trace, 0);
   }
-  run_backward(call, cotangents, gradients);
-  for (const std::size_t i : pathless) {
-    if (!gradients[i].defined() || sum(gradients[i] != 0).item<std::int64_t>() == 0) continue;
-    fail<GradientError>(call.name(), "forward mode cannot transpose its backward rule, whose gradient for input ", i,
-                        " is not made of differentiable ops. Give it a forward rule too.");
+  return reach;
+}
+
+Tensors known_reach(std::span<const Zeros> zeros, Field field) {
+  Tensors reach;
+  for (const Zeros& known : zeros) reach.push_back(known.*field);
+  return reach;
+}
+
+bool has_vanished(const Zeros& zeros) { return zeros.reach.defined(); }
+bool has_zero_or_nan(const Tensor& x) { return x.defined() && !(kernel::least_magnitude(x) > 0); }
+
+void rearrange_zeros(const Rule& rule, std::span<const Tensor> tangents, Reach zeros) {
+  for (const Field field : {&Zeros::reach, &Zeros::sloped_reach}) {
+    Tensors onward = reach_through(rule, reach_in(rule, tangents, zeros.given, field, false));
+    for (std::size_t i = 0; i < onward.size(); ++i) zeros.results[i].*field = std::move(onward[i]);
+  }
+}
+
+void find_vanished(const Rule& rule, std::span<const Tensor> tangents, std::span<const Tensor> results, Reach zeros,
+                   bool is_root) {
+  const Tensors onward = reach_through(rule, reach_in(rule, tangents, zeros.given, &Zeros::reach, true));
+  Tensors sloped;
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    if (!vanished(results[i], onward[i]).defined()) continue;
+    // A root of a cone's tip is no longer flat.
+    if (sloped.empty()) {
+      sloped = is_root ? onward
+                       : reach_through(rule, reach_in(rule, tangents, zeros.given, &Zeros::sloped_reach, true), true);
+    }
+    zeros.results[i] = {onward[i], sloped[i]};
   }
 }
 
 }  // namespace
 
-Tensor zeros_for(const Trace& trace) { return kernel::repeated("zeros", *trace.shape, 0, trace.dtype, trace.device); }
-
-void transpose_backward(const OpCall& call, std::span<Tensor> tangents, std::span<Tensor> results) {
-  std::vector<Tensor> cotangents(results.size());
-  std::vector<Source> sources;
-  for (std::size_t i = 0; i < results.size(); ++i) {
-    if (!is_floating(call.output_dtype(i))) continue;
-    cotangents[i] = zeros_for(*OpCallAccess::outputs(call)[i].trace);
-    sources.emplace_back(cotangents[i]);
-  }
-  GradientTape tape({.watch_accessed_variables = false});
-  tape.watch(sources);
-  std::vector<Tensor> gradients(tangents.size());
-  run_backward(call, cotangents, gradients);
-  std::vector<std::size_t> pathless;
-  for (std::size_t i = 0; i < gradients.size(); ++i) {
-    if (!gradients[i].defined() || !call.wants(i)) continue;
-    conform_gradient(call, i, gradients[i]);
-    if (!TapeAccess::tape(tape).tracks(gradients[i])) pathless.push_back(i);
-  }
-  if (!pathless.empty()) check_transposable(call, pathless);
-  const std::vector<Tensor> found = pull_back(call.name(), tape, gradients, tangents, sources);
-  for (std::size_t i = 0, next = 0; i < results.size(); ++i) {
-    if (is_floating(call.output_dtype(i))) results[i] = found[next++];
-  }
+std::vector<Tensor> push_forward(const OpCall& call, std::span<const Tensor> tangents) {
+  const Rule rule{call, OpPhase::tangent};
+  if (!is_observed()) return rule(tangents);
+  Tensors results(call.output_count());
+  run_observed(rule, tangents, results, [&] { std::ranges::move(rule(tangents), results.begin()); });
+  return results;
 }
 
-void push_forward(const Application& application, std::span<Tensor> tangents, std::span<Tensor> results) {
-  const auto& [op, attributes, inputs, outputs] = application;
-  constexpr std::uint32_t pass = 1;
-  Keeps keeps = Keeps::nothing;
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    if (tangents[i].defined()) keeps = keeps | op.keeps_for(i);
+std::vector<Tensor> push_forward(const OpCall& recorded, std::span<const Tensor> tangents, Reach zeros) {
+  const RuleContext context{.recorder = OpCallAccess::context(recorded).recorder, .reach = &zeros};
+  const OpCall call = OpCallAccess::with_context(recorded, context);
+  const Rule rule{call, OpPhase::tangent};
+  const bool any_vanished = std::ranges::any_of(zeros.given, has_vanished);
+  if (rule.op().wraps_function) return push_forward(call, tangents);
+  if (only_rearranges(rule, tangents)) {
+    if (any_vanished) rearrange_zeros(rule, tangents, zeros);
+    return push_forward(call, tangents);
   }
-  // A rule sees just what a tape would have kept, so that a wrong Keeps fails alike in both modes.
-  pool::Vector<Trace> traces;
-  pool::Vector<Port> ports;
-  traces.reserve(inputs.size() + outputs.size());
-  ports.reserve(inputs.size() + outputs.size());
-  const auto add_port = [&](const Tensor& tensor, bool kept, bool wanted) {
-    traces.push_back({&tensor.shape(), wanted ? pass : 0, tensor.dtype(), tensor.device()});
-    ports.push_back({kept || !is_floating(tensor.dtype()) ? tensor : Tensor(), &traces.back()});
-  };
-  for (std::size_t i = 0; i < inputs.size(); ++i) add_port(*inputs[i], keeps_input(keeps, i), tangents[i].defined());
-  for (const Tensor& output : outputs) add_port(output, keeps_output(keeps), false);
 
-  const OpCall call = OpCallAccess::make(op, attributes, std::span(ports).first(inputs.size()),
-                                         std::span(ports).last(outputs.size()), pass);
-  const OpDefinition::Rule rule = op.forward ? op.forward : transpose_backward;
-  is_observed() ? run_observed(rule, OpPhase::tangent, call, tangents, results) : rule(call, tangents, results);
-  for (std::size_t i = 0; i < results.size(); ++i) {
-    if (!is_floating(outputs[i].dtype())) continue;
-    if (!results[i].defined()) results[i] = zeros_for(traces[inputs.size() + i]);
-    conform_tangent(op, i, outputs[i], results[i]);
-  }
+  Tensors results(call.output_count());
+  const auto action = [&] {
+    std::ranges::move(rule(tangents), results.begin());
+    if (!any_vanished && std::ranges::none_of(results, has_zero_or_nan)) return;
+    absorb_in_products(rule, tangents, results);
+    const bool is_root = any_vanished && singularity_of(call) == Singularity::root;
+    if (any_vanished) {
+      add_vanished_terms(rule, tangents, known_reach(zeros.given, is_root ? &Zeros::sloped_reach : &Zeros::reach),
+                         results);
+    }
+    find_vanished(rule, tangents, results, zeros, is_root);
+  };
+  run_observed(rule, tangents, results, std::cref(action));
+  return results;
 }
 
 }  // namespace tapegrad::detail

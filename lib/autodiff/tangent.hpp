@@ -2,18 +2,17 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
-#include "dispatch/recorder.hpp"
+#include "autodiff/zeros.hpp"
 
 namespace tapegrad::detail {
 
-/// Fills `results` from the `tangents` of the inputs, which it may consume. Undefined stands for zero in both.
-void push_forward(const Application& application, std::span<Tensor> tangents, std::span<Tensor> results);
+/// One for each output, from the `tangents` of the inputs, and with what is known of the zeros of both. Undefined
+/// stands for zero, or in a result for an output that is not floating.
+std::vector<Tensor> push_forward(const OpCall& recorded, std::span<const Tensor> tangents, Reach zeros);
 
-/// The forward rule that any reverse rule implies. That rule is linear in its cotangents, so its own derivative by
-/// them is its transpose.
-void transpose_backward(const OpCall& call, std::span<Tensor> tangents, std::span<Tensor> results);
-
-Tensor zeros_for(const Trace& trace);
+/// The same where no slope is infinite, so that zeros need not be told apart.
+std::vector<Tensor> push_forward(const OpCall& call, std::span<const Tensor> tangents);
 
 }  // namespace tapegrad::detail

@@ -4,6 +4,8 @@
 
 #include "autodiff/backward_pass.hpp"
 #include "core/finally.hpp"
+#include "dispatch/strays.hpp"
+#include "dispatch/thread_context.hpp"
 #include "dispatch/variable_state.hpp"
 #include "kernel/copy.hpp"
 #include "ops/op.hpp"
@@ -56,33 +58,48 @@ void check_tangents(std::string_view op, std::span<const Source> sources, std::s
 }
 
 std::vector<Tensor> pull_back(std::string_view op, const GradientTape& tape, std::vector<Tensor> targets,
-                              std::span<const Tensor> weights, std::span<const Source> sources) {
+                              std::span<const Tensor> weights, std::span<const Source> sources, const Reach* zeros) {
   std::vector<Tensor> weighted, given;
+  std::vector<Zeros> known;
   for (std::size_t i = 0; i < targets.size(); ++i) {
     if (!targets[i].defined() || !weights[i].defined()) continue;
     weighted.push_back(std::move(targets[i]));
     given.push_back(weights[i]);
+    if (zeros) known.push_back(zeros->given[i]);
   }
   std::vector<Tensor> gradients(sources.size());
-  TapeAccess::tape(tape).answer({op, weighted, given, sources, Unconnected::none}, gradients);
+  Reach of_weighted{known, zeros ? zeros->results : std::span<Zeros>()};
+  TapeAccess::tape(tape).answer(
+      {op, weighted, given, sources, Unconnected::none, nullptr, true, zeros ? &of_weighted : nullptr}, gradients);
   return gradients;
 }
+
+// Reads of a trainable variable are marked whoever watches it.
+void claim_source(const Source& source) {
+  if (const auto& variable = source.variable(); !variable || !variable->trainable()) claim_shared(key_of(source));
+}
+
+Tape::Tape(GradientTapeOptions options) : Recorder(Role::tape), options_(options), since_(tick()) {}
 
 void Tape::begin_watching(const Source& source) {
   if (tracks(key_of(source))) return;
   watches_.push_back({&recording_.add_leaf(key_of(source)), source.variable(), fresh_id()});
+  claim_source(source);
 }
+
+void Tape::disown(const Tensor& tensor) { recording_.add_leaf(tensor).from_own_gradient = true; }
 
 void Tape::record(const Application& application) {
   if (!busy_) return recording_.add(application);
   if (std::ranges::none_of(application.inputs, [this](const Tensor* input) { return tracks(*input); })) return;
   for (const Tensor& output : application.outputs) {
-    if (is_floating(output.dtype())) recording_.add_leaf(output).from_own_gradient = true;
+    if (is_floating(output.dtype())) disown(output);
   }
 }
 
 void Tape::notice(const Variable& variable) {
-  if (!busy_ && options_.watch_accessed_variables && variable.trainable() && !tracks(state_of(variable).key)) {
+  if (!busy_ && !spent_ && options_.watch_accessed_variables && variable.trainable() &&
+      !tracks(state_of(variable).key)) {
     begin_watching(variable);
   }
 }
@@ -95,6 +112,7 @@ void Tape::watch(std::span<const Source> sources) {
 
 std::vector<Variable> Tape::watched_variables() const {
   check_thread("watched_variables");
+  catch_up_with_workers();
   std::vector<Variable> variables;
   for (const Watch& watch : watches_) {
     if (watch.variable) variables.push_back(*watch.variable);
@@ -111,8 +129,17 @@ void Tape::check_usable(std::string_view op) const {
   }
 }
 
-void Tape::check_question(const Question& question) const {
+void Tape::check_not_strayed(const Question& question, const Tensor& target) const {
+  const auto strayed = [&](const Source& source) {
+    const auto& variable = source.variable();
+    return variable && strayed_from(*variable, target, since_);
+  };
+  if (strayed_from_session(target, since_) || std::ranges::any_of(question.sources, strayed)) refuse_stray(question.op);
+}
+
+void Tape::check_question(const Question& question) {
   check_usable(question.op);
+  catch_up_with_workers();
   for (std::size_t i = 0; i < question.targets.size(); ++i) {
     const Tensor& target = question.targets[i];
     check_defined(question.op, target);
@@ -121,9 +148,11 @@ void Tape::check_question(const Question& question) const {
                        "derivatives.");
     }
     check_weights(question.op, target, question.weights[i]);
+    if (is_marked(target)) check_not_strayed(question, target);
     if (const Slot* slot = recording_.find(target); slot && slot->from_own_gradient) {
       fail<GradientError>(question.op, "the target depends on a gradient from this same tape, which does not record ",
-                          "its own backward pass. For a higher derivative, nest it inside another tape; to treat the ",
+                          "its own backward pass, or on a value that recompute_grad stored during that. For a higher ",
+                          "derivative, nest it inside another tape; to treat the ",
                           "gradient as a constant, use stop_gradient.");
     }
   }
@@ -152,7 +181,7 @@ void Tape::refuse_unconnected(const Question& question, std::size_t index) const
   }
   refuse(
       "has no path to the target. A path is cut by stop_gradient, an integer cast or a comparison, a variable's "
-      "assign, a trip through C++ numbers, and ops that ran while the tape was paused or on another thread.");
+      "assign, a trip through C++ numbers, and ops that ran while the tape was paused.");
   __builtin_unreachable();
 }
 
@@ -175,7 +204,7 @@ void Tape::answer(const Question& question, std::span<Tensor> gradients) {
     busy_ = false;
     if (spends) spend();
   });
-  BackwardPass pass(recording_, targets, sources);
+  BackwardPass pass(recording_, targets, sources, *this);
   for (std::size_t i = 0; i < sources.size() && question.unconnected == Unconnected::error; ++i) {
     if (!pass.connected(sources[i])) refuse_unconnected(question, i);
   }
@@ -184,10 +213,11 @@ void Tape::answer(const Question& question, std::span<Tensor> gradients) {
     // Rules hand one tensor to several inputs, but each result must have an identity of its own.
     if (gradient.defined()) {
       gradients[i] = identity(gradient);
+      for (const Tensor& target : question.targets) inherit_mark(gradients[i], target);
     } else if (pass.connected(sources[i]) || question.unconnected == Unconnected::zero) {
       gradients[i] = zeros_like(key_of(question.sources[i]));
     }
-    if (options_.persistent && gradients[i].defined()) recording_.add_leaf(gradients[i]).from_own_gradient = true;
+    if (options_.persistent && gradients[i].defined()) disown(gradients[i]);
     if (question.on_ready) (*question.on_ready)(i, gradients[i]);
   };
   std::optional<Pause> not_its_own(std::in_place, *this);
@@ -196,7 +226,7 @@ void Tape::answer(const Question& question, std::span<Tensor> gradients) {
   const bool release = question.last && !options_.persistent;
   busy_ = true;
   spends = !options_.persistent;  // also if a rule throws
-  pass.run(cotangents, release, question.on_ready != nullptr, std::cref(deliver));
+  pass.run(cotangents, {release, question.on_ready != nullptr, question.zeros}, std::cref(deliver));
   spends = release;
 }
 
@@ -211,6 +241,7 @@ void Tape::reset() {
   if (busy_) check_usable("reset");
   recording_.clear();
   watches_.clear();
+  since_ = tick();
   if (std::exchange(spent_, false)) resume();
 }
 

@@ -20,7 +20,8 @@ struct Question {
   std::span<const Source> sources;
   Unconnected unconnected;
   const decltype(GradientOptions::on_ready)* on_ready = nullptr;
-  bool last = true;  // whether it spends a tape that is not persistent
+  bool last = true;        // whether it spends a tape that is not persistent
+  Reach* zeros = nullptr;  // of the weights and the gradients, for a pass within another
 };
 
 /// The state behind a `GradientTape`, and the rules of its use.
@@ -32,17 +33,21 @@ class Tape final : public Recorder {
     std::uint64_t since;  // an id from the moment at which it began
   };
 
-  explicit Tape(GradientTapeOptions options) : Recorder(/*runs_ops=*/false), options_(options) {}
+  explicit Tape(GradientTapeOptions options);
 
   void record(const Application& application) override;
   bool tracks(const Tensor& tensor) const override { return recording_.find(tensor) != nullptr; }
   void notice(const Variable& variable) override;
+  void disown(const Tensor& tensor) override;
 
   void watch(std::span<const Source> sources);
   std::vector<Variable> watched_variables() const;
   /// Writes one gradient for each source to `gradients`.
   void answer(const Question& question, std::span<Tensor> gradients);
+  /// Fails as `answer` would for bad arguments.
+  void check_question(const Question& question);
   void reset();
+  Recording& recording() { return recording_; }
   const Recording& recording() const { return recording_; }
   /// Their slots are gone once it is spent.
   std::span<const Watch> watches() const { return watches_; }
@@ -51,13 +56,14 @@ class Tape final : public Recorder {
  private:
   void begin_watching(const Source& source);
   void check_usable(std::string_view op) const;
-  void check_question(const Question& question) const;
+  void check_not_strayed(const Question& question, const Tensor& target) const;
   [[noreturn]] void refuse_unconnected(const Question& question, std::size_t index) const;
   void spend() noexcept;
 
   GradientTapeOptions options_;
   Recording recording_;
   pool::Vector<Watch> watches_;
+  std::uint64_t since_;
   bool spent_ = false;
   bool busy_ = false;
 };
@@ -69,7 +75,11 @@ struct TapeAccess {
 /// The gradients of the targets that are defined and have a weight, for a rule that runs a tape of its own. Undefined
 /// stands for zero.
 std::vector<Tensor> pull_back(std::string_view op, const GradientTape& tape, std::vector<Tensor> targets,
-                              std::span<const Tensor> weights, std::span<const Source> sources);
+                              std::span<const Tensor> weights, std::span<const Source> sources,
+                              const Reach* zeros = nullptr);
+
+/// Notes that this thread differentiates by `source`, so that another that computes from it is noticed.
+void claim_source(const Source& source);
 
 /// "the source float32[3]" or "source 2, the variable "w" (float32[3]),", for messages.
 std::string describe_source(std::span<const Source> sources, std::size_t index);

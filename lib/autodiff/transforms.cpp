@@ -1,10 +1,12 @@
+#include <algorithm>
+
 #include <tapegrad/autodiff/forward_accumulator.hpp>
 #include <tapegrad/autodiff/transforms.hpp>
 #include <tapegrad/ops/joining.hpp>
 
 #include "autodiff/captures.hpp"
 #include "autodiff/jacobian.hpp"
-#include "autodiff/journal.hpp"
+#include "autodiff/tangent_sweep.hpp"
 #include "kernel/copy.hpp"
 #include "ops/op.hpp"
 
@@ -42,21 +44,19 @@ Tensors checked_primals(std::string_view op, const Tensors& at, const Tensors& t
   return primals;
 }
 
-// One evaluation for each element of argument `place`.
-Tensor forward_jacobian(const ListFunction& function, const Journal& journal, const Tensors& at, std::size_t place,
-                        const Tensor& value) {
-  const Tensor& x = at[place];
+// One sweep for each element of `x`, or undefined if only reverse mode is sure to be right.
+Tensor forward_jacobian(Tape& tape, const Tensor& value, const Tensor& x) {
   const Shape shape = jacobian_shape("jacobian", value, x);
-  if (x.size() == 0) return kernel::filled("jacobian", shape, 0, x.dtype(), x.device());
+  const TangentSweep sweep("jacobian", tape, x, {&value, 1});
+  if (!sweep.is_possible()) return {};
   Tensors columns;
   for (std::int64_t element = 0; element < x.size(); ++element) {
-    const Tensors primals = fresh_identities("jacobian", at);
-    const ForwardAccumulator forward(primals[place], unit_vector(x.shape(), element, x));
-    Tensor again;
-    journal.replay("jacobian", [&] { again = function(primals); });
-    columns.push_back(reshape(forward.jvp(again, {.unconnected = Unconnected::zero}), {value.size(), 1}));
+    const Tensor column = sweep(unit_vector(x.shape(), element, x))[0];
+    if (!column.defined()) break;
+    columns.push_back(reshape(column, {value.size(), 1}));
   }
-  return cast(reshape(concatenate(columns, 1), shape), x.dtype());
+  if (columns.empty()) return kernel::filled("jacobian", shape, 0, x.dtype(), x.device());
+  return cast(reshape(concatenate(columns, 1), shape), x.dtype()).to(x.device());
 }
 
 }  // namespace
@@ -97,26 +97,19 @@ Tensors hvp_of(const ListFunction& function, const Tensors& at, const Tensors& d
 }
 
 Tensors jacobian_of(const ListFunction& function, const Tensors& at) {
-  Journal journal;
-  Tensor value;
-  {
-    Taped taped("jacobian", at);
-    journal.record([&] { value = function(taped.arguments); });
-    check_floating("jacobian", value);
-    std::int64_t inputs = 0;
-    for (const Tensor& x : at) inputs += x.size();
-    if (inputs >= value.size()) return taped.tape.jacobian(value, taped.sources, {.unconnected = Unconnected::zero});
-  }
-  try {
+  Taped taped("jacobian", at);
+  const Tensor value = function(taped.arguments);
+  check_floating("jacobian", value);
+  std::int64_t inputs = 0;
+  for (const Tensor& x : at) inputs += x.size();
+  if (inputs < value.size()) {
+    Tape& tape = TapeAccess::tape(taped.tape);
+    const Pause finished(tape);
     Tensors jacobians;
-    for (std::size_t i = 0; i < at.size(); ++i) jacobians.push_back(forward_jacobian(function, journal, at, i, value));
-    return jacobians;
-  } catch (const GradientError&) {
-    // Some rule works in reverse only. Any other fault shows again here.
-    Taped taped("jacobian", at);
-    journal.replay("jacobian", [&] { value = function(taped.arguments); });
-    return taped.tape.jacobian(value, taped.sources, {.unconnected = Unconnected::zero});
+    for (const Tensor& x : taped.arguments) jacobians.push_back(forward_jacobian(tape, value, x));
+    if (std::ranges::all_of(jacobians, &Tensor::defined)) return jacobians;
   }
+  return taped.tape.jacobian(value, taped.sources, {.unconnected = Unconnected::zero});
 }
 
 std::vector<Tensors> hessian_of(const ListFunction& function, const Tensors& at) {

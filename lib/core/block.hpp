@@ -36,14 +36,21 @@ inline std::uint64_t fresh_id() {
   return next_id++;
 }
 
+/// The tensors that one thread made between two calls of `fresh_id`.
+struct IdSpan {
+  std::uint64_t first = 0, last = 0;
+
+  bool contains(const Tensor& tensor) const { return first < id_of(tensor) && id_of(tensor) < last; }
+};
+
 /// Elements that take at most this many bytes are embedded in their block.
 inline constexpr std::size_t embedded_bytes = pool::largest_small - sizeof(Block);
 
 inline Block* new_block(std::size_t extra_bytes, Storage storage, const Shape& shape, std::int64_t size, DType dtype,
                         Device device) {
   void* memory = pool::allocate(sizeof(Block) + extra_bytes);
-  return new (memory)
-      Block{{1}, dtype, device, storage, true, fresh_id(), static_cast<Block*>(memory) + 1, size, nullptr, shape};
+  return new (memory) Block{{1},  dtype,   device, storage, true, fresh_id(), static_cast<Block*>(memory) + 1,
+                            size, nullptr, {0},    0,       shape};
 }
 
 /// An uninitialized, contiguous tensor in host memory. Errors name `op`.
@@ -116,10 +123,17 @@ bool is_borrowed(const Tensor& tensor);
 /// Whether the elements are contiguous and nobody else can see them, so that they may be overwritten.
 bool is_sole_owner(const Tensor& tensor);
 
+/// Makes a block that nobody else holds a new value, with no history.
+inline void renew(Block& block) {
+  block.id = fresh_id();
+  block.tracker.store(0, std::memory_order_relaxed);
+  block.stray_mark = 0;
+}
+
 /// The same value under an identity that nothing else has.
 inline Tensor with_fresh_id(Tensor tensor) {
   if (!is_only_handle(tensor)) return alias(tensor);
-  block_of(tensor).id = fresh_id();
+  renew(block_of(tensor));
   return tensor;
 }
 

@@ -7,5 +7,6 @@ sources += files(
   'log.cpp',
   'memory_errors.cpp',
   'pool.cpp',
+  'readout.cpp',
   'shapes.cpp',
 )

@@ -12,10 +12,10 @@
 
 namespace tapegrad::detail::pool {
 
-/// Small classes are 8 bytes short of a multiple of 64, which leaves room for malloc's header.
-inline constexpr std::size_t largest_small = 504;
-constexpr std::size_t small_class(std::size_t bytes) { return (bytes + 7) / 64; }
-constexpr std::size_t small_capacity(std::size_t size_class) { return 64 * size_class + 56; }
+/// Small classes are 8 bytes past a multiple of 64, so that a tensor's block and one number fill a class exactly.
+inline constexpr std::size_t largest_small = 456;
+constexpr std::size_t small_class(std::size_t bytes) { return (bytes + 55) / 64; }
+constexpr std::size_t small_capacity(std::size_t size_class) { return 64 * size_class + 8; }
 
 struct ThreadCache {
   struct Piece {

@@ -87,7 +87,7 @@ class Attender {
                    rows.size(), task_.value_features);
         weigh(head, rows);
         score(slopes_, rows, incoming, value_, task_.value_features);
-        map_rows(RowFunction::softmax_chain, slopes_, rows);
+        map_rows(RowFunction::attention_weights_chain, slopes_, rows);
         add_by_key(by_value, weights_, rows, incoming, task_.value_features);
         add_by_key(by_key, slopes_, rows, {scaled_, features, 1}, features);
         T* const by_query = static_cast<T*>(task_.gradients[0]) + (head * task_.queries + rows.first) * features;

@@ -14,6 +14,7 @@
 namespace tapegrad::cuda {
 namespace {
 
+using kernel::ChainMultiply;
 using kernel::RowFunction;
 using kernel::rows_per_partial_sum;
 using kernel::RowsTask;
@@ -121,15 +122,15 @@ __device__ void softmax(const Row<T>& row) {
   row.write([&](std::int64_t at) { return logits.probability(at); });
 }
 
-template <class T>
+template <class Product, class T>
 __device__ void softmax_chain(const Row<T>& row) {
   const T* incoming = row.input(0);
   const T* y = row.input(1);
   const std::int64_t visible = row.visible();
-  const T mean = row.sum(visible, [&](std::int64_t at) { return absorbing(incoming[at], y[at]); });
+  const T mean = row.sum(visible, [&](std::int64_t at) { return Product::of(incoming[at], y[at]); });
   row.write_balanced(
       visible, [&](std::int64_t at) { return y[at]; },
-      [&](std::int64_t at) { return absorbing(incoming[at] - mean, y[at]); });
+      [&](std::int64_t at) { return Product::of(incoming[at] - mean, y[at]); });
 }
 
 template <class T>
@@ -145,7 +146,7 @@ __device__ void log_softmax_chain(const Row<T>& row) {
   const T total = row.sum([&](std::int64_t at) { return incoming[at]; });
   row.write_balanced(
       row.length, [&](std::int64_t at) { return std::exp(y[at]); },
-      [&](std::int64_t at) { return incoming[at] - absorbing(total, std::exp(y[at])); });
+      [&](std::int64_t at) { return incoming[at] - ChainMultiply::of(total, std::exp(y[at])); });
 }
 
 // Newton's method finds the threshold above which the excesses sum to 1. The members of a team get the same sums, so
@@ -190,7 +191,9 @@ __device__ void softmax_cross_entropy_chain(const Row<T>& row) {
   const T mass = row.sum([&](std::int64_t at) { return target[at]; });
   row.write_balanced(
       row.length, [&](std::int64_t at) { return logits.probability(at); },
-      [&](std::int64_t at) { return absorbing(incoming, absorbing(mass, logits.probability(at)) - target[at]); });
+      [&](std::int64_t at) {
+        return ChainMultiply::of(incoming, absorbing(mass, logits.probability(at)) - target[at]);
+      });
 }
 
 template <class T>
@@ -205,7 +208,9 @@ __device__ void sparse_softmax_cross_entropy_chain(const Row<T>& row) {
   const T incoming = row.number(2);
   row.write_balanced(
       row.length, [&](std::int64_t at) { return logits.probability(at); },
-      [&](std::int64_t at) { return absorbing(incoming, logits.probability(at) - (at == label ? T(1) : T(0))); });
+      [&](std::int64_t at) {
+        return ChainMultiply::of(incoming, logits.probability(at) - (at == label ? T(1) : T(0)));
+      });
 }
 
 template <class T>
@@ -218,7 +223,7 @@ template <class T>
 __device__ T sigmoid_cross_entropy_chain(T x, T target, T incoming) {
   const T odds = std::exp(-std::abs(x));
   const T doubt = odds / (1 + odds);
-  return absorbing(incoming, x >= 0 ? (1 - target) - doubt : doubt - target);
+  return ChainMultiply::of(incoming, x >= 0 ? (1 - target) - doubt : doubt - target);
 }
 
 // Gives `z` the row's mean, and returns the variance.
@@ -274,7 +279,8 @@ template <RowFunction Function, class T>
 __device__ void compute(const Row<T>& row, [[maybe_unused]] Standardizer<T>* kept) {
   using F = RowFunction;
   if constexpr (Function == F::softmax) softmax(row);
-  if constexpr (Function == F::softmax_chain) softmax_chain(row);
+  if constexpr (Function == F::softmax_chain) softmax_chain<ChainMultiply>(row);
+  if constexpr (Function == F::attention_weights_chain) softmax_chain<kernel::AbsorbingMultiply>(row);
   if constexpr (Function == F::log_softmax) log_softmax(row);
   if constexpr (Function == F::log_softmax_chain) log_softmax_chain(row);
   if constexpr (Function == F::sparsemax) sparsemax(row);
@@ -293,7 +299,7 @@ __device__ void compute(const Row<T>& row, [[maybe_unused]] Standardizer<T>* kep
   if constexpr (Function == F::layer_norm_chain) norm_chain<true>(row, kept);
   if constexpr (Function == F::rms_norm) norm<false>(row);
   if constexpr (Function == F::rms_norm_chain) norm_chain<false>(row, kept);
-  static_assert(static_cast<int>(F::count) == 16, "a new function needs a line here");
+  static_assert(static_cast<int>(F::count) == 17, "a new function needs a line here");
 }
 
 template <RowFunction Function, class T>

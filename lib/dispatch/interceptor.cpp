@@ -3,6 +3,9 @@
 #include <utility>
 
 #include "core/block.hpp"
+#include "core/fail.hpp"
+#include "core/lasting.hpp"
+#include "dispatch/recorder.hpp"
 #include "dispatch/variable_state.hpp"
 
 namespace tapegrad::detail {
@@ -15,6 +18,19 @@ Reading read_through(Interceptor* interceptor, const Variable& variable) {
   VariableState& state = state_of(variable);
   const std::scoped_lock lock(state.mutex);
   return {alias(state.value), false};
+}
+
+// Workers may be asking this thread's interceptors too.
+std::unique_lock<std::recursive_mutex> lock_if_shared() {
+  return thread_state.contexts ? lock_interceptors() : std::unique_lock<std::recursive_mutex>();
+}
+
+// A thread with no scope of its own is taken to be working for the one that has the substitute.
+void check_not_substituted_elsewhere(const Variable& variable) {
+  if (state_of(variable).substitutes.load(std::memory_order_relaxed) == 0) return;
+  if (thread_state.recorders || thread_state.unrecorded_scopes > 0) return;
+  fail<ValueError>("read", "another thread has a Substitute for ", describe(variable), ". To read the substitute, ",
+                   "make a ThreadContext there and enter it here; to read the variable itself, use NoRecording here.");
 }
 
 }  // namespace
@@ -34,11 +50,28 @@ StreamPosition Interceptor::draw(const std::function<StreamPosition()>& advance)
   return older_ ? older_->draw(advance) : advance();
 }
 
-Reading read_variable(const Variable& variable) { return read_through(newest, variable); }
+Reading read_variable(const Variable& variable) {
+  if (!newest) {
+    check_not_substituted_elsewhere(variable);
+    return read_through(nullptr, variable);
+  }
+  const auto lock = lock_if_shared();
+  return newest->read(variable);
+}
+
 bool updates_allowed() { return !newest || newest->allows_updates(); }
 
 StreamPosition draw_position(const std::function<StreamPosition()>& advance) {
-  return newest ? newest->draw(advance) : advance();
+  if (!newest) return advance();
+  const auto lock = lock_if_shared();
+  return newest->draw(advance);
+}
+
+Interceptor* newest_interceptor() { return newest; }
+
+std::unique_lock<std::recursive_mutex> lock_interceptors() {
+  static Lasting<std::recursive_mutex> mutex;
+  return std::unique_lock(*mutex);
 }
 
 }  // namespace tapegrad::detail

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <mutex>
 
 #include <tapegrad/dispatch/variable.hpp>
 
@@ -44,5 +45,9 @@ StreamPosition draw_position(const std::function<StreamPosition()>& advance);
 
 /// Whether assignments, optimizer steps and seeding take effect. They do not while a function is replayed.
 bool updates_allowed();
+
+/// The head of this thread's chain, or null. Another thread may ask it under `lock_interceptors`.
+Interceptor* newest_interceptor();
+std::unique_lock<std::recursive_mutex> lock_interceptors();
 
 }  // namespace tapegrad::detail

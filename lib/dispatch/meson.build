@@ -1,4 +1,5 @@
 sources += files(
+  'hidden_inputs.cpp',
   'interceptor.cpp',
   'observer.cpp',
   'op.cpp',
@@ -6,6 +7,8 @@ sources += files(
   'override.cpp',
   'recorder.cpp',
   'registry.cpp',
+  'strays.cpp',
   'substitute.cpp',
+  'thread_context.cpp',
   'variable.cpp',
 )

@@ -9,19 +9,6 @@ namespace {
 constinit thread_local Observer* newest = nullptr;
 constinit thread_local std::uint64_t next_serial = 0;
 
-// Hides an observer's own ops.
-class Unobserved {
- public:
-  Unobserved() : observers_(std::exchange(thread_state.observers, 0)) {}
-  Unobserved(const Unobserved&) = delete;
-  Unobserved& operator=(const Unobserved&) = delete;
-  ~Unobserved() { thread_state.observers = observers_; }
-
- private:
-  NoRecording unrecorded_;
-  int observers_;
-};
-
 }  // namespace
 
 Observer::Observer() : older_(std::exchange(newest, this)), serial_(next_serial++) { ++thread_state.observers; }

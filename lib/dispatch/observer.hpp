@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
+#include <utility>
 
 #include <tapegrad/dispatch/op.hpp>
 #include <tapegrad/dispatch/phase.hpp>
@@ -56,6 +58,21 @@ inline bool is_observed() { return thread_state.observers > 0; }
 
 /// Whether any of this thread's observers `reads_inputs`.
 bool inputs_are_read();
+
+/// Hides ops from the observers while it lives, and unless they are `recorded`, from the recorders too.
+class Unobserved {
+ public:
+  explicit Unobserved(bool recorded = false) : observers_(std::exchange(thread_state.observers, 0)) {
+    if (!recorded) unrecorded_.emplace();
+  }
+  Unobserved(const Unobserved&) = delete;
+  Unobserved& operator=(const Unobserved&) = delete;
+  ~Unobserved() { thread_state.observers = observers_; }
+
+ private:
+  std::optional<NoRecording> unrecorded_;
+  int observers_;
+};
 
 /// Reports one step to the observers.
 class ObservedStep {

@@ -1,10 +1,13 @@
 #include <optional>
+#include <vector>
 
 #include "core/block.hpp"
 #include "core/checks.hpp"
 #include "core/memory_errors.hpp"
+#include "dispatch/hidden_inputs.hpp"
 #include "dispatch/observer.hpp"
 #include "dispatch/recorder.hpp"
+#include "dispatch/registry.hpp"
 
 namespace tapegrad {
 
@@ -17,6 +20,28 @@ void OpCall::refuse(const char* side, std::size_t index, std::size_t count) cons
 }
 
 namespace detail {
+namespace {
+
+void compute(const OpDefinition& op, Computation computation, std::span<Tensor>& outputs) {
+  with_memory_errors(op.name, "its work", [&] { computation.run(computation.closure, outputs); });
+}
+
+// Gives the tracked values that it used beside its inputs.
+std::vector<Tensor> compute_users_op(const OpDefinition& op, Inputs inputs, Computation computation,
+                                     std::span<Tensor>& outputs) {
+  std::vector<Tensor> hidden;
+  Recorders outer = listening_recorders();
+  const PauseAll paused;
+  const Listening<HiddenInputFinder> finder(std::move(outer), inputs, hidden);
+  const ReadoutsFor readouts(*finder, &HiddenInputFinder::consider);
+  compute(op, computation, outputs);
+  for (const Tensor& output : outputs) {
+    if (output.defined()) finder->consider(output);
+  }
+  return hidden;
+}
+
+}  // namespace
 
 void refuse_missing_derivative(const OpCall& call, std::size_t input) {
   fail<GradientError>(call.name(), "no derivative is defined by its input ", input,
@@ -31,18 +56,31 @@ void invoke(const OpDefinition& op, const void* attributes, Inputs inputs, Compu
   if (is_observed()) step.emplace(Step{op.name, OpPhase::value, inputs, nullptr});
 
   std::span<Tensor> outputs;
-  {
-    std::optional<NoRecording> paused;
-    if (thread_state.listening > 0) paused.emplace();
-    with_memory_errors(op.name, "its work", [&] { computation.run(computation.closure, outputs); });
+  std::vector<Tensor> hidden;
+  if (thread_state.listening == 0) {
+    compute(op, computation, outputs);
+  } else if (!op.differentiable || has_own_rules(op)) {
+    const PauseAll paused;
+    compute(op, computation, outputs);
+  } else {
+    hidden = compute_users_op(op, inputs, computation, outputs);
   }
   for (Tensor& output : outputs) {
     if (!output.defined()) fail<ValueError>(op.name, "its compute returned an undefined tensor.");
+    const std::uint64_t stray_mark = block_of(output).stray_mark;
     output = with_fresh_id(std::move(output));
+    if (stray_mark != 0 && op.differentiable && !has_own_rules(op)) block_of(output).stray_mark = stray_mark;
   }
 
   if (step) step->finish(outputs);
   record({op, attributes, inputs, outputs});
+  if (hidden.empty()) return;
+  for (Tensor& output : outputs) {
+    output =
+        with_hidden_inputs(output, hidden,
+                           message(op.name, ": its compute used ", hidden[0], ", which is being differentiated by ",
+                                   "but is not one of its inputs. Pass it to run_op, or through stop_gradient."));
+  }
 }
 
 void invoke(const OpDefinition& op, const void* attributes, std::span<const Tensor> inputs, Computation computation) {

@@ -6,6 +6,8 @@
 #include "core/block.hpp"
 #include "core/fail.hpp"
 #include "dispatch/override.hpp"
+#include "dispatch/strays.hpp"
+#include "dispatch/thread_context.hpp"
 
 namespace tapegrad {
 namespace detail {
@@ -27,6 +29,7 @@ void remove_recorders(const auto& doomed) noexcept {
   if (recorders->empty()) {
     std::destroy_at(recorders);
     pool::release(std::exchange(recorders, nullptr), sizeof(Recorders));
+    close_session();
   }
   recount();
 }
@@ -50,17 +53,6 @@ struct LastResort {
   }
 };
 
-[[gnu::noinline]] void tell_recorders(const Application& application) {
-  const Recorders present = *thread_state.recorders;  // a rule may start and stop others
-  // Tapes hear first, so that they know the outputs when they hear the ops that compute tangents from them.
-  for (const bool runs_ops : {false, true}) {
-    for (const auto& recorder : present) {
-      if (recorder->runs_ops() == runs_ops && recorder->listens()) recorder->record(application);
-    }
-  }
-  if (std::ranges::any_of(present, &Recorder::abandoned)) remove_abandoned();
-}
-
 void for_each_older(std::uint64_t serial, void (Recorder::*action)() noexcept) noexcept {
   if (!thread_state.recorders) return;
   for (const auto& recorder : *thread_state.recorders) {
@@ -72,13 +64,13 @@ void for_each_older(std::uint64_t serial, void (Recorder::*action)() noexcept) n
 
 [[gnu::tls_model("initial-exec")]] constinit thread_local ThreadState thread_state{};
 
-Recorder::Recorder(bool runs_ops)
-    : serial_(thread_state.next_serial++), thread_(thread_number()), runs_ops_(runs_ops) {}
+Recorder::Recorder(Role role) : serial_(thread_state.next_serial++), thread_(thread_number()), role_(role) {}
 
 void Recorder::start() {
   thread_local const LastResort last_resort;
   remove_abandoned();
   Recorders*& recorders = thread_state.recorders;
+  open_session();
   if (!recorders) recorders = new (pool::allocate(sizeof(Recorders))) Recorders;
   recorders->push_back(shared_from_this());
   recount();
@@ -97,6 +89,12 @@ void Recorder::resume() noexcept {
   if (--pauses_ == 0) recount();
 }
 
+int Recorder::exchange_pauses(int pauses) noexcept {
+  std::swap(pauses_, pauses);
+  recount();
+  return pauses;
+}
+
 void Recorder::check_thread(std::string_view op) const {
   if (!on_own_thread()) {
     fail<GradientError>(op, "it records on the thread that made it, and cannot be used from another. Give each ",
@@ -105,6 +103,7 @@ void Recorder::check_thread(std::string_view op) const {
 }
 
 Recorders listening_recorders() {
+  catch_up_with_workers();
   Recorders listening;
   if (thread_state.recorders) {
     std::ranges::copy_if(*thread_state.recorders, std::back_inserter(listening), &Recorder::listens);
@@ -112,13 +111,39 @@ Recorders listening_recorders() {
   return listening;
 }
 
+bool any_tracks(const Recorders& recorders, const Tensor& tensor) {
+  return std::ranges::any_of(recorders, [&](const auto& recorder) { return recorder->tracks(tensor); });
+}
+
+[[gnu::noinline]] void tell_recorders(const Application& application) {
+  const Recorders present = *thread_state.recorders;  // a rule may start and stop others
+  const WorkersWait one_op_at_a_time;
+  // Tapes hear first, so that they know the outputs when they hear the ops that compute tangents from them.
+  for (const bool runs_ops : {false, true}) {
+    for (const auto& recorder : present) {
+      if (recorder->runs_ops() == runs_ops && recorder->listens()) recorder->record(application);
+    }
+  }
+  if (std::ranges::any_of(present, &Recorder::abandoned)) remove_abandoned();
+}
+
+void notice(const Variable& variable) {
+  for (const auto& recorder : *thread_state.recorders) {
+    if (recorder->listens()) recorder->notice(variable);
+  }
+}
+
 void record(const Application& application) {
-  if (thread_state.listening == 0 || !application.op.differentiable) return;
+  if (!application.op.differentiable) return;
+  if (may_stray(application.inputs)) [[unlikely]]
+    mark_strays(application.inputs, application.outputs);
+  if (thread_state.listening == 0) return;
+  catch_up_with_workers();
   const auto* found = thread_state.overrides > 0 ? find_override(application.op.name) : nullptr;
   if (found) return tell_recorders({(*found)->definition, found, application.inputs, application.outputs});
   const Recorders& recorders = *thread_state.recorders;
   for (const auto& recorder : recorders) {
-    if (recorder->runs_ops() || recorder->abandoned()) return tell_recorders(application);
+    if (recorder->role() != Role::tape || recorder->abandoned()) return tell_recorders(application);
   }
   for (const auto& tape : recorders) {
     if (tape->listens()) tape->record(application);
@@ -127,7 +152,9 @@ void record(const Application& application) {
 
 unsigned kept_inputs(const OpDefinition& op, Inputs inputs) {
   if (thread_state.listening == 0 || !op.differentiable) return 0;
-  if (thread_state.overrides > 0) return ~0U;
+  catch_up_with_workers();
+  const auto reads_inputs = [](const auto& recorder) { return recorder->listens() && recorder->reads_inputs(); };
+  if (thread_state.overrides > 0 || std::ranges::any_of(*thread_state.recorders, reads_inputs)) return ~0U;
   Keeps keeps = Keeps::nothing;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const auto tracks = [&](const auto& recorder) { return recorder->listens() && recorder->tracks(*inputs[i]); };
@@ -143,17 +170,28 @@ unsigned kept_inputs(const OpDefinition& op, Inputs inputs) {
   return kept;
 }
 
+PauseAll::PauseAll() : first_unaffected_(thread_state.next_serial) {
+  for_each_older(first_unaffected_, &Recorder::pause);
+}
+PauseAll::~PauseAll() { for_each_older(first_unaffected_, &Recorder::resume); }
+
 }  // namespace detail
 
 bool is_recording() {
-  return detail::thread_state.listening > 0 &&
-         std::ranges::any_of(*detail::thread_state.recorders, &detail::Recorder::listens);
+  const auto records = [](const auto& recorder) {
+    return recorder->listens() && recorder->role() != detail::Role::bystander;
+  };
+  return detail::thread_state.listening > 0 && std::ranges::any_of(*detail::thread_state.recorders, records);
 }
 
 NoRecording::NoRecording() : first_unaffected_(detail::thread_state.next_serial) {
   detail::for_each_older(first_unaffected_, &detail::Recorder::pause);
+  ++detail::thread_state.unrecorded_scopes;
 }
 
-NoRecording::~NoRecording() { detail::for_each_older(first_unaffected_, &detail::Recorder::resume); }
+NoRecording::~NoRecording() {
+  --detail::thread_state.unrecorded_scopes;
+  detail::for_each_older(first_unaffected_, &detail::Recorder::resume);
+}
 
 }  // namespace tapegrad

@@ -6,6 +6,7 @@
 #include <memory>
 #include <span>
 #include <string_view>
+#include <utility>
 
 #include <tapegrad/dispatch/op.hpp>
 #include <tapegrad/dispatch/variable.hpp>
@@ -22,6 +23,15 @@ struct Application {
   std::span<const Tensor> outputs;
 };
 
+class SharedContext;
+
+enum class Role : std::uint8_t {
+  tape,
+  accumulator,  // `record` runs ops of its own, which others must be ready to hear
+  follower,     // of one function, of which the forward rules of older accumulators are no part
+  bystander,    // a follower that `is_recording` does not count
+};
+
 class Recorder : public std::enable_shared_from_this<Recorder> {
  public:
   Recorder(const Recorder&) = delete;
@@ -32,8 +42,10 @@ class Recorder : public std::enable_shared_from_this<Recorder> {
   virtual bool tracks(const Tensor& tensor) const = 0;
   /// Called before a read of `variable` is recorded.
   virtual void notice(const Variable& /*variable*/) {}
-  /// Whether it listens to one function, of which the forward rules of older accumulators are no part.
-  virtual bool follows_one_function() const { return false; }
+  /// Makes it an error to differentiate anything that depends on `tensor`, which came of its own derivative rules.
+  virtual void disown(const Tensor& /*tensor*/) {}
+  /// Whether it looks at the elements of every input, so that no op may overwrite them.
+  virtual bool reads_inputs() const { return false; }
 
   /// Joins and leaves the stack of its thread, once each. Any thread may stop it.
   void start();
@@ -41,10 +53,18 @@ class Recorder : public std::enable_shared_from_this<Recorder> {
   void pause() noexcept;
   void resume() noexcept;
 
+  /// Sets how many pauses it is under, and gives the number before.
+  int exchange_pauses(int pauses) noexcept;
+
+  /// While it runs a function again for a derivative, another records in its place, and is paused when a user pauses
+  /// it.
+  Recorder* deputy = nullptr;
+
   bool abandoned() const { return abandoned_.load(std::memory_order_acquire); }
   bool listens() const { return pauses_ == 0 && !abandoned(); }
-  /// Whether `record` runs ops of its own, which others must be ready to hear.
-  bool runs_ops() const { return runs_ops_; }
+  Role role() const { return role_; }
+  bool runs_ops() const { return role_ == Role::accumulator; }
+  bool follows_one_function() const { return role_ >= Role::follower; }
   /// Its place in the order in which this thread's recorders were made.
   std::uint64_t serial() const { return serial_; }
   bool on_own_thread() const;
@@ -52,13 +72,13 @@ class Recorder : public std::enable_shared_from_this<Recorder> {
   void check_thread(std::string_view op) const;
 
  protected:
-  explicit Recorder(bool runs_ops);
+  explicit Recorder(Role role);
 
  private:
   std::uint64_t serial_;
   std::uint64_t thread_;
   int pauses_ = 0;
-  bool runs_ops_;
+  Role role_;
   std::atomic<bool> abandoned_ = false;  // stopped by another thread, which cannot touch this one's stack
 };
 
@@ -70,6 +90,8 @@ struct ThreadState {
   int listening;
   int overrides;
   int observers;
+  int unrecorded_scopes;    // of NoRecording
+  SharedContext* contexts;  // the newest ThreadContext that it made, or null
   std::uint64_t next_serial;
   std::uint64_t number;  // unlike a std::thread::id, never reused; 0 until it has made a recorder
 };
@@ -80,11 +102,51 @@ inline bool Recorder::on_own_thread() const { return thread_ == thread_state.num
 /// Those that listen now, oldest first.
 Recorders listening_recorders();
 
-/// Tells the listening recorders, if there are any.
+bool any_tracks(const Recorders& recorders, const Tensor& tensor);
+
+/// Tells the listening recorders, if there are any, and marks the outputs if they are strays.
 void record(const Application& application);
+
+/// Tells the listening recorders of an op as it stands, whatever this thread's overrides are.
+void tell_recorders(const Application& application);
+
+/// Tells the listening recorders that `variable` is about to be read.
+void notice(const Variable& variable);
 
 /// A bit for each input whose elements a recorder would keep.
 unsigned kept_inputs(const OpDefinition& op, Inputs inputs);
+
+/// Pauses the thread's present recorders while an op computes. Unlike `NoRecording`, it makes nothing a constant.
+class PauseAll {
+ public:
+  PauseAll();
+  PauseAll(const PauseAll&) = delete;
+  PauseAll& operator=(const PauseAll&) = delete;
+  ~PauseAll();
+
+ private:
+  std::uint64_t first_unaffected_;
+};
+
+/// A recorder of type `Kind` that listens while this lives.
+template <class Kind>
+class Listening {
+ public:
+  template <class... Arguments>
+  explicit Listening(Arguments&&... arguments)
+      : recorder_(std::allocate_shared<Kind>(pool::Allocator<Kind>(), std::forward<Arguments>(arguments)...)) {
+    recorder_->start();
+  }
+  Listening(const Listening&) = delete;
+  Listening& operator=(const Listening&) = delete;
+  ~Listening() { recorder_->stop(); }
+
+  Kind& operator*() const { return *recorder_; }
+  Kind* operator->() const { return recorder_.get(); }
+
+ private:
+  std::shared_ptr<Kind> recorder_;
+};
 
 /// Pauses one recorder while it lives.
 class Pause {

@@ -1,5 +1,7 @@
 #include "dispatch/registry.hpp"
 
+#include <array>
+#include <bit>
 #include <map>
 #include <mutex>
 
@@ -42,6 +44,22 @@ auto with_registry(const auto& action) {
 
 void detail::register_op(const OpDefinition& op) {
   with_registry([&](Registry& registry) { registry.add(op); });
+}
+
+// Every recorded op asks, so this is a table with so few entries that most look-ups read one place.
+bool detail::is_builtin(const OpDefinition& op) {
+  using Table = std::array<const OpDefinition*, 1024>;
+  constexpr auto place_of = [](const Table& table, const OpDefinition* wanted) {
+    std::size_t place = std::bit_cast<std::uintptr_t>(wanted) / alignof(OpDefinition) % table.size();
+    while (table[place] && table[place] != wanted) place = (place + 1) % table.size();
+    return place;
+  };
+  static const Table table = [&] {
+    Table filled{};
+    for (const OpDefinition* builtin : builtin_ops()) filled[place_of(filled, builtin)] = builtin;
+    return filled;
+  }();
+  return table[place_of(table, &op)] != nullptr;
 }
 
 const detail::OpDefinition* detail::find_op(std::string_view name) {

@@ -14,6 +14,13 @@ using detail::fail;
 
 class Substitution final : public detail::Interceptor {
  public:
+  Substitution() = default;
+  Substitution(const Substitution&) = delete;
+  Substitution& operator=(const Substitution&) = delete;
+  ~Substitution() override {
+    for (const auto& [id, pair] : pairs_) --detail::state_of(pair.variable).substitutes;
+  }
+
   void add(const Variable& variable, const Tensor& tensor) {
     const Tensor& key = detail::state_of(variable).key;
     detail::check_same_device("Substitute", key, tensor);
@@ -22,18 +29,23 @@ class Substitution final : public detail::Interceptor {
     };
     if (tensor.dtype() != key.dtype()) fail<DTypeError>("Substitute", mismatch(), " Convert it with cast.");
     if (tensor.shape() != key.shape()) fail<ShapeError>("Substitute", mismatch(), " Are both lists in the same order?");
-    if (!tensors_.emplace(detail::id_of(key), tensor).second) {
+    if (!pairs_.emplace(detail::id_of(key), Pair{variable, tensor}).second) {
       fail<ValueError>("Substitute", detail::describe(variable), " is listed twice. List each variable once.");
     }
+    ++detail::state_of(variable).substitutes;
   }
 
   detail::Reading read(const Variable& variable) override {
-    const auto found = tensors_.find(detail::id_of(detail::state_of(variable).key));
-    return found == tensors_.end() ? Interceptor::read(variable) : detail::Reading{found->second, true};
+    const auto found = pairs_.find(detail::id_of(detail::state_of(variable).key));
+    return found == pairs_.end() ? Interceptor::read(variable) : detail::Reading{found->second.tensor, true};
   }
 
  private:
-  std::unordered_map<std::uint64_t, Tensor> tensors_;
+  struct Pair {
+    Variable variable;
+    Tensor tensor;
+  };
+  std::unordered_map<std::uint64_t, Pair> pairs_;
 };
 
 }  // namespace

@@ -20,7 +20,8 @@ void pass_on(const OpCall& /*call*/, std::span<Tensor> given, std::span<Tensor> 
   results[0] = std::move(given[0]);
 }
 
-constexpr detail::OpDefinition read_op{.name = "read", .elementwise = true, .backward = pass_on, .forward = pass_on};
+constexpr detail::OpDefinition read_op{
+    .name = "read", .elementwise = true, .own_rules = true, .backward = pass_on, .forward = pass_on};
 
 Tensor key_like(const Tensor& x) {
   detail::check_defined("Variable", x);
@@ -77,11 +78,10 @@ Tensor Variable::value() const {
     return snapshot;
   }
   Tensor snapshot = detail::with_fresh_id(std::move(value));
-  if (detail::thread_state.listening == 0) return snapshot;
-  for (const auto& recorder : *detail::thread_state.recorders) {
-    if (recorder->listens()) recorder->notice(*this);
-  }
-  record_read(state_->key, snapshot);
+  const bool others_record = detail::others_record();
+  if (others_record) detail::mark_read(*this, snapshot);
+  if (detail::thread_state.listening > 0) detail::notice(*this);
+  if (detail::thread_state.listening > 0 || others_record) record_read(state_->key, snapshot);
   return snapshot;
 }
 

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <atomic>
 #include <mutex>
 #include <string>
 
 #include <tapegrad/dispatch/variable.hpp>
+
+#include "dispatch/strays.hpp"
 
 namespace tapegrad::detail {
 
@@ -19,6 +22,11 @@ class VariableState {
   std::mutex mutex;
   /// Contiguous. Snapshots are views of it, so it has a sole owner exactly when none is left.
   Tensor value;
+  /// The threads that read it while another was recording.
+  Visits readers;
+
+  /// How many `Substitute`s of it there are, on all threads.
+  std::atomic<int> substitutes = 0;
 };
 
 struct VariableAccess {

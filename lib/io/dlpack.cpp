@@ -11,6 +11,7 @@
 #include "core/block.hpp"
 #include "core/checks.hpp"
 #include "core/dtypes.hpp"
+#include "core/readout.hpp"
 #include "io/dlpack_abi.hpp"
 #include "kernel/backend.hpp"
 
@@ -43,6 +44,7 @@ struct Export {
 template <class Managed>
 Managed* export_as(std::string_view op, const Tensor& x) {
   detail::check_defined(op, x);
+  detail::report_readout(x);
   const detail::Strides strides = detail::strides_of(x);
   auto* held = new Export<Managed>{detail::make_view(x, x.shape(), strides), {}, strides};
   std::ranges::copy(x.shape(), held->shape.begin());

@@ -4,6 +4,7 @@
 
 #include "core/block.hpp"
 #include "core/checks.hpp"
+#include "core/readout.hpp"
 #include "kernel/copy.hpp"
 
 namespace tapegrad::detail {
@@ -40,6 +41,7 @@ HostArray view_on_host(std::string_view op, const Tensor& x, DType dtype) {
   if (x.dtype() != dtype) {
     fail<DTypeError>(op, "cannot view ", x, " as ", dtype, ". Name its own element type, or use cast(x, ", dtype, ").");
   }
+  report_readout(x);
   return array_of(x.device().is_cpu() ? x : kernel::on_device(op, x, Device::cpu()));
 }
 

@@ -5,6 +5,7 @@
 #include "core/block.hpp"
 #include "core/checks.hpp"
 #include "core/dtypes.hpp"
+#include "core/readout.hpp"
 #include "kernel/backend.hpp"
 #include "kernel/constants.hpp"
 #include "kernel/conversion.hpp"
@@ -92,6 +93,7 @@ Tensor repeated(std::string_view op, const Shape& shape, const Scalar& value, DT
 
 Tensor Tensor::on_host(DType dtype) const {
   detail::check_defined("to_vector", *this);
+  detail::report_readout(*this);
   const Tensor host = device().is_cpu() ? *this : kernel::on_device("to_vector", *this, Device::cpu());
   kernel::check_fits("to_vector", host, dtype);
   return kernel::contiguous("to_vector", host, dtype);
@@ -99,6 +101,7 @@ Tensor Tensor::on_host(DType dtype) const {
 
 void Tensor::read_item(DType dtype, void* value) const {
   detail::check_defined("item", *this);
+  detail::report_readout(*this);
   if (size() != 1) {
     detail::fail<ShapeError>("item", "needs exactly one element, not ", *this, ". Use to_vector, or reduce it first.");
   }

@@ -15,6 +15,7 @@ sources += files(
   'layout.cpp',
   'linalg.cpp',
   'loop.cpp',
+  'magnitudes.cpp',
   'map.cpp',
   'order.cpp',
   'orthogonal.cpp',

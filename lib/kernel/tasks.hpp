@@ -50,6 +50,7 @@ struct GemmTask {
 enum class RowFunction : std::uint8_t {
   softmax,                             // x
   softmax_chain,                       // incoming, result
+  attention_weights_chain,             // the same, but a weight of 0 discards what arrives
   log_softmax,                         // x
   log_softmax_chain,                   // incoming, result
   sparsemax,                           // x

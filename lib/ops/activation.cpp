@@ -7,11 +7,13 @@
 #include <tapegrad/ops/special.hpp>
 
 #include "ops/elementwise.hpp"
+#include "ops/slopes.hpp"
 
 namespace tapegrad {
 namespace {
 
 using detail::elementwise;
+using detail::pass_if_above;
 
 struct Sigmoid : Elementwise<Sigmoid, Keeps::output> {
   static constexpr std::string_view name = "sigmoid";
@@ -25,7 +27,9 @@ struct Sigmoid : Elementwise<Sigmoid, Keeps::output> {
 struct Relu : Elementwise<Relu, Keeps::output> {
   static constexpr std::string_view name = "relu";
   using Kernel = kernel::Relu;
-  static Tensor partial(const Tensor& y) { return y > 0; }
+  static auto partial(const Tensor& y) {
+    return [&](Tensor incoming) { return pass_if_above(std::move(incoming), y, 0); };
+  }
   static Tensor fused(Tensor incoming, const Tensor& y) {
     return kernel::map<kernel::ReluChain>(name, std::move(incoming), y);
   }
@@ -34,14 +38,19 @@ struct Relu : Elementwise<Relu, Keeps::output> {
 struct Relu6 : Elementwise<Relu6, Keeps::output> {
   static constexpr std::string_view name = "relu6";
   using Kernel = kernel::Relu6;
-  static Tensor partial(const Tensor& y) { return y > 0 && y < 6; }
+  static auto partial(const Tensor& y) {
+    return [&](Tensor incoming) { return pass_if_above(pass_if_above(std::move(incoming), y, 0), 6, y); };
+  }
 };
 
 // The second input of these two is a number, and so has no derivative.
 struct LeakyRelu : Elementwise<LeakyRelu, Keeps::inputs, Keeps::nothing> {
   static constexpr std::string_view name = "leaky_relu";
   using Kernel = kernel::LeakyRelu;
-  static Tensor partial(By<0>, const Tensor& x, const Tensor& slope) { return where(x <= 0, slope, 1); }
+  static Tensor partial(By<0>, const Tensor& x, const Tensor& slope) {
+    return where(x <= 0, slope, sign(stop_gradient(x)));
+  }
+  static bool zero_discards(const OpCall& /*call*/, std::size_t /*input*/) { return true; }
   static Tensor fused(Tensor incoming, By<0>, const Tensor& x, const Tensor& slope) {
     return kernel::map<kernel::LeakyReluChain>(name, std::move(incoming), x, slope);
   }

@@ -1,10 +1,15 @@
 #include "kernel/functors/arithmetic.hpp"
 #include "ops/elementwise.hpp"
+#include "ops/slopes.hpp"
 
 namespace tapegrad {
 namespace {
 
+using detail::at_cone;
 using detail::elementwise;
+using detail::pass_if_above;
+using detail::pass_if_at_least;
+using detail::Singularity;
 
 struct Add : Elementwise<Add, Keeps::nothing, Keeps::nothing> {
   static constexpr std::string_view name = "add";
@@ -23,21 +28,34 @@ struct Multiply : Elementwise<Multiply, Keeps::second, Keeps::first> {
   static constexpr std::string_view name = "multiply";
   using Kernel = kernel::Multiply;
   static const Tensor& partial(auto /*by*/, const Tensor& other) { return other; }
+  static bool zero_discards(const OpCall& call, std::size_t input) { return !call.wants(1 - input) || at_cone(call); }
 };
 
 struct AbsorbingMultiply : Elementwise<AbsorbingMultiply, Keeps::second, Keeps::first> {
   static constexpr std::string_view name = "absorbing_multiply";
   using Kernel = kernel::AbsorbingMultiply;
   static const Tensor& partial(auto /*by*/, const Tensor& other) { return other; }
+  static bool zero_discards(const OpCall& /*call*/, std::size_t /*input*/) { return true; }
 };
+
+Singularity singularity_of_quotient(const OpCall& call) {
+  const Tensor& divisor = call.input(1);
+  // Beside any other divisor, the slope overflows only where the quotient itself is about to.
+  constexpr double small = 1e-6;
+  if (kernel::least_magnitude(divisor) > small) return Singularity::none;
+  const double largest = call.wants(1) ? kernel::greatest_magnitude(call.output()) : 1;
+  return detail::singular_if(detail::has_pole(divisor, kernel::larger(largest, 1.0)));
+}
 
 struct Divide : Elementwise<Divide, Keeps::second, Keeps::second | Keeps::output> {
   static constexpr std::string_view name = "divide";
+  static constexpr auto singularity = singularity_of_quotient;
   using Kernel = kernel::Divide;
   static Tensor partial(By<0>, const Tensor& b) { return 1 / b; }
   static Tensor partial(By<1>, const Tensor& b, const Tensor& y) { return -(y / b); }
+  static bool zero_discards(const OpCall& call, std::size_t /*input*/) { return at_cone(call); }
   static Tensor fused(Tensor incoming, By<0>, const Tensor& b) {
-    return kernel::map<kernel::AbsorbingDivide>(name, std::move(incoming), b);
+    return kernel::map<kernel::ChainDivide>(name, std::move(incoming), b);
   }
 };
 
@@ -54,18 +72,26 @@ struct Remainder : Elementwise<Remainder, Keeps::nothing, Keeps::inputs> {
   static Tensor partial(By<1>, const Tensor& a, const Tensor& b) { return -floor_divide(a, b); }
 };
 
+auto one_if_above(const Tensor& a, const Tensor& b) {
+  return [&](Tensor incoming) { return pass_if_above(std::move(incoming), a, b); };
+}
+
+auto one_if_at_least(const Tensor& a, const Tensor& b) {
+  return [&](Tensor incoming) { return pass_if_at_least(std::move(incoming), a, b); };
+}
+
 struct Maximum : Elementwise<Maximum, Keeps::inputs, Keeps::inputs> {
   static constexpr std::string_view name = "maximum";
   using Kernel = kernel::Maximum;
-  static Tensor partial(By<0>, const Tensor& a, const Tensor& b) { return a >= b; }
-  static Tensor partial(By<1>, const Tensor& a, const Tensor& b) { return !(a >= b); }
+  static auto partial(By<0>, const Tensor& a, const Tensor& b) { return one_if_at_least(a, b); }
+  static auto partial(By<1>, const Tensor& a, const Tensor& b) { return one_if_above(b, a); }
 };
 
 struct Minimum : Elementwise<Minimum, Keeps::inputs, Keeps::inputs> {
   static constexpr std::string_view name = "minimum";
   using Kernel = kernel::Minimum;
-  static Tensor partial(By<0>, const Tensor& a, const Tensor& b) { return a <= b; }
-  static Tensor partial(By<1>, const Tensor& a, const Tensor& b) { return !(a <= b); }
+  static auto partial(By<0>, const Tensor& a, const Tensor& b) { return one_if_at_least(b, a); }
+  static auto partial(By<1>, const Tensor& a, const Tensor& b) { return one_if_above(a, b); }
 };
 
 struct Negative : Elementwise<Negative, Keeps::nothing> {
@@ -78,6 +104,7 @@ struct Square : Elementwise<Square, Keeps::first> {
   static constexpr std::string_view name = "square";
   using Kernel = kernel::Square;
   static Tensor partial(const Tensor& x) { return x + x; }
+  static bool zero_discards(const OpCall& call, std::size_t /*input*/) { return at_cone(call); }
 };
 
 struct DivideNoNan : Elementwise<DivideNoNan, Keeps::second, Keeps::second | Keeps::output> {
@@ -85,17 +112,20 @@ struct DivideNoNan : Elementwise<DivideNoNan, Keeps::second, Keeps::second | Kee
   using Kernel = kernel::DivideNoNan;
   static Tensor partial(By<0>, const Tensor& b) { return divide_no_nan(1, b); }
   static Tensor partial(By<1>, const Tensor& b, const Tensor& y) { return -divide_no_nan(y, b); }
+  static bool zero_discards(const OpCall& /*call*/, std::size_t /*input*/) { return true; }
 };
 
 struct Clip : Elementwise<Clip, Keeps::inputs, Keeps::inputs, Keeps::inputs> {
   static constexpr std::string_view name = "clip";
   using Kernel = kernel::Clip;
-  static Tensor partial(By<0>, const Tensor& x, const Tensor& low, const Tensor& high) { return x >= low && x <= high; }
-  static Tensor partial(By<1>, const Tensor& x, const Tensor& low, const Tensor& high) {
-    return x < low && low <= high;
+  static auto partial(By<0>, const Tensor& x, const Tensor& low, const Tensor& high) {
+    return [&](Tensor incoming) { return pass_if_at_least(pass_if_at_least(std::move(incoming), x, low), high, x); };
   }
-  static Tensor partial(By<2>, const Tensor& x, const Tensor& low, const Tensor& high) {
-    return x > high || low > high;
+  static auto partial(By<1>, const Tensor& x, const Tensor& low, const Tensor& high) {
+    return [&](Tensor incoming) { return pass_if_at_least(pass_if_above(std::move(incoming), low, x), high, low); };
+  }
+  static auto partial(By<2>, const Tensor& x, const Tensor& low, const Tensor& high) {
+    return [&](Tensor incoming) { return pass_if_above(std::move(incoming), maximum(x, low), high); };
   }
 };
 
@@ -103,6 +133,9 @@ struct Abs : Elementwise<Abs, Keeps::first> {
   static constexpr std::string_view name = "abs";
   using Kernel = kernel::Abs;
   static Tensor partial(const Tensor& x) { return sign(x); }
+  static Singularity singularity(const OpCall& call) {
+    return is_recording() && !(kernel::least_magnitude(call.input()) > 0) ? Singularity::kink : Singularity::none;
+  }
 };
 
 struct Sign : Elementwise<Sign, Keeps::nothing> {

@@ -41,7 +41,7 @@ struct AttentionWeights : General<AttentionWeights, Keeps::output> {
   }
 
   static Tensor gradient(const OpCall& call, const Tensor& incoming) {
-    return detail::softmax_chain(name, incoming, call.output(), incoming.rank() - 1);
+    return detail::softmax_chain(name, incoming, call.output(), incoming.rank() - 1, /*discards=*/true);
   }
   static Tensor tangent(const OpCall& call, std::span<Tensor> tangents) { return gradient(call, tangents[0]); }
 };
@@ -90,7 +90,8 @@ struct Attention : General<Attention, Keeps::inputs> {
     const Tensor p = weights(query, key);
     if (call.wants(2)) results[2] = by_key(p, dy);
     if (!call.wants(0) && !call.wants(1)) return;
-    const Tensor by_scores = detail::softmax_chain(name, by_heads(dy, matrix_transpose(value)), p, 3);
+    const Tensor by_scores =
+        detail::softmax_chain(name, by_heads(dy, matrix_transpose(value)), p, 3, /*discards=*/true);
     if (call.wants(0)) results[0] = by_heads(by_scores, key) * form.scale;
     if (call.wants(1)) results[1] = by_key(by_scores, query);
   }
@@ -101,10 +102,11 @@ struct Attention : General<Attention, Keeps::inputs> {
     Tensor scores, total;
     if (call.wants(0)) scores = by_heads(tangents[0] * form.scale, matrix_transpose(call.input(1)));
     if (call.wants(1)) detail::accumulate(scores, by_heads(query, matrix_transpose(tangents[1])));
-    if (scores.defined()) total = by_heads(detail::softmax_chain(name, scores, p, 3), call.input(2));
+    if (scores.defined()) total = by_heads(detail::softmax_chain(name, scores, p, 3, /*discards=*/true), call.input(2));
     if (call.wants(2)) detail::accumulate(total, by_heads(p, tangents[2]));
     return total;
   }
+  static bool keeps_rows(const OpCall& /*call*/) { return true; }
 };
 
 void check_operands(const Tensor& query, const Tensor& key, const Tensor& value) {

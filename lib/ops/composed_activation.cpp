@@ -55,7 +55,7 @@ Tensor hard_tanh(Tensor x) {
 Tensor softsign(Tensor x) {
   check_floating("softsign", x);
   // Away from 0 the quotient would be NaN at infinity, and its derivative would cancel.
-  const Tensor magnitude = abs(x);
+  const Tensor magnitude = x * sign(stop_gradient(x));  // abs, without its kink
   const Tensor gap = 1 / (1 + magnitude);
   return where(magnitude > 1, sign(x) * (1 - gap), x * gap);
 }

@@ -20,6 +20,7 @@ struct Cast : Linear<Cast> {
     return converted;
   }
   static Tensor gradient(const OpCall& call, const Tensor& dy) { return cast(dy, call.input_dtype()); }
+  static bool keeps_rows(const OpCall& /*call*/) { return true; }
 };
 
 struct Transfer : Linear<Transfer> {
@@ -30,6 +31,7 @@ struct Transfer : Linear<Transfer> {
     return x.device() == destination ? x : kernel::on_device(name, x, destination);
   }
   Tensor gradient(const OpCall& /*call*/, const Tensor& dy) const { return dy.to(source); }
+  static bool keeps_rows(const OpCall& /*call*/) { return true; }
 };
 
 struct StopGradient : Discrete<StopGradient> {

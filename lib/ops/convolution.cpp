@@ -40,6 +40,7 @@ struct Convolve : Bilinear<Convolve<Pass>> {
   Tensor by_kernel(const Tensor& x, const Tensor& y) const {
     return run_op(Convolve<ConvolutionPass::by_kernel>{{}, sizes}, x, y);
   }
+  static bool keeps_rows(const OpCall& call) { return Pass != ConvolutionPass::by_kernel && !call.wants(1); }
 };
 
 using Forward = Convolve<ConvolutionPass::forward>;

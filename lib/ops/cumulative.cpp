@@ -21,10 +21,12 @@ Tensor widened(std::string_view op, const Tensor& x) {
 
 struct Cumsum : Linear<Cumsum> {
   static constexpr std::string_view name = "cumsum";
+  static constexpr auto linearity = detail::Linearity::sums;
   Sweep sweep;
 
   Tensor compute(const Tensor& x) const { return kernel::scan(name, Scan::sum, sweep, widened(name, x)); }
   Tensor gradient(const OpCall& /*call*/, const Tensor& dy) const { return run_op(Cumsum{{}, sweep.transposed()}, dy); }
+  bool keeps_rows(const OpCall& /*call*/) const { return sweep.axis != 0; }
 };
 
 // y[j] is the sum, over each i before j, of terms[i] times the factors strictly between i and j. That is symmetric in
@@ -63,14 +65,14 @@ struct Cumprod : General<Cumprod, Keeps::first> {
     const Tensor& x = call.input();
     const Recurrence backwards{{}, sweep.axis, !sweep.reverse};
     const Tensor later =
-        sweep.exclusive ? run_op(backwards, dy, x) : dy + run_op(backwards, absorbing_multiply(dy, x), x);
-    return absorbing_multiply(later, product_before(x, sweep.axis, sweep.reverse));
+        sweep.exclusive ? run_op(backwards, dy, x) : dy + run_op(backwards, detail::chain_multiply(dy, x), x);
+    return detail::chain_multiply(later, product_before(x, sweep.axis, sweep.reverse));
   }
   Tensor tangent(const OpCall& call, std::span<Tensor> tangents) const {
     const Tensor& x = call.input();
-    const Tensor own = absorbing_multiply(tangents[0], product_before(x, sweep.axis, sweep.reverse));
+    const Tensor own = detail::chain_multiply(tangents[0], product_before(x, sweep.axis, sweep.reverse));
     const Tensor earlier = run_op(Recurrence{{}, sweep.axis, sweep.reverse}, own, x);
-    return sweep.exclusive ? earlier : own + absorbing_multiply(earlier, x);
+    return sweep.exclusive ? earlier : own + detail::chain_multiply(earlier, x);
   }
 };
 

@@ -6,6 +6,7 @@
 
 #include "dispatch/observer.hpp"
 #include "dispatch/recorder.hpp"
+#include "dispatch/strays.hpp"
 #include "kernel/copy.hpp"
 
 namespace tapegrad::detail {
@@ -55,9 +56,9 @@ struct Argument {
   if (is_observed() || !small.accepts(function, {arguments.tensor...})) [[unlikely]] {
     return run_planned<arity>(op, function, {arguments.tensor...}, {arguments.expiring...});
   }
-  if (thread_state.listening > 0) {
+  const InputArray<arity> inputs{arguments.tensor...};
+  if (thread_state.listening > 0 || may_stray(inputs)) {
     Tensor output = small.run();
-    const InputArray<arity> inputs{arguments.tensor...};
     record({op, nullptr, inputs, {&output, 1}});
     return output;
   }
@@ -67,7 +68,7 @@ struct Argument {
   ((reused = arguments.expiring && small.fits(index, *arguments.expiring) ? arguments.expiring : reused, ++index), ...);
   if (!reused) return small.run();
   Block& block = block_of(*reused);
-  block.id = fresh_id();
+  renew(block);
   small.run_into(block);
   return std::move(*reused);
 }

@@ -33,6 +33,7 @@ Tensor inverse_weights(std::string_view op, std::int64_t length, const Tensor& l
 // Both primitives work along the last axis. Up to those weights, each is the other's transpose.
 struct Rfft : Linear<Rfft> {
   static constexpr std::string_view name = "rfft";
+  static constexpr auto linearity = detail::Linearity::sums;
 
   static std::array<Tensor, 2> compute(const Tensor& x) {
     const HostMatrices signals(name, x, 1);
@@ -54,6 +55,7 @@ struct Rfft : Linear<Rfft> {
 
 struct Irfft : Linear<Irfft> {
   static constexpr std::string_view name = "irfft";
+  static constexpr auto linearity = detail::Linearity::sums;
   std::int64_t length;
 
   Tensor compute(const Tensor& real, const Tensor& imag) const {

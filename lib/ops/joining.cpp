@@ -46,6 +46,7 @@ struct Concatenate : Linear<Concatenate> {
       start = stop;
     }
   }
+  bool keeps_rows(const OpCall& /*call*/) const { return axis != 0; }
 };
 
 // The strides of what is left of a tensor at one index along `axis`.
@@ -108,6 +109,7 @@ struct Split : Linear<Split> {
       add_part(gradients[0], cotangents[part], call.input_shape(), axis, range(start, start + sizes[part]));
     }
   }
+  bool keeps_rows(const OpCall& /*call*/) const { return axis != 0; }
 };
 
 struct Stack : Linear<Stack> {
@@ -133,6 +135,7 @@ struct Stack : Linear<Stack> {
       if (call.wants(part)) gradients[part] = std::move(parts[part]);
     }
   }
+  bool keeps_rows(const OpCall& /*call*/) const { return axis != 0; }
 };
 
 struct Unstack : Linear<Unstack> {
@@ -163,6 +166,7 @@ struct Unstack : Linear<Unstack> {
       add_part(gradients[0], cotangents[part], call.input_shape(), axis, static_cast<std::int64_t>(part));
     }
   }
+  bool keeps_rows(const OpCall& /*call*/) const { return axis != 0; }
 };
 
 // An empty or broadcast tensor can have far more parts than memory has room for views.

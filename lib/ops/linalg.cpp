@@ -134,10 +134,10 @@ struct Determinant : General<Determinant, Keeps::inputs> {
 
   static Tensor slope(const OpCall& call) { return run_op(Cofactors{}, std::span(&call.input(), 1)); }
   static Tensor gradient(const OpCall& call, const Tensor& dy) {
-    return absorbing_multiply(per_matrix(dy), slope(call));
+    return detail::chain_multiply(per_matrix(dy), slope(call));
   }
   static Tensor tangent(const OpCall& call, std::span<Tensor> tangents) {
-    return sum(absorbing_multiply(tangents[0], slope(call)), {-2, -1});
+    return sum(detail::chain_multiply(tangents[0], slope(call)), {-2, -1});
   }
 };
 
@@ -157,10 +157,10 @@ struct LogDeterminant : General<LogDeterminant> {
     return where(regular, matrix_transpose(inverse), std::numeric_limits<double>::quiet_NaN());
   }
   static void gradients(const OpCall& call, std::span<Tensor> cotangents, std::span<Tensor> gradients) {
-    if (cotangents[1].defined()) gradients[0] = absorbing_multiply(per_matrix(cotangents[1]), slope(call));
+    if (cotangents[1].defined()) gradients[0] = detail::chain_multiply(per_matrix(cotangents[1]), slope(call));
   }
   static std::array<Tensor, 2> tangent(const OpCall& call, std::span<Tensor> tangents) {
-    return {Tensor(), sum(absorbing_multiply(tangents[0], slope(call)), {-2, -1})};
+    return {Tensor(), sum(detail::chain_multiply(tangents[0], slope(call)), {-2, -1})};
   }
 };
 

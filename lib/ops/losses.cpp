@@ -19,6 +19,8 @@ using kernel::RowFunction;
 // The rules of a loss over the last axis, from its `partial` by each input. `Chain` is that by the logits, fused.
 template <class Op, RowFunction Loss, RowFunction Chain>
 struct ClassLoss : General<Op, Keeps::inputs> {
+  static bool keeps_rows(const OpCall& /*call*/) { return true; }
+
   static Tensor compute(const Tensor& logits, const Tensor& target) {
     return kernel::reduce_rows(Op::name, Loss, {&logits, &target});
   }
@@ -28,14 +30,15 @@ struct ClassLoss : General<Op, Keeps::inputs> {
     const Tensor& target = call.input(1);
     if (input == 0 && !is_recording()) return kernel::map_rows(Op::name, {Chain}, {&logits, &target, &dy});
     const Tensor beside_classes = reshape(dy, detail::with_axis(dy.shape(), dy.rank(), 1));
-    return absorbing_multiply(beside_classes, Op::partial(input, logits, target));
+    return detail::chain_multiply(beside_classes, Op::partial(input, logits, target));
   }
 
   static Tensor tangent(const OpCall& call, std::span<Tensor> tangents) {
     Tensor terms;
     for (std::size_t input = 0; input < tangents.size(); ++input) {
       if (!call.wants(input)) continue;
-      detail::accumulate(terms, absorbing_multiply(tangents[input], Op::partial(input, call.input(0), call.input(1))));
+      detail::accumulate(terms,
+                         detail::chain_multiply(tangents[input], Op::partial(input, call.input(0), call.input(1))));
     }
     return sum(terms, -1);
   }

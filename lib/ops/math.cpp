@@ -1,36 +1,51 @@
 #include "kernel/functors/math.hpp"
 
+#include <cmath>
 #include <numbers>
 
 #include <tapegrad/ops/activation.hpp>
 #include <tapegrad/ops/math.hpp>
 
 #include "ops/elementwise.hpp"
+#include "ops/slopes.hpp"
 
 namespace tapegrad {
 namespace {
 
 using detail::elementwise;
+using detail::singular_if;
+using detail::Singularity;
+using detail::unless_infinite;
 
 struct Exp : Elementwise<Exp, Keeps::output> {
   static constexpr std::string_view name = "exp";
   using Kernel = kernel::Exp;
   static const Tensor& partial(const Tensor& y) { return y; }
+  static Singularity singularity(const OpCall& call) {
+    return singular_if(!(kernel::greatest(call.output()) < HUGE_VAL));
+  }
 };
 
 struct Log : Elementwise<Log, Keeps::first> {
   static constexpr std::string_view name = "log";
+  static constexpr auto singularity = detail::pole_at_zero;
   using Kernel = kernel::Log;
-  static Tensor partial(const Tensor& x) { return 1 / x; }
+  static Tensor partial(const Tensor& x) { return 1 / unless_infinite(x); }
   static Tensor fused(Tensor incoming, const Tensor& x) {
-    return kernel::map<kernel::AbsorbingDivide>(name, std::move(incoming), x);
+    return kernel::map<kernel::LogChain>(name, std::move(incoming), x);
   }
 };
 
 struct Sqrt : Elementwise<Sqrt, Keeps::output> {
   static constexpr std::string_view name = "sqrt";
   using Kernel = kernel::Sqrt;
-  static Tensor partial(const Tensor& y) { return 0.5 / y; }
+  static Tensor partial(const Tensor& y) { return 0.5 / unless_infinite(y); }
+  static Tensor fused(Tensor incoming, const Tensor& y) {
+    return kernel::map<kernel::SqrtChain>(name, std::move(incoming), y);
+  }
+  static Singularity singularity(const OpCall& call) {
+    return kernel::least(call.output()) > 0 ? Singularity::none : Singularity::root;
+  }
 };
 
 struct Tanh : Elementwise<Tanh, Keeps::output> {
@@ -44,6 +59,7 @@ struct Tanh : Elementwise<Tanh, Keeps::output> {
 
 struct Expm1 : Elementwise<Expm1, Keeps::first> {
   static constexpr std::string_view name = "expm1";
+  static constexpr auto singularity = detail::overflows_exponentially;
   using Kernel = kernel::Expm1;
   static Tensor partial(const Tensor& x) { return exp(x); }
 };
@@ -51,19 +67,22 @@ struct Expm1 : Elementwise<Expm1, Keeps::first> {
 struct Log1p : Elementwise<Log1p, Keeps::first> {
   static constexpr std::string_view name = "log1p";
   using Kernel = kernel::Log1p;
-  static Tensor partial(const Tensor& x) { return 1 / (1 + x); }
+  static Tensor partial(const Tensor& x) { return 1 / unless_infinite(1 + x); }
+  static Singularity singularity(const OpCall& call) { return singular_if(!(kernel::least(call.input()) > -1)); }
 };
 
 struct Log2 : Elementwise<Log2, Keeps::first> {
   static constexpr std::string_view name = "log2";
+  static constexpr auto singularity = detail::pole_at_zero;
   using Kernel = kernel::Log2;
-  static Tensor partial(const Tensor& x) { return std::numbers::log2e / x; }
+  static Tensor partial(const Tensor& x) { return std::numbers::log2e / unless_infinite(x); }
 };
 
 struct Log10 : Elementwise<Log10, Keeps::first> {
   static constexpr std::string_view name = "log10";
+  static constexpr auto singularity = detail::pole_at_zero;
   using Kernel = kernel::Log10;
-  static Tensor partial(const Tensor& x) { return std::numbers::log10e / x; }
+  static Tensor partial(const Tensor& x) { return std::numbers::log10e / unless_infinite(x); }
 };
 
 struct LogAddExp : Elementwise<LogAddExp, Keeps::inputs, Keeps::inputs> {
@@ -87,12 +106,28 @@ struct Pow : Elementwise<Pow, Keeps::inputs, Keeps::first | Keeps::output> {
   static Tensor partial(By<1>, const Tensor& base, const Tensor& y) {
     return absorbing_multiply(y, log(where(base <= 0, 1, base)));
   }
+  static bool zero_discards(const OpCall& call, std::size_t /*input*/) { return detail::at_cone(call); }
+
+  static Singularity singularity(const OpCall& call) {
+    if (call.wants(1) && !kernel::all_finite(call.output())) return Singularity::other;
+    if (!call.wants(0)) return Singularity::none;
+    const Tensor& base = call.input(0);
+    const double lowest = kernel::least(call.input(1));
+    const bool one_exponent = lowest == kernel::greatest(call.input(1));
+    if (one_exponent && lowest >= 0 && lowest == std::floor(lowest)) return Singularity::none;
+    const double smallest = kernel::least_magnitude(base);
+    if (smallest > 0 && std::pow(smallest, lowest - 1) < detail::largest_finite(base.dtype())) return Singularity::none;
+    return one_exponent && lowest == 0.5 ? Singularity::root : Singularity::other;
+  }
 };
 
 struct Rsqrt : Elementwise<Rsqrt, Keeps::output> {
   static constexpr std::string_view name = "rsqrt";
   using Kernel = kernel::Rsqrt;
   static Tensor partial(const Tensor& y) { return -0.5 * y * square(y); }
+  static Singularity singularity(const OpCall& call) {
+    return singular_if(!(kernel::greatest(call.output()) < std::cbrt(detail::largest_finite(call.output_dtype()))));
+  }
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include "dispatch/observer.hpp"
 #include "kernel/gemm.hpp"
+#include "kernel/magnitudes.hpp"
 #include "kernel/sparse.hpp"
 #include "ops/op.hpp"
 
@@ -26,6 +27,17 @@ Tensor turned(const Tensor& x) {
 }
 Tensor product(const Tensor& a, const Tensor& b) { return is_unheard() ? kernel::gemm("matmul", a, b) : matmul(a, b); }
 
+// A NaN or an infinity in a row of `x` that was discarded would spoil a whole row of the gradient.
+Tensor without_discarded_rows(const Tensor& x, const Tensor& dy) {
+  return where(isfinite(x) || any(dy != 0, -1, keepdims), x, 0);
+}
+
+// So one column shows it. A GPU is not asked.
+bool has_spoiled_row(const Tensor& gradient) {
+  if (!gradient.device().is_cpu() || gradient.size() == 0) return false;
+  return !kernel::all_finite(detail::make_view(gradient, {gradient.shape()[0]}, {detail::strides_of(gradient)[0]}));
+}
+
 // The gradient of a matrix that multiplies a whole batch is one product, with no sum over the batch after it.
 Tensor shared_matrix_gradient(const Tensor& x, const Tensor& dy) {
   const Tensor columns = turned(stacked_rows(x));
@@ -34,12 +46,23 @@ Tensor shared_matrix_gradient(const Tensor& x, const Tensor& dy) {
   // computing them.
   const std::int64_t size = columns.shape()[0] * rows.shape()[1];
   const bool thin = size >= 4096 && x.size() > 0 && 2 * (x.size() + dy.size()) <= size;
-  return thin && is_unheard() ? kernel::sparse_product(columns, rows) : product(columns, rows);
+  if (thin && is_unheard() && (!x.device().is_cpu() || kernel::all_finite(x)))
+    return kernel::sparse_product(columns, rows);
+  const Tensor gradient = product(columns, rows);
+  return has_spoiled_row(gradient) ? product(turned(stacked_rows(without_discarded_rows(x, dy))), rows) : gradient;
 }
 
 struct Matmul : Bilinear<Matmul> {
   static constexpr std::string_view name = "matmul";
   static constexpr bool broadcasts = true;
+
+  static bool keeps_rows(const OpCall& call) {
+    const auto has_rows = [&](std::size_t input) {
+      return call.input_shape(input).size() == call.output_shape().size();
+    };
+    return call.output_shape().size() == 2 ? !call.wants(1)
+                                           : (!call.wants(0) || has_rows(0)) && (!call.wants(1) || has_rows(1));
+  }
 
   static Tensor compute(const Tensor& a, const Tensor& b) { return kernel::gemm(name, a, b); }
 
@@ -57,8 +80,11 @@ struct Affine : General<Affine> {
   static constexpr detail::OpDefinition define() {
     detail::OpDefinition op = General::define();
     op.keeps = {Keeps::second, Keeps::first, Keeps::nothing};
+    op.linearity = detail::Linearity::bilinear;
     return op;
   }
+
+  static bool keeps_rows(const OpCall& call) { return !call.wants(1) && !call.wants(2); }
 
   static Tensor compute(const Tensor& x, const Tensor& weights, const Tensor& bias) {
     return kernel::gemm(name, x, weights, bias);

@@ -39,6 +39,7 @@ sources += files(
   'searching.cpp',
   'segment.cpp',
   'slice.cpp',
+  'slopes.cpp',
   'softmax.cpp',
   'sorting.cpp',
   'sparse_rows.cpp',

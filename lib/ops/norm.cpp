@@ -10,6 +10,7 @@
 #include "kernel/precision.hpp"
 #include "ops/directions.hpp"
 #include "ops/reduced_axes.hpp"
+#include "ops/slopes.hpp"
 
 namespace tapegrad {
 namespace {
@@ -63,6 +64,11 @@ Tensor unit_vectors(const Tensor& x, const Tensor& lengths, const Axes& axes, do
   return divide_no_nan(relative, norm(relative, {.order = order, .axes = axes, .keepdims = true}));
 }
 
+// Only a higher derivative is infinite there.
+detail::Singularity tip_of_cone(const OpCall& call) {
+  return detail::singular_if(is_recording() && !(kernel::least(call.output()) > 0));
+}
+
 struct Norm : detail::Reducing<Norm, Keeps::all> {
   static constexpr std::string_view name = "norm";
   double order;
@@ -81,12 +87,21 @@ struct Norm : detail::Reducing<Norm, Keeps::all> {
   Tensor partials(const OpCall& call) const {
     const Tensor& x = call.input();
     if (order == 0 || x.size() == 0) return zeros_like(x);
-    Tensor unit = unit_vectors(x, over.aligned(call.output(), x.shape()), over.axes.list(), order);
+    const Tensor lengths = over.aligned(call.output(), x.shape());
+    const Tensor unit = unit_vectors(x, lengths, over.axes.list(), order);
+    if (!is_recording()) return slopes(unit);
+    return detail::with_tip(slopes(unit), (order < 2 ? x : lengths) == 0, x);
+  }
+
+  Tensor slopes(const Tensor& unit) const {
     if (order == 2) return unit;
     // An even power is smooth at an element of zero, where abs would lose its higher derivatives.
     if (order > 0 && std::fmod(order, 2) == 0) return pow(unit, order - 1);
     return absorbing_multiply(sign(unit), pow(abs(unit), order - 1));
   }
+
+  static bool zero_discards(const OpCall& call) { return detail::at_cone(call); }
+  static constexpr auto singularity = tip_of_cone;
 };
 
 // The elements of all the parts in one vector.
@@ -99,6 +114,7 @@ Tensor joined(std::vector<Tensor> parts, DType dtype) {
 // part is zero.
 struct GlobalNorm : General<GlobalNorm> {
   static constexpr std::string_view name = "global_norm";
+  static constexpr auto singularity = tip_of_cone;
   DType dtype;
 
   Tensor compute(std::span<const Tensor> parts) const {
@@ -116,7 +132,10 @@ struct GlobalNorm : General<GlobalNorm> {
     std::vector<Tensor> parts;
     parts.reserve(results.size());
     for (std::size_t i = 0; i < results.size(); ++i) parts.push_back(call.input(i));
-    const Tensor whole = absorbing_multiply(cotangents[0], unit_vectors(joined(parts, dtype), call.output(), 0, 2));
+    const Tensor x = joined(parts, dtype);
+    Tensor unit = unit_vectors(x, call.output(), 0, 2);
+    if (is_recording()) unit = detail::with_tip(std::move(unit), call.output() == 0, x);
+    const Tensor whole = detail::chain(cotangents[0], unit, detail::at_cone(call));
     std::int64_t start = 0;
     for (std::size_t i = 0; i < parts.size(); start += parts[i++].size()) {
       if (!call.wants(i)) continue;

@@ -81,6 +81,9 @@ struct RowNorm : General<RowNorm<Centered>, Keeps::first | Keeps::second> {
     if (call.wants(2)) detail::accumulate(total, broadcast_to(tangents[2], call.output_shape()));
     return total;
   }
+  static bool keeps_rows(const OpCall& call) {
+    return call.output_shape().size() > 1 && !call.wants(1) && !call.wants(2);
+  }
 };
 
 using LayerNorm = RowNorm<true>;

@@ -17,6 +17,7 @@ using kernel::Windows;
 template <bool Transposed>
 struct Average : Linear<Average<Transposed>> {
   static constexpr std::string_view name = Transposed ? "avg_pool_transpose" : "avg_pool";
+  static constexpr auto linearity = detail::Linearity::sums;
   Windows windows;
 
   Tensor compute(const Tensor& x) const {
@@ -25,6 +26,7 @@ struct Average : Linear<Average<Transposed>> {
   Tensor gradient(const OpCall& /*call*/, const Tensor& dy) const {
     return run_op(Average<!Transposed>{{}, windows}, dy);
   }
+  static bool keeps_rows(const OpCall& /*call*/) { return true; }
 };
 
 // Once its maxima are chosen, max pooling is this linear map.
@@ -39,6 +41,7 @@ struct Pick : Linear<Pick<Transposed>> {
   Tensor gradient(const OpCall& call, const Tensor& dy) const {
     return run_op(Pick<!Transposed>{{}, windows}, dy, call.input(1));
   }
+  static bool keeps_rows(const OpCall& /*call*/) { return true; }
 };
 
 struct MaxPool : General<MaxPool, Keeps::first> {
@@ -55,6 +58,7 @@ struct MaxPool : General<MaxPool, Keeps::first> {
   Tensor tangent(const OpCall& call, std::span<Tensor> tangents) const {
     return run_op(Pick<false>{{}, windows}, tangents[0], choices(call));
   }
+  static bool keeps_rows(const OpCall& /*call*/) { return true; }
 };
 
 // Drops the taps that are padding for every window, which a window far larger than its input mostly consists of.

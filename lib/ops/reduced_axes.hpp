@@ -27,11 +27,14 @@ struct Reducing : General<Op, Kept> {
   ReducedAxes over;
 
   Tensor gradient(const OpCall& call, Tensor dy) const {
-    return absorbing_multiply(over.aligned(std::move(dy), call.input_shape()), self().partials(call));
+    return chain(over.aligned(std::move(dy), call.input_shape()), self().partials(call), Op::zero_discards(call));
   }
   Tensor tangent(const OpCall& call, std::span<Tensor> tangents) const {
-    return sum(absorbing_multiply(tangents[0], self().partials(call)), over.axes.list(), KeepDims(over.keep));
+    return sum(chain(tangents[0], self().partials(call), Op::zero_discards(call)), over.axes.list(),
+               KeepDims(over.keep));
   }
+  static bool zero_discards(const OpCall& /*call*/) { return false; }
+  bool keeps_rows(const OpCall& /*call*/) const { return !over.axes.contains(0); }
 
  private:
   const Op& self() const { return static_cast<const Op&>(*this); }

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "kernel/copy.hpp"
 #include "kernel/reduce.hpp"
@@ -23,6 +24,7 @@ ReducedAxes checked_not_empty(std::string_view op, const Tensor& x, const Axes& 
 
 struct Sum : Linear<Sum> {
   static constexpr std::string_view name = "sum";
+  static constexpr auto linearity = detail::Linearity::sums;
   ReducedAxes over;
 
   Tensor compute(const Tensor& x) const {
@@ -33,6 +35,7 @@ struct Sum : Linear<Sum> {
   Tensor gradient(const OpCall& call, Tensor dy) const {
     return broadcast_to(over.aligned(std::move(dy), call.input_shape()), call.input_shape());
   }
+  bool keeps_rows(const OpCall& /*call*/) const { return !over.axes.contains(0); }
 };
 
 struct CountNonzero : Discrete<CountNonzero> {
@@ -75,12 +78,13 @@ struct Extreme : detail::Reducing<Extreme<Kind>, Keeps::all> {
 
   Tensor compute(const Tensor& x) const { return kernel::reduce(name, Kind, x, this->over.axes, this->over.keep); }
 
-  // An equal part for each tie, or for each NaN.
+  // An equal part for each tie, and NaN for a NaN.
   Tensor partials(const OpCall& call) const {
     const Tensor& x = call.input();
-    const Tensor chosen = cast(x == this->over.aligned(call.output(), x.shape()) || not_equal(x, x), x.dtype());
-    return chosen / sum(chosen, this->over.axes.list(), keepdims);
+    const Tensor chosen = cast(x == this->over.aligned(call.output(), x.shape()), x.dtype());
+    return where(isnan(x), NAN, divide_no_nan(chosen, sum(chosen, this->over.axes.list(), keepdims)));
   }
+  static bool zero_discards(const OpCall& /*call*/) { return true; }
 };
 
 // Of no booleans, the product is true and the largest is false.

@@ -1,6 +1,7 @@
 #include <tapegrad/ops/segment.hpp>
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <numeric>
 #include <utility>
@@ -60,6 +61,7 @@ Tensor combined(std::string_view op, const Tensor& x, const Segments& segments, 
 
 struct SegmentSum : Linear<SegmentSum> {
   static constexpr std::string_view name = "segment_sum";
+  static constexpr auto linearity = detail::Linearity::sums;
   Shape shape;
 
   Tensor compute(const Tensor& x, const Tensor& ids) const { return combined(name, x, {ids, shape}, Combine::add, 0); }
@@ -84,13 +86,13 @@ struct SegmentExtreme : General<SegmentExtreme<Kind>> {
     return combined(name, x, {ids, shape}, Kind, start);
   }
 
-  // What each element has of its segment's result: an equal part for each tie, or for each NaN.
+  // What each element has of its segment's result: an equal part for each tie, and NaN for a NaN.
   Tensor shares(const OpCall& call) const {
     const NoRecording constant;
     const Tensor& x = call.input(0);
     const Tensor& ids = call.input(1);
-    const Tensor chosen = cast(x == gather(call.output(), ids) || not_equal(x, x), x.dtype());
-    return chosen / gather(sums(chosen, {ids, shape}), ids);
+    const Tensor chosen = cast(x == gather(call.output(), ids), x.dtype());
+    return where(isnan(x), NAN, divide_no_nan(chosen, gather(sums(chosen, {ids, shape}), ids)));
   }
   Tensor gradient(const OpCall& call, const Tensor& dy) const {
     return absorbing_multiply(gather(dy, call.input(1)), shares(call));

@@ -29,6 +29,8 @@ struct Window {
     shape.push_back(length);
   }
 
+  bool keeps_first_axis() const { return along[0] == 0 && step[0] == 1; }
+
   std::int64_t offset(const Strides& whole) const {
     std::int64_t total = 0;
     for (std::size_t axis = 0; axis < max_rank; ++axis) total += start[axis] * whole[axis];
@@ -103,6 +105,7 @@ struct Slice : Linear<Slice> {
     return whole.view(window.shape, window.strides(whole.strides()), window.offset(whole.strides()));
   }
   Tensor gradient(const OpCall& call, const Tensor& dy) const;
+  bool keeps_rows(const OpCall& /*call*/) const { return window.keeps_first_axis(); }
 };
 
 struct Unslice : Linear<Unslice> {
@@ -129,6 +132,7 @@ struct Unslice : Linear<Unslice> {
     }
     return part.view(shape, strides, offset);
   }
+  bool keeps_rows(const OpCall& /*call*/) const { return window.keeps_first_axis(); }
 };
 
 Tensor Slice::gradient(const OpCall& call, const Tensor& dy) const {

@@ -15,10 +15,11 @@ struct Softmax : General<Softmax, Keeps::output> {
   static constexpr std::string_view name = "softmax";
   int axis;
 
+  bool keeps_rows(const OpCall& /*call*/) const { return axis != 0; }
   Tensor compute(const Tensor& x) const { return kernel::map_along(name, RowFunction::softmax, axis, x); }
 
   Tensor gradient(const OpCall& call, const Tensor& incoming) const {
-    return detail::softmax_chain(name, incoming, call.output(), axis);
+    return detail::softmax_chain(name, incoming, call.output(), axis, /*discards=*/false);
   }
   Tensor tangent(const OpCall& call, std::span<Tensor> tangents) const { return gradient(call, tangents[0]); }
 };
@@ -27,18 +28,19 @@ struct LogSoftmax : General<LogSoftmax, Keeps::output> {
   static constexpr std::string_view name = "log_softmax";
   int axis;
 
+  bool keeps_rows(const OpCall& /*call*/) const { return axis != 0; }
   Tensor compute(const Tensor& x) const { return kernel::map_along(name, RowFunction::log_softmax, axis, x); }
 
   Tensor gradient(const OpCall& call, const Tensor& dy) const {
     if (!is_recording()) return kernel::map_along(name, RowFunction::log_softmax_chain, axis, dy, call.output());
     const Tensor p = exp(call.output());
-    return detail::balanced(dy - absorbing_multiply(sum(dy, axis, keepdims), p), p, axis);
+    return detail::balanced(dy - detail::chain_multiply(sum(dy, axis, keepdims), p), p, axis);
   }
   Tensor tangent(const OpCall& call, std::span<Tensor> tangents) const {
     const Tensor p = exp(call.output());
     // Moving all logits alike changes nothing, and holding a nearly certain one still leaves nothing to cancel.
     const Tensor moves = tangents[0] - sum(where(p > kernel::nearly_certain, tangents[0], 0), axis, keepdims);
-    return moves - sum(absorbing_multiply(moves, p), axis, keepdims);
+    return moves - sum(detail::chain_multiply(moves, p), axis, keepdims);
   }
 };
 
@@ -46,6 +48,7 @@ struct Sparsemax : General<Sparsemax, Keeps::output> {
   static constexpr std::string_view name = "sparsemax";
   int axis;
 
+  bool keeps_rows(const OpCall& /*call*/) const { return axis != 0; }
   Tensor compute(const Tensor& x) const { return kernel::map_along(name, RowFunction::sparsemax, axis, x); }
 
   // The Jacobian is symmetric: it centres the elements that have some probability, and drops the others.
@@ -65,9 +68,10 @@ Tensor run_along(const Tensor& x, Axis axis) {
 
 }  // namespace
 
-Tensor detail::softmax_chain(std::string_view op, const Tensor& incoming, const Tensor& y, int axis) {
-  if (!is_recording()) return kernel::map_along(op, RowFunction::softmax_chain, axis, incoming, y);
-  return balanced(absorbing_multiply(incoming - sum(absorbing_multiply(incoming, y), axis, keepdims), y), y, axis);
+Tensor detail::softmax_chain(std::string_view op, const Tensor& incoming, const Tensor& y, int axis, bool discards) {
+  const RowFunction fused = discards ? RowFunction::attention_weights_chain : RowFunction::softmax_chain;
+  if (!is_recording()) return kernel::map_along(op, fused, axis, incoming, y);
+  return balanced(chain(incoming - sum(chain(incoming, y, discards), axis, keepdims), y, discards), y, axis);
 }
 
 Tensor detail::balanced(const Tensor& gradient, const Tensor& probabilities, int axis) {

@@ -6,11 +6,14 @@
 #include <tapegrad/ops/special.hpp>
 
 #include "ops/elementwise.hpp"
+#include "ops/slopes.hpp"
 
 namespace tapegrad {
 namespace {
 
 using detail::elementwise;
+using detail::singular_if;
+using detail::Singularity;
 
 Tensor erf_slope(const Tensor& x) { return 2 * std::numbers::inv_sqrtpi * exp(-square(x)); }
 
@@ -30,6 +33,7 @@ struct Lgamma : Elementwise<Lgamma, Keeps::first> {
   static constexpr std::string_view name = "lgamma";
   using Kernel = kernel::Lgamma;
   static Tensor partial(const Tensor& x) { return digamma(x); }
+  static Singularity singularity(const OpCall& call) { return singular_if(!(kernel::least(call.input()) > 0)); }
 };
 
 // The order is a constant operand.
@@ -37,6 +41,7 @@ struct Polygamma : Elementwise<Polygamma, Keeps::nothing, Keeps::inputs> {
   static constexpr std::string_view name = "polygamma";
   using Kernel = kernel::Polygamma;
   static Tensor partial(By<1>, const Tensor& order, const Tensor& x) { return elementwise<Polygamma>(order + 1, x); }
+  static Singularity singularity(const OpCall& call) { return singular_if(!(kernel::least(call.input(1)) > 0)); }
 };
 
 struct Xlogy : Elementwise<Xlogy, Keeps::inputs, Keeps::inputs> {
@@ -44,6 +49,8 @@ struct Xlogy : Elementwise<Xlogy, Keeps::inputs, Keeps::inputs> {
   using Kernel = kernel::Xlogy;
   static Tensor partial(By<0>, const Tensor& x, const Tensor& y) { return log(where(x == 0 && y <= 0, 1, y)); }
   static Tensor partial(By<1>, const Tensor& x, const Tensor& y) { return where(x == 0 && y == 0, 0, x / y); }
+  static bool zero_discards(const OpCall& call, std::size_t input) { return input == 1 && !call.wants(0); }
+  static Singularity singularity(const OpCall& call) { return singular_if(detail::has_pole(call.input(1))); }
 };
 
 }  // namespace

@@ -4,11 +4,14 @@
 #include <tapegrad/ops/trigonometry.hpp>
 
 #include "ops/elementwise.hpp"
+#include "ops/slopes.hpp"
 
 namespace tapegrad {
 namespace {
 
 using detail::elementwise;
+using detail::singular_if;
+using detail::Singularity;
 
 struct Sin : Elementwise<Sin, Keeps::first> {
   static constexpr std::string_view name = "sin";
@@ -31,14 +34,18 @@ struct Tan : Elementwise<Tan, Keeps::output> {
 // `1 - x * x`, accurate near 1 and -1.
 Tensor one_minus_square(const Tensor& x) { return (1 - x) * (1 + x); }
 
+Singularity steep_at_ends(const OpCall& call) { return singular_if(!(kernel::greatest_magnitude(call.input()) < 1)); }
+
 struct Asin : Elementwise<Asin, Keeps::first> {
   static constexpr std::string_view name = "asin";
+  static constexpr auto singularity = steep_at_ends;
   using Kernel = kernel::Asin;
   static Tensor partial(const Tensor& x) { return rsqrt(one_minus_square(x)); }
 };
 
 struct Acos : Elementwise<Acos, Keeps::first> {
   static constexpr std::string_view name = "acos";
+  static constexpr auto singularity = steep_at_ends;
   using Kernel = kernel::Acos;
   static Tensor partial(const Tensor& x) { return -rsqrt(one_minus_square(x)); }
 };
@@ -72,22 +79,32 @@ struct Atan2 : Elementwise<Atan2, Keeps::inputs, Keeps::inputs> {
 struct Hypot : Elementwise<Hypot, Keeps::inputs, Keeps::inputs> {
   static constexpr std::string_view name = "hypot";
   using Kernel = kernel::Hypot;
-  static Tensor partial(By<0>, const Tensor& a, const Tensor& b) { return first_over_length({a, b}); }
-  static Tensor partial(By<1>, const Tensor& a, const Tensor& b) { return first_over_length({b, a}); }
+  static Tensor partial(By<0>, const Tensor& a, const Tensor& b) { return first_over_length(a, b); }
+  static Tensor partial(By<1>, const Tensor& a, const Tensor& b) { return first_over_length(b, a); }
+  static bool zero_discards(const OpCall& call, std::size_t /*input*/) { return detail::at_cone(call); }
+  static Singularity singularity(const OpCall& call) {
+    if (!is_recording()) return Singularity::none;
+    return singular_if(!(kernel::least_magnitude(call.input(0)) > 0 || kernel::least_magnitude(call.input(1)) > 0));
+  }
 
-  static Tensor first_over_length(const Scaled& point) {
-    return divide_no_nan(point.first, sqrt(square(point.first) + square(point.second)));
+  static Tensor first_over_length(const Tensor& a, const Tensor& b) {
+    const Scaled point(a, b);
+    const Tensor at_origin = point.scale == 0;
+    Tensor slope = point.first / sqrt(where(at_origin, 1, square(point.first) + square(point.second)));
+    return is_recording() ? detail::with_tip(std::move(slope), at_origin, a) : slope;
   }
 };
 
 struct Sinh : Elementwise<Sinh, Keeps::first> {
   static constexpr std::string_view name = "sinh";
+  static constexpr auto singularity = detail::overflows_exponentially;
   using Kernel = kernel::Sinh;
   static Tensor partial(const Tensor& x) { return cosh(x); }
 };
 
 struct Cosh : Elementwise<Cosh, Keeps::first> {
   static constexpr std::string_view name = "cosh";
+  static constexpr auto singularity = detail::overflows_exponentially;
   using Kernel = kernel::Cosh;
   static Tensor partial(const Tensor& x) { return sinh(x); }
 };
@@ -95,17 +112,19 @@ struct Cosh : Elementwise<Cosh, Keeps::first> {
 struct Asinh : Elementwise<Asinh, Keeps::first> {
   static constexpr std::string_view name = "asinh";
   using Kernel = kernel::Asinh;
-  static Tensor partial(const Tensor& x) { return 1 / hypot(x, 1); }
+  static Tensor partial(const Tensor& x) { return 1 / hypot(detail::unless_infinite(x), 1); }
 };
 
 struct Acosh : Elementwise<Acosh, Keeps::first> {
   static constexpr std::string_view name = "acosh";
   using Kernel = kernel::Acosh;
   static Tensor partial(const Tensor& x) { return rsqrt(x - 1) * rsqrt(x + 1); }
+  static Singularity singularity(const OpCall& call) { return singular_if(!(kernel::least(call.input()) > 1)); }
 };
 
 struct Atanh : Elementwise<Atanh, Keeps::first> {
   static constexpr std::string_view name = "atanh";
+  static constexpr auto singularity = steep_at_ends;
   using Kernel = kernel::Atanh;
   static Tensor partial(const Tensor& x) { return 1 / one_minus_square(x); }
 };

@@ -48,6 +48,7 @@ struct Reshape : Linear<Reshape> {
     return detail::make_contiguous_view(kernel::contiguous(name, x), shape);
   }
   static Tensor gradient(const OpCall& call, const Tensor& dy) { return reshape(dy, call.input_shape()); }
+  static bool keeps_rows(const OpCall& /*call*/) { return true; }
 };
 
 struct Transpose : Linear<Transpose> {
@@ -76,6 +77,7 @@ struct Transpose : Linear<Transpose> {
     for (std::size_t axis = 0; axis < max_rank; ++axis) back.order[order[axis]] = static_cast<std::uint8_t>(axis);
     return back;
   }
+  bool keeps_rows(const OpCall& /*call*/) const { return order[0] == 0; }
 };
 
 struct BroadcastTo : Linear<BroadcastTo> {
@@ -87,6 +89,7 @@ struct BroadcastTo : Linear<BroadcastTo> {
     return detail::make_view(x, shape, detail::broadcast_strides(x.shape(), detail::strides_of(x), shape));
   }
   static Tensor gradient(const OpCall& /*call*/, Tensor dy) { return dy; }
+  static bool keeps_rows(const OpCall& call) { return call.input_shape().size() == call.output_shape().size(); }
 };
 
 Shape inferred(const Tensor& x, const Shape& given) {

@@ -63,5 +63,35 @@ TEST_CASE("a loop over many slices of one tensor gives each element its gradient
   check_values(tape.gradient(total, x), expected);
 }
 
+TEST_CASE("a float32 variable that is used a million times has an accurate gradient") {
+  const Variable w(tensor(1.F));
+  const Tensor tenth = tensor(0.1F);
+  GradientTape tape;
+  Tensor total = tensor(0.F);
+  for (int use = 0; use < 1'000'000; ++use) total = total + w * tenth;
+  check_values(tape.gradient(total, w), {1e5}, 1e-5);
+}
+
+TEST_CASE("a persistent tape gives a gradient in each of very many rounds") {
+  const Variable w(tensor(3.0));
+  GradientTape tape({.persistent = true});
+  const Tensor shared = w * w;
+  double total = 0;
+  for (int round = 0; round < 200'000; ++round) total += tape.gradient(shared * w, w).item<double>();
+  CHECK(total == 27 * 200'000);
+}
+
+TEST_CASE("a recomputed function may capture very many variables") {
+  std::vector<Variable> weights;
+  for (int i = 0; i < 50'000; ++i) weights.emplace_back(tensor(1.0));
+  const auto block = recompute_grad([&](const Tensor& x) {
+    Tensor total = x;
+    for (const Variable& w : weights) total = total + w * x;
+    return total;
+  });
+  GradientTape tape;
+  check_values(sum(stack(tape.gradient(block(tensor(2.0)), weights))), {100'000});
+}
+
 }  // namespace
 }  // namespace tapegrad::testing

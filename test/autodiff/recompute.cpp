@@ -191,7 +191,10 @@ TEST_CASE("Substitute nests, ends in any order, and leaves updates and other thr
     const Substitute inner({a}, {a + 1});
     check_values(stack({a, b}), {11, 20});
     a.assign_add(4);
-    std::thread([&] { check_values(stack({a, b}), {5, 2}); }).join();
+    std::thread([&] {
+      const NoRecording own_values;
+      check_values(stack({a, b}), {5, 2});
+    }).join();
     outer.reset();
     check_values(stack({a, b}), {11, 2});
   }

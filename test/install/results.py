@@ -1,6 +1,7 @@
 """Checks what the users' programs print, and how they were linked."""
 
 import re
+import subprocess
 import struct
 import sys
 import tempfile
@@ -44,6 +45,13 @@ def promise_faults(program):
     source = (HERE / "programs" / f"{program.name.removesuffix('_static')}.cpp").read_text()
     promised = [line for comment in re.findall(r"; +// (.*)", source) for line in comment.split(", ")]
     yield from printing_faults(program, [], promised)
+
+
+def self_check_faults(program, count):
+    """A program that checks itself prints only its count. It may write files, so it runs in its own folder."""
+    result = subprocess.run([program], cwd=program.parent, capture_output=True, text=True, check=False)
+    if result.returncode != 0 or result.stdout != f"{count} of {count} hold\n":
+        yield f"{program} printed {result.stdout!r} and {result.stderr!r}"
 
 
 def losses(*values):

@@ -1,6 +1,4 @@
-// Every way to differentiate a random program gives the same answer. TAPEGRAD_PROGRAMS sets how many are tried, and
-// TAPEGRAD_FIRST_SEED where they start.
-#include <cstdlib>
+// Every way to differentiate a random program gives the same answer.
 #include <numeric>
 #include <stdexcept>
 
@@ -8,6 +6,7 @@
 #include "core/fail.hpp"
 #include "properties/dice.hpp"
 #include "properties/program.hpp"
+#include "properties/seeds.hpp"
 
 namespace tapegrad::testing {
 namespace {
@@ -168,11 +167,6 @@ bool compare_modes(const Program& program, std::uint64_t seed) {
   require_same("The inputs before and after", inputs_before, numbers_of(point.values()), 0);
   require_same("The tangents before and after", directions_before, numbers_of(directions), 0);
   return dot(product, product) > 1e-6;
-}
-
-std::uint64_t setting(const char* name, std::uint64_t otherwise) {
-  const char* text = std::getenv(name);
-  return text ? std::stoull(text) : otherwise;
 }
 
 TEST_CASE("reverse mode, forward mode and differences agree on random programs") {

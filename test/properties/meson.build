@@ -1,1 +1,1 @@
-tests += {'properties': files('agreement.cpp', 'builder.cpp', 'moves.cpp', 'program.cpp')}
+tests += {'properties': files('agreement.cpp', 'builder.cpp', 'moves.cpp', 'program.cpp', 'right_or_loud.cpp')}

@@ -1,5 +1,14 @@
 tests += {
-  'threads': files('kernels.cpp', 'memory.cpp', 'models.cpp', 'sharing.cpp', 'tapes.cpp', 'variables.cpp', 'versions.cpp'),
+  'threads': files(
+    'contexts.cpp',
+    'kernels.cpp',
+    'memory.cpp',
+    'models.cpp',
+    'sharing.cpp',
+    'tapes.cpp',
+    'variables.cpp',
+    'versions.cpp',
+  ),
 }
 
 outside_main = executable(

@@ -30,7 +30,7 @@ enum class Storage : std::uint8_t {
   deferred,  // not written out yet; the recipe follows the block
 };
 
-/// All that a tensor points to. It holds no autodiff state: recorders know a value by its `id`.
+/// All that a tensor points to. Recorders know a value by its `id`, and keep their records elsewhere.
 struct Block {
   std::atomic<std::uint32_t> references;
   DType dtype;
@@ -41,6 +41,8 @@ struct Block {
   void* data;
   std::int64_t size;
   Block* base;
+  std::atomic<std::uint64_t> tracker;  // which thread's recorders track it
+  std::uint64_t stray_mark;            // whether it was computed where another thread's recorders could not see
   Shape shape;
 };
 

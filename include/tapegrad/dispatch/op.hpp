@@ -26,6 +26,8 @@ class OpCall;
 namespace detail {
 
 struct OpCallAccess;
+class Recorder;
+struct Reach;
 
 using Inputs = std::span<const Tensor* const>;
 
@@ -36,23 +38,53 @@ constexpr bool keeps_output(Keeps keeps) {
   return (static_cast<unsigned>(keeps) & static_cast<unsigned>(Keeps::output)) != 0;
 }
 
+enum class Linearity : std::uint8_t {
+  none,
+  rearranges,  // linear, and only picks, moves or repeats elements
+  sums,        // linear, and adds elements up, so that they may cancel
+  bilinear,
+};
+
+/// The worst point among the elements of one call.
+enum class Singularity : std::uint8_t {
+  none,
+  kink,   // the slope jumps, as that of abs does at 0
+  root,   // a square root of 0, which may be the tip of a cone
+  other,  // the slope is infinite, or a higher derivative is
+};
+
 /// An op with its type erased. An object of the op's own type carries its attributes, such as an axis.
 struct OpDefinition {
   /// Fills `results`, which start undefined, from `given`, whose tensors it may move from.
   using Rule = void (*)(const OpCall& call, std::span<Tensor> given, std::span<Tensor> results);
 
   std::string_view name;
-  bool differentiable = true;       // if not, results are constants and nothing is recorded
-  bool elementwise = false;         // its rules never ask about the shape of an untracked input
-  bool broadcasts = false;          // a gradient may have a shape that its input was broadcast to
+  bool differentiable = true;     // if not, results are constants and nothing is recorded
+  bool elementwise = false;       // its rules never ask about the shape of an untracked input
+  bool broadcasts = false;        // a gradient may have a shape that its input was broadcast to
+  bool own_rules = false;         // its rules are the library's, though the registry may not list it
+  bool product = false;           // a slope of zero may come from a factor of zero, as at the tip of a cone
+  bool wraps_function = false;    // its rules differentiate a whole function, and work out the reach themselves
+  bool reverse_decides = false;   // forward mode may disagree with its reverse rule
+  bool plain_attributes = false;  // equal attributes have equal bytes
+  Linearity linearity = Linearity::none;
   std::array<Keeps, 3> keeps = {};  // for the first input's derivative, the second's, and any later one's
   Rule backward = nullptr;          // from the outputs' cotangents to the inputs'
   Rule forward = nullptr;           // from the inputs' tangents to the outputs'
+  Singularity (*singularity)(const OpCall& call) = nullptr;  // null if it never has one
+  bool (*keeps_rows)(const OpCall& call) = nullptr;  // whether row i of its results needs just row i of wanted inputs
   std::size_t attribute_size = 0;
   void (*copy_attributes)(const void* from, void* to) = nullptr;
   void (*destroy_attributes)(void* attributes) = nullptr;
 
   constexpr Keeps keeps_for(std::size_t input) const { return keeps[input < 2 ? input : 2]; }
+};
+
+/// What a rule may know of the pass that runs it.
+struct RuleContext {
+  Recorder* recorder = nullptr;  // whose derivative it computes
+  bool at_cone = false;          // what arrives is the infinite slope of a root of 0, which a factor of zero absorbs
+  Reach* reach = nullptr;        // for an op that wraps a function, if the pass tells zeros apart
 };
 
 /// What a recorder remembers of a value, whether or not it keeps the elements.
@@ -61,6 +93,7 @@ struct Trace {
   std::uint32_t wanted_in;  // the last pass that asked for its derivative
   DType dtype;
   Device device;
+  std::uint16_t terms = 0;  // in the sum that is its derivative so far
 };
 
 /// An input or an output of a recorded call.
@@ -99,8 +132,8 @@ class TAPEGRAD_API OpCall {
   friend struct detail::OpCallAccess;
 
   OpCall(const detail::OpDefinition& op, const void* attributes, std::span<const detail::Port> inputs,
-         std::span<const detail::Port> outputs, std::uint32_t pass)
-      : op_(&op), attributes_(attributes), inputs_(inputs), outputs_(outputs), pass_(pass) {}
+         std::span<const detail::Port> outputs, std::uint32_t pass, const detail::RuleContext& context)
+      : op_(&op), attributes_(attributes), inputs_(inputs), outputs_(outputs), context_(&context), pass_(pass) {}
 
   const Tensor& kept(std::span<const detail::Port> ports, std::size_t index, const char* side) const {
     if (index >= ports.size() || !ports[index].kept.defined()) refuse(side, index, ports.size());
@@ -116,6 +149,7 @@ class TAPEGRAD_API OpCall {
   const void* attributes_;
   std::span<const detail::Port> inputs_;
   std::span<const detail::Port> outputs_;
+  const detail::RuleContext* context_;
   std::uint32_t pass_;
 };
 
@@ -123,9 +157,18 @@ namespace detail {
 
 struct OpCallAccess {
   static OpCall make(const OpDefinition& op, const void* attributes, std::span<const Port> inputs,
-                     std::span<const Port> outputs, std::uint32_t pass) {
-    return {op, attributes, inputs, outputs, pass};
+                     std::span<const Port> outputs, std::uint32_t pass, const RuleContext& context) {
+    return {op, attributes, inputs, outputs, pass, context};
   }
+  static OpCall with_context(OpCall call, const RuleContext& context) {
+    call.context_ = &context;
+    return call;
+  }
+  static OpCall with_inputs(OpCall call, std::span<const Port> inputs) {
+    call.inputs_ = inputs;
+    return call;
+  }
+  static const RuleContext& context(const OpCall& call) { return *call.context_; }
   static const OpDefinition& op(const OpCall& call) { return *call.op_; }
   static const void* attributes(const OpCall& call) { return call.attributes_; }
   static std::span<const Port> inputs(const OpCall& call) { return call.inputs_; }

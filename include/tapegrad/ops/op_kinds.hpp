@@ -23,20 +23,36 @@ namespace detail {
 /// `where(condition, x, 0)`.
 TAPEGRAD_API Tensor mask(Tensor x, const Tensor& condition);
 
-/// The chain rule at each element: `incoming` times `partial`, and zero where either is. A boolean partial is a mask.
+/// `incoming` times `slope`, but 0 where `incoming` is, whatever the slope.
+TAPEGRAD_API Tensor chain_multiply(const Operand& incoming, const Operand& slope);
+
+/// The chain rule at each element. A partial is a tensor, a number, a boolean mask, or a function that multiplies by
+/// it. Where it is zero it `discards` what arrives, even an infinity; a mask and the number 0 always do.
 template <class Incoming, class Partial>
-[[gnu::always_inline]] inline Tensor chain(Incoming&& incoming, Partial&& partial) {
-  if constexpr (Arithmetic<std::remove_cvref_t<Partial>>) {
-    if (partial == 1) return std::forward<Incoming>(incoming);
-    if (partial == -1) return negative(std::forward<Incoming>(incoming));
-  } else if (partial.dtype() == boolean) {
-    return mask(std::forward<Incoming>(incoming), partial);
+[[gnu::always_inline]] inline Tensor chain(Incoming&& incoming, Partial&& partial, bool discards = false) {
+  if constexpr (std::is_invocable_v<Partial, Tensor>) {
+    return partial(std::forward<Incoming>(incoming));
+  } else {
+    if constexpr (Arithmetic<std::remove_cvref_t<Partial>>) {
+      if (partial == 1) return std::forward<Incoming>(incoming);
+      if (partial == -1) return negative(std::forward<Incoming>(incoming));
+      discards = true;
+    } else if (partial.dtype() == boolean) {
+      return mask(std::forward<Incoming>(incoming), partial);
+    }
+    return (discards ? absorbing_multiply : chain_multiply)(std::forward<Incoming>(incoming),
+                                                            std::forward<Partial>(partial));
   }
-  return absorbing_multiply(std::forward<Incoming>(incoming), std::forward<Partial>(partial));
 }
 
-/// Adds `part` to `total`, which counts as zero while undefined.
+inline bool at_cone(const OpCall& call) { return OpCallAccess::context(call).at_cone; }
+
+/// Looks for an infinite slope of an elementwise op by evaluating its partials.
+TAPEGRAD_API Singularity singularity_of_partials(const OpCall& call);
+
+/// Adds `part` to `total`. Either counts as zero while undefined.
 inline void accumulate(Tensor& total, Tensor part) {
+  if (!part.defined()) return;
   total = total.defined() ? add(std::move(total), std::move(part)) : std::move(part);
 }
 
@@ -75,11 +91,18 @@ constexpr OpDefinition describe(Keeps first, Keeps second, Keeps later) {
   OpDefinition op{.name = Op::name, .keeps = {first, second, later}};
   if constexpr (!std::is_empty_v<Op>) {
     op.attribute_size = sizeof(Op);
+    op.plain_attributes = std::has_unique_object_representations_v<Op>;
     op.copy_attributes = [](const void* from, void* to) { new (to) Op(*static_cast<const Op*>(from)); };
     op.destroy_attributes = [](void* attributes) { static_cast<Op*>(attributes)->~Op(); };
   }
   if constexpr (requires { Op::broadcasts; }) op.broadcasts = Op::broadcasts;
   if constexpr (requires { &Op::gradient; } || requires { &Op::gradients; }) op.backward = run_gradient<Op>;
+  // The library's own ops may say more of themselves.
+  if constexpr (requires { op.linearity = Op::linearity; }) op.linearity = Op::linearity;
+  if constexpr (requires { op.singularity = Op::singularity; }) op.singularity = Op::singularity;
+  if constexpr (requires(const Op& self, const OpCall& call) { self.keeps_rows(call); }) {
+    op.keeps_rows = [](const OpCall& call) { return attributes_of<Op>(call).keeps_rows(call); };
+  }
   return op;
 }
 
@@ -126,6 +149,9 @@ struct Elementwise {
   static constexpr detail::OpDefinition define() {
     detail::OpDefinition op = detail::describe<Op>(needs(0), needs(1), needs(2));
     op.elementwise = op.broadcasts = true;
+    op.own_rules = requires { typename Op::Kernel; };
+    op.product = is_product();
+    if (!op.own_rules && !op.singularity) op.singularity = detail::singularity_of_partials;
     op.backward = backward<>;
     op.forward = forward<>;
     return op;
@@ -137,15 +163,22 @@ struct Elementwise {
 
   static constexpr Keeps needs(std::size_t input) { return std::array{Kept...}[input < arity ? input : 0]; }
 
+  // A product says when a partial of zero discards what arrives.
+  static constexpr bool is_product() {
+    return requires(const OpCall& call) { Op::zero_discards(call, std::size_t{}); };
+  }
+
   template <std::size_t Input, class Incoming>
   static Tensor times_partial(const OpCall& call, Incoming&& incoming) {
     const auto& op = detail::attributes_of<Op>(call);
+    bool discards = false;
+    if constexpr (is_product()) discards = Op::zero_discards(call, Input);
     const auto product = [&](const auto&... by_and_kept) -> Tensor {
       if constexpr (requires { op.fused(std::forward<Incoming>(incoming), by_and_kept...); }) {
         if (!is_recording()) return op.fused(std::forward<Incoming>(incoming), by_and_kept...);
       }
       if constexpr (requires { op.partial(by_and_kept...); }) {
-        return detail::chain(std::forward<Incoming>(incoming), op.partial(by_and_kept...));
+        return detail::chain(std::forward<Incoming>(incoming), op.partial(by_and_kept...), discards);
       } else {
         detail::refuse_missing_derivative(call, Input);
       }
@@ -201,6 +234,7 @@ template <class Op>
 struct Linear {
   static constexpr detail::OpDefinition define() {
     detail::OpDefinition op = detail::describe<Op>(Keeps::nothing, Keeps::nothing, Keeps::nothing);
+    if (op.linearity == detail::Linearity::none) op.linearity = detail::Linearity::rearranges;
     op.forward = [](const OpCall& call, std::span<Tensor> tangents, std::span<Tensor> results) {
       detail::complete_tangents(call, tangents);
       detail::deliver(detail::run_unpacked(detail::attributes_of<Op>(call), tangents), results);
@@ -214,6 +248,7 @@ template <class Op>
 struct Bilinear {
   static constexpr detail::OpDefinition define() {
     detail::OpDefinition op = detail::describe<Op>(Keeps::second, Keeps::first, Keeps::nothing);
+    op.linearity = detail::Linearity::bilinear;
     op.forward = [](const OpCall& call, std::span<Tensor> tangents, std::span<Tensor> results) {
       const auto& self = detail::attributes_of<Op>(call);
       if (call.wants(0)) results[0] = run_op(self, tangents[0], call.input(1));

@@ -11,6 +11,7 @@ namespace tapegrad::cpu::TAPEGRAD_ISA {
 namespace {
 
 using kernel::Add;
+using kernel::ChainMultiply;
 using kernel::RowFunction;
 using kernel::RowsTask;
 
@@ -132,14 +133,14 @@ void softmax(Row<T> row) {
   write(y, row.length, [&](std::int64_t at, auto n) { return load(y + at, n) / total; });
 }
 
-template <class T>
+template <class T, class Product>
 void softmax_chain(Row<T> row) {
   const auto incoming = elements_of(row.input(0));
   const auto y = elements_of(row.input(1));
   const std::int64_t visible = row.visible();
   const Vector<T> mean =
-      fold<Add>(visible, T(0), [&](std::int64_t at, auto n) { return absorbing(incoming(at, n), y(at, n)); });
-  write_and_clear(row, visible, [&](std::int64_t at, auto n) { return absorbing(incoming(at, n) - mean, y(at, n)); });
+      fold<Add>(visible, T(0), [&](std::int64_t at, auto n) { return Product::of(incoming(at, n), y(at, n)); });
+  write_and_clear(row, visible, [&](std::int64_t at, auto n) { return Product::of(incoming(at, n) - mean, y(at, n)); });
   balance(row, find_above(row.input(1), visible, nearly_certain<T>));
 }
 
@@ -156,7 +157,7 @@ void log_softmax_chain(Row<T> row) {
   const auto y = elements_of(row.input(1));
   const Vector<T> total = row.sum(incoming);
   write(row.output(), row.length,
-        [&](std::int64_t at, auto n) { return incoming(at, n) - absorbing(total, exp(y(at, n))); });
+        [&](std::int64_t at, auto n) { return incoming(at, n) - ChainMultiply::of(total, exp(y(at, n))); });
   balance(row, find_above(row.input(1), row.length, std::log(nearly_certain<T>)));
 }
 
@@ -218,7 +219,7 @@ void softmax_cross_entropy_chain(Row<T> row) {
   const Vector<T> total = write_powers(y, row.input(0), row.length, largest_of(row.input(0), row.length));
   const std::int64_t certain = find_above(y, row.length, nearly_certain<T> * total.first());
   write(y, row.length, [&](std::int64_t at, auto n) {
-    return absorbing(incoming, absorbing(mass, load(y + at, n) / total) - target(at, n));
+    return ChainMultiply::of(incoming, absorbing(mass, load(y + at, n) / total) - target(at, n));
   });
   balance(row, certain);
 }
@@ -234,8 +235,8 @@ void sparse_softmax_cross_entropy_chain(Row<T> row) {
   T* y = row.output();
   const Vector<T> total = write_powers(y, row.input(0), row.length, largest_of(row.input(0), row.length));
   const bool is_certain = y[row.label()] > nearly_certain<T> * total.first();
-  const Vector<T> at_label = absorbing(incoming, Vector<T>(y[row.label()]) / total - 1);
-  write(y, row.length, [&](std::int64_t at, auto n) { return absorbing(incoming, load(y + at, n) / total); });
+  const Vector<T> at_label = ChainMultiply::of(incoming, Vector<T>(y[row.label()]) / total - 1);
+  write(y, row.length, [&](std::int64_t at, auto n) { return ChainMultiply::of(incoming, load(y + at, n) / total); });
   y[row.label()] = at_label.first();
   if (is_certain) balance(row, row.label());
 }
@@ -250,7 +251,7 @@ template <class T>
 Vector<T> sigmoid_cross_entropy_chain(Vector<T> x, Vector<T> target, Vector<T> incoming) {
   const Vector<T> odds = exp(-abs(x));
   const Vector<T> doubt = odds / (1 + odds);
-  return absorbing(incoming, select(x >= 0, (1 - target) - doubt, doubt - target));
+  return ChainMultiply::of(incoming, select(x >= 0, (1 - target) - doubt, doubt - target));
 }
 
 // A row as a norm sees it. The mean is taken off in two parts, because one number cannot hold enough of a large one.
@@ -344,7 +345,8 @@ void install_for(KernelTable& table) {
     return table.rows[static_cast<std::size_t>(function)][column_of<T>];
   };
   entry(RowFunction::softmax) = each_row<T, softmax<T>>;
-  entry(RowFunction::softmax_chain) = each_row<T, softmax_chain<T>>;
+  entry(RowFunction::softmax_chain) = each_row<T, softmax_chain<T, ChainMultiply>>;
+  entry(RowFunction::attention_weights_chain) = each_row<T, softmax_chain<T, kernel::AbsorbingMultiply>>;
   entry(RowFunction::log_softmax) = each_row<T, log_softmax<T>>;
   entry(RowFunction::log_softmax_chain) = each_row<T, log_softmax_chain<T>>;
   entry(RowFunction::sparsemax) = each_row<T, sparsemax<T>>;

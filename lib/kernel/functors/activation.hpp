@@ -18,7 +18,7 @@ struct Sigmoid : Transcendental<1> {
 struct SigmoidChain : Functor<2, Takes::floats> {
   template <class V>
   TAPEGRAD_PORTABLE static V of(V incoming, V y) {
-    return AbsorbingMultiply::of(incoming, y * (V(1) - y));
+    return ChainMultiply::of(incoming, y * (V(1) - y));
   }
 };
 
@@ -32,7 +32,7 @@ struct Relu : Functor<1, Takes::numbers> {
 struct ReluChain : Functor<2, Takes::floats> {
   template <class V>
   TAPEGRAD_PORTABLE static V of(V incoming, V y) {
-    return select(y > V(0), incoming, V(0));
+    return Gate<false>::of(incoming, y, V(0));
   }
 };
 
@@ -53,7 +53,7 @@ struct LeakyRelu : Functor<2, Takes::floats> {
 struct LeakyReluChain : Functor<3, Takes::floats> {
   template <class V>
   TAPEGRAD_PORTABLE static V of(V incoming, V x, V slope) {
-    return select(x <= V(0), AbsorbingMultiply::of(incoming, slope), incoming);
+    return select(x <= V(0), AbsorbingMultiply::of(incoming, slope), Gate<true>::of(incoming, x, V(0)));
   }
 };
 
@@ -72,7 +72,7 @@ struct Softplus : Transcendental<1> {
 };
 
 struct SoftplusChain : Transcendental<2> {
-  TAPEGRAD_PORTABLE static auto of(auto incoming, auto x) { return AbsorbingMultiply::of(incoming, Sigmoid::of(x)); }
+  TAPEGRAD_PORTABLE static auto of(auto incoming, auto x) { return ChainMultiply::of(incoming, Sigmoid::of(x)); }
 };
 
 /// The sigmoid at a point, and its slope there, which keeps its digits on both sides.
@@ -95,7 +95,7 @@ struct Silu : Transcendental<1> {
 struct SiluChain : Transcendental<2> {
   TAPEGRAD_PORTABLE static auto of(auto incoming, auto x) {
     const SigmoidAt gate(x);
-    return AbsorbingMultiply::of(incoming, gate.value + AbsorbingMultiply::of(x, gate.slope));
+    return ChainMultiply::of(incoming, gate.value + AbsorbingMultiply::of(x, gate.slope));
   }
 };
 
@@ -106,7 +106,7 @@ struct Gelu : Transcendental<1> {
 struct GeluChain : Transcendental<2> {
   TAPEGRAD_PORTABLE static auto of(auto incoming, auto x) {
     const auto [below, density] = normal_at(x);
-    return AbsorbingMultiply::of(incoming, below + AbsorbingMultiply::of(x, density));
+    return ChainMultiply::of(incoming, below + AbsorbingMultiply::of(x, density));
   }
 };
 
@@ -127,7 +127,7 @@ struct ApproximateGeluChain : Transcendental<2> {
     const V linear = V(ApproximateGelu::linear);
     const V bend = V(ApproximateGelu::cubic) * x * x;
     const SigmoidAt gate(x * (linear + bend));
-    return AbsorbingMultiply::of(incoming, gate.value + AbsorbingMultiply::of(x * (linear + V(3) * bend), gate.slope));
+    return ChainMultiply::of(incoming, gate.value + AbsorbingMultiply::of(x * (linear + V(3) * bend), gate.slope));
   }
 };
 

@@ -24,6 +24,24 @@ struct AbsorbingMultiply : Functor<2, Takes::floats> {
   }
 };
 
+/// The chain rule's product: nothing arrives where `incoming` is 0, however steep the slope.
+struct ChainMultiply : Functor<2, Takes::floats> {
+  template <class V>
+  TAPEGRAD_PORTABLE static V of(V incoming, V slope) {
+    return select(incoming == V(0), V(0), incoming * slope);
+  }
+};
+
+/// The chain rule for a slope of 1 where `a` is above `b` and 0 where it is below. Beside a NaN the slope is NaN.
+template <bool OpenAtTie>
+struct Gate : Functor<3, Takes::floats> {
+  template <class V>
+  TAPEGRAD_PORTABLE static V of(V incoming, V a, V b) {
+    const V unordered = select(incoming == V(0), V(0), V(NAN));
+    return select(OpenAtTie ? a >= b : a > b, incoming, select(a <= b, V(0), unordered));
+  }
+};
+
 struct Divide : Functor<2, Takes::floats> {
   TAPEGRAD_PORTABLE static auto of(auto a, auto b) { return a / b; }
 };
@@ -84,10 +102,10 @@ struct Square : Functor<1, Takes::numbers> {
 };
 
 /// The chain rule for a partial of `1 / divisor`.
-struct AbsorbingDivide : Functor<2, Takes::floats> {
+struct ChainDivide : Functor<2, Takes::floats> {
   template <class V>
   TAPEGRAD_PORTABLE static V of(V incoming, V divisor) {
-    return select(either(incoming == V(0), abs(divisor) == V(HUGE_VAL)), V(0), incoming / divisor);
+    return select(incoming == V(0), V(0), incoming / divisor);
   }
 };
 
@@ -124,9 +142,9 @@ struct Nextafter : Functor<2, Takes::floats, Form::scalar> {
   TAPEGRAD_PORTABLE static auto of(auto a, auto b) { return nextafter(a, b); }
 };
 
-using List =
-    FunctorList<Family::arithmetic, Add, Subtract, Multiply, AbsorbingMultiply, Divide, Remainder, FloorDivide, Maximum,
-                Minimum, Negative, Square, AbsorbingDivide, DivideNoNan, Clip, Abs, Sign, Copysign, Nextafter>;
+using List = FunctorList<Family::arithmetic, Add, Subtract, Multiply, AbsorbingMultiply, Divide, Remainder, FloorDivide,
+                         Maximum, Minimum, Negative, Square, ChainDivide, DivideNoNan, Clip, Abs, Sign, Copysign,
+                         Nextafter, ChainMultiply, Gate<true>, Gate<false>>;
 List family_of(List::Member member);
 
 }  // namespace arithmetic

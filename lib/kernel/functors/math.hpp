@@ -15,6 +15,22 @@ struct Log : Transcendental<1> {
   TAPEGRAD_PORTABLE static auto of(auto x) { return log(x); }
 };
 
+/// `x`, with NaN for an infinity.
+struct UnlessInfinite : Functor<1, Takes::floats> {
+  template <class V>
+  TAPEGRAD_PORTABLE static V of(V x) {
+    return select(abs(x) == V(HUGE_VAL), V(NAN), x);
+  }
+};
+
+struct LogChain : Functor<2, Takes::floats> {
+  TAPEGRAD_PORTABLE static auto of(auto incoming, auto x) { return ChainDivide::of(incoming, UnlessInfinite::of(x)); }
+};
+
+struct SqrtChain : Functor<2, Takes::floats> {
+  TAPEGRAD_PORTABLE static auto of(auto incoming, auto y) { return LogChain::of(incoming, y + y); }
+};
+
 struct Sqrt : Functor<1, Takes::floats> {
   TAPEGRAD_PORTABLE static auto of(auto x) { return sqrt(x); }
 };
@@ -26,7 +42,7 @@ struct Tanh : Transcendental<1> {
 struct TanhChain : Functor<2, Takes::floats> {
   template <class V>
   TAPEGRAD_PORTABLE static V of(V incoming, V y) {
-    return AbsorbingMultiply::of(incoming, V(1) - y * y);
+    return ChainMultiply::of(incoming, V(1) - y * y);
   }
 };
 
@@ -92,7 +108,7 @@ struct Rsqrt : Functor<1, Takes::floats> {
 };
 
 using List = FunctorList<Family::math, Exp, Log, Sqrt, Tanh, TanhChain, Expm1, Log1p, Log2, Log10, LogAddExp, Pow,
-                         SmallPow<2>, SmallPow<3>, Rsqrt>;
+                         SmallPow<2>, SmallPow<3>, Rsqrt, UnlessInfinite, LogChain, SqrtChain>;
 List family_of(List::Member member);
 
 }  // namespace math

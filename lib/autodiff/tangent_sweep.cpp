@@ -1,0 +1,84 @@
+#include "autodiff/tangent_sweep.hpp"
+
+#include <algorithm>
+
+#include "autodiff/tangent.hpp"
+
+namespace tapegrad::detail {
+namespace {
+
+std::vector<Slot*> checked_targets(std::string_view op, Tape& tape, const Source& source,
+                                   std::span<const Tensor> targets) {
+  const std::vector<Tensor> no_weights(targets.size());
+  tape.check_question({op, targets, no_weights, {&source, 1}, Unconnected::zero});
+  std::vector<Slot*> slots;
+  for (const Tensor& target : targets) slots.push_back(tape.recording().find(target));
+  return slots;
+}
+
+}  // namespace
+
+bool can_push_forward(const OpDefinition& op) { return !op.reverse_decides && (op.forward || has_own_rules(op)); }
+
+TangentSweep::TangentSweep(std::string_view op, Tape& tape, const Source& source, std::span<const Tensor> targets)
+    : tape_(tape),
+      targets_(checked_targets(op, tape, source, targets)),
+      source_(tape.recording().find(key_of(source))),
+      paths_(tape.recording(), targets_, {&source_, 1}, tape) {
+  const Pause not_its_own(tape_);
+  is_singular_ = paths_.first_singular() != Paths::none;
+  // Going backwards, a value needs a register from its last use up to the node that makes it.
+  std::vector<std::size_t> free;
+  const auto reserve = [&](const Trace* slot) {
+    if (!paths_.wanted(slot) || registers_.contains(slot)) return;
+    if (free.empty()) free.push_back(register_count_++);
+    registers_[slot] = free.back();
+    free.pop_back();
+  };
+  for (const Slot* target : targets_) reserve(target);
+  for (const std::size_t place : paths_.places()) {
+    for (const Port& output : paths_.node(place).outputs()) {
+      if (paths_.wanted(output.trace)) free.push_back(registers_.at(output.trace));
+    }
+    for (const Port& input : paths_.node(place).inputs()) reserve(input.trace);
+  }
+}
+
+bool TangentSweep::is_possible() const {
+  return std::ranges::all_of(paths_.places(),
+                             [&](std::size_t place) { return can_push_forward(*paths_.node(place).op); });
+}
+
+std::vector<Tensor> TangentSweep::operator()(const Tensor& tangent) const {
+  const Pause not_its_own(tape_);
+  std::vector<Tensor> tangents(register_count_), given, results;
+  std::vector<Zeros> zeros(register_count_), given_zeros, found_zeros;
+  if (paths_.wanted(source_)) tangents[registers_.at(source_)] = tangent;
+  const std::span places = paths_.places();
+  for (auto place = places.rbegin(); place != places.rend(); ++place) {
+    Node& node = paths_.node(*place);
+    given.assign(node.input_count, {});
+    given_zeros.assign(node.input_count, {});
+    found_zeros.assign(node.output_count, {});
+    for (std::size_t i = 0; i < given.size(); ++i) {
+      if (!paths_.wanted(node.inputs()[i].trace)) continue;
+      const std::size_t held_in = registers_.at(node.inputs()[i].trace);
+      given[i] = tangents[held_in];
+      given_zeros[i] = zeros[held_in];
+    }
+    const OpCall call = paths_.call_of(node);
+    results = is_singular_ ? push_forward(call, given, {given_zeros, found_zeros}) : push_forward(call, given);
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      if (!paths_.wanted(node.outputs()[i].trace)) continue;
+      const std::size_t held_in = registers_.at(node.outputs()[i].trace);
+      tangents[held_in] = std::move(results[i]);
+      zeros[held_in] = std::move(found_zeros[i]);
+    }
+  }
+  results.clear();
+  for (const Slot* target : targets_)
+    results.push_back(paths_.wanted(target) ? tangents[registers_.at(target)] : Tensor());
+  return results;
+}
+
+}  // namespace tapegrad::detail

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "autodiff/paths.hpp"
+#include "autodiff/tape.hpp"
+
+namespace tapegrad::detail {
+
+/// Whether the forward rule of `op` is sure to agree with its reverse rule.
+bool can_push_forward(const OpDefinition& op);
+
+/// Forward mode over what a tape has recorded, so that the function need not run again for each direction. The tape
+/// must not be asked anything else while this lives.
+class TangentSweep {
+ public:
+  /// Errors name `op`.
+  TangentSweep(std::string_view op, Tape& tape, const Source& source, std::span<const Tensor> targets);
+
+  /// Whether every op between the source and the targets `can_push_forward`.
+  bool is_possible() const;
+
+  /// The tangent of each target, undefined for zero, from one of the source.
+  std::vector<Tensor> operator()(const Tensor& tangent) const;
+
+ private:
+  Tape& tape_;
+  std::vector<Slot*> targets_;
+  Slot* source_;
+  Paths paths_;
+  bool is_singular_;
+  /// Each value's place in a list of tangents, which is reused after its last use.
+  std::unordered_map<const Trace*, std::size_t> registers_;
+  std::size_t register_count_ = 0;
+};
+
+}  // namespace tapegrad::detail

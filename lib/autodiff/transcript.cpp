@@ -1,0 +1,143 @@
+#include "autodiff/transcript.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <string_view>
+
+#include <tapegrad/ops/trigonometry.hpp>
+
+#include "autodiff/applied_call.hpp"
+#include "autodiff/tangent_sweep.hpp"
+#include "autodiff/zeros.hpp"
+#include "dispatch/variable_state.hpp"
+#include "kernel/constants.hpp"
+#include "kernel/copy.hpp"
+#include "ops/op.hpp"
+
+namespace tapegrad::detail {
+namespace {
+
+constexpr std::string_view name = "recompute_grad";
+constexpr std::int64_t entry_weight = 64;
+constexpr std::int64_t least_swept_weight = 1 << 14;
+
+std::uint64_t hash_of(const void* bytes, std::size_t count) {
+  return std::hash<std::string_view>()({static_cast<const char*>(bytes), count});
+}
+
+std::uint64_t combined(std::uint64_t a, std::uint64_t b) {
+  const std::array pair{a, b};
+  return hash_of(pair.data(), sizeof pair);
+}
+
+}  // namespace
+
+void Fingerprint::add(std::uint64_t word) { total_ += combined(word, 0); }
+
+void Fingerprint::add(const Tensor& tensor) {
+  if (const Tensor host = tensor.device().is_cpu() ? tensor : kernel::known_on_host(tensor); host.defined()) {
+    const Tensor packed = kernel::contiguous(name, host);
+    return add(hash_of(data_of(packed), static_cast<std::size_t>(packed.size()) * item_size(packed.dtype())));
+  }
+  const Unobserved hidden;
+  const DeviceScope on_its_device(tensor.device());
+  const Tensor elements = cast(reshape(tensor, {tensor.size()}), float64);
+  const Tensor part = sum(where(isfinite(elements), elements, 1) * (2 + sin(cast(arange(tensor.size()), float64))));
+  total_on_gpu_ = total_on_gpu_.defined() ? total_on_gpu_ + part.to(total_on_gpu_.device()) : part;
+}
+
+bool Fingerprint::matches(const Fingerprint& other) const {
+  const auto on_gpu = [](const Tensor& total) { return total.defined() ? total.item<double>() : 0; };
+  const double own = on_gpu(total_on_gpu_);
+  // Threads may add the parts in another order.
+  return total_ == other.total_ && !(std::abs(own - on_gpu(other.total_on_gpu_)) > 1e-14 * std::abs(own));
+}
+
+Transcript::Transcript(const std::vector<Tensor>& arguments, IsCaptured is_captured,
+                       const std::vector<std::size_t>* wanted)
+    : Recorder(Role::follower),
+      is_captured_(std::move(is_captured)),
+      wanted_(wanted),
+      argument_count_(arguments.size()) {
+  for (const Tensor& argument : arguments) add_dependent(argument);
+}
+
+bool Transcript::tracks(const Tensor& tensor) const {
+  const std::uint64_t id = id_of(tensor);
+  return is_floating(tensor.dtype()) && (numbers_.contains(id) || keys_.contains(id) || is_captured_(tensor));
+}
+
+void Transcript::notice(const Variable& variable) { keys_.insert(id_of(state_of(variable).key)); }
+
+void Transcript::add_dependent(const Tensor& tensor) {
+  const std::size_t number = count_++;
+  if (const auto [entry, is_new] = numbers_.emplace(id_of(tensor), number); !is_new) {
+    if (!wanted_) held_.erase(entry->second);
+    entry->second = number;
+  }
+  if (!is_floating(tensor.dtype()) || (wanted_ && !std::ranges::binary_search(*wanted_, number))) return;
+  held_.emplace(number, tensor);
+  weight_ += tensor.size() + entry_weight;
+  if (!wanted_ && weight_ > next_sweep_) drop_unused();
+}
+
+// From the newest, since a view holds what it was made from. The caller holds each argument once.
+void Transcript::drop_unused() {
+  weight_ = 0;
+  for (auto entry = held_.end(); entry != held_.begin();) {
+    const auto& [number, tensor] = *--entry;
+    if (block_of(tensor).references.load(std::memory_order_acquire) > (number < argument_count_ ? 2U : 1U)) {
+      weight_ += tensor.size() + entry_weight;
+    } else if (number >= argument_count_) {
+      entry = held_.erase(entry);
+    }
+  }
+  next_sweep_ = std::max(2 * weight_, least_swept_weight);
+}
+
+void Transcript::record(const Application& application) {
+  const auto& [op, attributes, inputs, outputs] = application;
+  const auto is_dependent = [&](std::size_t input) { return tracks(*application.inputs[input]); };
+  if (std::ranges::none_of(inputs, [this](const Tensor* input) { return tracks(*input); })) return;
+
+  const bool has_plain_attributes = op.plain_attributes && has_own_rules(op);
+  fingerprint_.add(combined(hash_of(op.name.data(), op.name.size()),
+                            hash_of(attributes, has_plain_attributes ? op.attribute_size : 0)));
+  // The inputs of a whole call include whatever any recorder tracks, which need not be the same in another run.
+  for (std::size_t i = 0; i < inputs.size() && !op.wraps_function && !op.reverse_decides; ++i) {
+    const Tensor& input = *inputs[i];
+    if (!is_dependent(i) && (input.size() <= entry_weight || large_constants_.insert(id_of(input)).second)) {
+      fingerprint_.add(input);
+    }
+  }
+  if (!wanted_) {
+    reverse_decides_ |= !can_push_forward(op);
+    is_singular_ =
+        is_singular_ ||
+        (op.singularity && singularity_of(AppliedCall(application, is_dependent, nullptr).get()) != Singularity::none);
+  }
+  for (const Tensor& output : outputs) add_dependent(output);
+}
+
+std::map<std::size_t, Tensor> Transcript::finish(const std::vector<Tensor>& outputs) {
+  stop();
+  for (const Tensor& output : outputs) {
+    if (!output.defined()) continue;
+    fingerprint_.add(output);
+    if (const auto found = numbers_.find(id_of(output));
+        !wanted_ && found != numbers_.end() && found->second >= argument_count_) {
+      held_.erase(found->second);
+    }
+  }
+  if (!wanted_) {
+    drop_unused();
+    std::erase_if(held_, [&](const auto& entry) {
+      return entry.first < argument_count_ && block_of(entry.second).references.load(std::memory_order_acquire) <= 2;
+    });
+  }
+  for (const auto& [number, tensor] : held_) fingerprint_.add(tensor);
+  return std::move(held_);
+}
+
+}  // namespace tapegrad::detail

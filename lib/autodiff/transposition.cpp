@@ -1,0 +1,135 @@
+#include "autodiff/transposition.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include <tapegrad/ops/norm.hpp>
+#include <tapegrad/ops/trigonometry.hpp>
+
+#include "autodiff/tape.hpp"
+#include "core/readout.hpp"
+#include "ops/op.hpp"
+
+namespace tapegrad::detail {
+namespace {
+
+using Tensors = std::vector<Tensor>;
+
+// Numbers with no pattern, of both signs, from `scale / 2` to `scale` in magnitude. `variant` picks the magnitudes.
+Tensor arbitrary(const Trace& like, std::size_t place, double scale, double variant) {
+  const Unobserved hidden;
+  const DeviceScope on_its_device(like.device);
+  const Tensor index = cast(arange(size_of(*like.shape)), float64) + (1.5 + static_cast<double>(place) / 7);
+  const Tensor numbers = scale * copysign(0.75 + 0.25 * sin(variant * square(index)), sin(square(index)));
+  return reshape(cast(numbers, like.dtype), *like.shape);
+}
+
+// Whether a derivative can be at a port: at any floating output, and at an input that is wanted.
+bool has_derivative(const OpCall& call, bool of_output, std::size_t index) {
+  return of_output ? is_floating(call.output_dtype(index)) : call.wants(index);
+}
+
+Tensors for_each_given(const Rule& rule, const auto& make) {
+  Tensors derivatives(rule.given().size());
+  for (std::size_t i = 0; i < derivatives.size(); ++i) {
+    if (has_derivative(rule.call, rule.is_reverse(), i)) derivatives[i] = make(*rule.given()[i].trace, i);
+  }
+  return derivatives;
+}
+
+// `seeds` times the Jacobian of `rule` at `given`.
+Tensors transposed(const Rule& rule, const Tensors& given, std::span<const Tensor> seeds) {
+  std::vector<Source> sources;
+  for (const Tensor& derivative : given) {
+    if (derivative.defined()) sources.emplace_back(derivative);
+  }
+  GradientTape tape({.watch_accessed_variables = false});
+  tape.watch(sources);
+  const Tensors found = pull_back(rule.call.name(), tape, rule.bare(given), seeds, sources);
+  Tensors results(given.size());
+  for (std::size_t i = 0, next = 0; i < results.size(); ++i) {
+    if (given[i].defined()) results[i] = found[next++];
+  }
+  return results;
+}
+
+// Whether a rule decides anything by its numbers, as one that iterates does.
+struct ReadsNumbers final : ReadoutListener {
+  void read_out(const Tensor& tensor) override {
+    found |= is_floating(tensor.dtype());
+    pass_on(tensor);
+  }
+  bool found = false;
+};
+
+struct InnerProduct {
+  InnerProduct(std::span<const Tensor> a, std::span<const Tensor> b) {
+    for (std::size_t i = 0; i < a.size(); ++i) {
+      if (!a[i].defined() || !b[i].defined()) continue;
+      const Tensor terms = cast(a[i], float64) * cast(b[i], float64);
+      value += sum(terms).item<double>();
+      scale += norm(terms).item<double>();
+      second_norm += norm(b[i]).item<double>();
+      in_float32 |= a[i].dtype() == float32;
+    }
+  }
+
+  double value = 0, scale = 0, second_norm = 0;
+  bool in_float32 = false;
+};
+
+// The dot-product test: <rule(u), seeds> is <u, results> for any u, if `results` are the transposed rule on `seeds`.
+// This u has other signs and is larger than where the rule was recorded, which shows one that clips or rectifies.
+bool passes_dot_test(const Rule& rule, std::span<const Tensor> seeds, const Tensors& results, bool reads_numbers) {
+  const Unobserved hidden;
+  const Tensors u = for_each_given(rule, [](const Trace& like, std::size_t i) { return arbitrary(like, i, -4, 3); });
+  const InnerProduct direct(rule.bare(u), seeds), by_transpose(u, results);
+  const bool in_float32 = direct.in_float32 || by_transpose.in_float32;
+  const double scale = direct.scale + by_transpose.scale;
+  // An iteration may be nearly right. A rule of plain ops is either right but for rounding, which cancellation can
+  // magnify, or far off.
+  const double epsilon = in_float32 ? std::numeric_limits<float>::epsilon() : std::numeric_limits<double>::epsilon();
+  const double allowed = reads_numbers ? (in_float32 ? 1e-4 : 1e-7) * scale
+                                       : (in_float32 ? 1e-2 : 1e-4) * scale + 64 * epsilon * direct.second_norm;
+  return !(std::abs(direct.value - by_transpose.value) > allowed);
+}
+
+// Empty if the rule fails the test.
+Tensors transposed_if_linear(const Rule& rule, std::span<const Tensor> seeds) {
+  ReadsNumbers reads_numbers;
+  const Tensors results = transposed(rule, arbitrary_derivatives(rule), seeds);
+  return passes_dot_test(rule, seeds, results, reads_numbers.found) ? results : Tensors();
+}
+
+}  // namespace
+
+Tensor arbitrary_like(const Trace& like) { return arbitrary(like, 0, 1, 2); }
+
+std::vector<Tensor> arbitrary_derivatives(const Rule& rule) {
+  return for_each_given(rule, [](const Trace& like, std::size_t i) { return arbitrary(like, i, 1, 2); });
+}
+
+void transpose_backward(const OpCall& call, std::span<Tensor> tangents, std::span<Tensor> results) {
+  const Rule rule{call, OpPhase::gradient};
+  const auto zeros = [](const Trace& like, std::size_t /*place*/) { return filled_like(like, 0); };
+  const Tensors found = has_own_rules(rule.op()) ? transposed(rule, for_each_given(rule, zeros), tangents)
+                                                 : transposed_if_linear(rule, tangents);
+  if (found.empty()) {
+    fail<GradientError>(call.name(), "forward mode cannot transpose its backward rule, which is not linear in its ",
+                        "cotangents, has not converged, or is not made of differentiable ops. Give it a forward rule ",
+                        "too, or use reverse mode.");
+  }
+  std::ranges::copy(found, results.begin());
+}
+
+bool is_linear_as_recorded(const Rule& rule) {
+  const NoRecording unrecorded;
+  Tensors seeds(rule.resulting().size());
+  for (std::size_t i = 0; i < seeds.size(); ++i) {
+    if (has_derivative(rule.call, !rule.is_reverse(), i)) seeds[i] = arbitrary(*rule.resulting()[i].trace, i, 1, 5);
+  }
+  return !transposed_if_linear(rule, seeds).empty();
+}
+
+}  // namespace tapegrad::detail

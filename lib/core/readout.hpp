@@ -1,0 +1,29 @@
+// A readout hands a tensor's elements to C++, as `item` does. No derivative can follow them there.
+#pragma once
+
+#include <tapegrad/core/tensor.hpp>
+
+namespace tapegrad::detail {
+
+/// Hears this thread's readouts while it is the newest that lives. This base class ignores them.
+class ReadoutListener {
+ public:
+  ReadoutListener();
+  ReadoutListener(const ReadoutListener&) = delete;
+  ReadoutListener& operator=(const ReadoutListener&) = delete;
+  virtual ~ReadoutListener();
+
+  virtual void read_out(const Tensor& /*tensor*/) {}
+
+ protected:
+  void pass_on(const Tensor& tensor) const {
+    if (older_) older_->read_out(tensor);
+  }
+
+ private:
+  ReadoutListener* older_;
+};
+
+void report_readout(const Tensor& tensor);
+
+}  // namespace tapegrad::detail

@@ -1,0 +1,71 @@
+#include "dispatch/hidden_inputs.hpp"
+
+#include <algorithm>
+#include <memory>
+
+#include <tapegrad/core/error.hpp>
+
+#include "core/block.hpp"
+
+namespace tapegrad::detail {
+namespace {
+
+using Message = std::shared_ptr<const std::string>;
+
+Tensor apply(const Message& message, const Tensor& value, std::span<const Tensor> hidden);
+
+// Both rules. What passes through depends on the hidden inputs as the value does.
+void pass_on(const OpCall& call, std::span<Tensor> given, std::span<Tensor> results) {
+  const auto& message = *static_cast<const Message*>(OpCallAccess::attributes(call));
+  std::vector<Tensor> hidden;
+  for (std::size_t input = 1; input < call.input_count(); ++input) {
+    if (call.wants(input)) throw GradientError(*message);
+    hidden.push_back(call.input(input));
+  }
+  results[0] = apply(message, given[0], hidden);
+}
+
+constexpr OpDefinition hidden_inputs_op{
+    .name = "hidden_inputs",
+    .own_rules = true,
+    .linearity = Linearity::rearranges,
+    .keeps = {Keeps::inputs, Keeps::inputs, Keeps::inputs},
+    .backward = pass_on,
+    .forward = pass_on,
+    .attribute_size = sizeof(Message),
+    .copy_attributes = [](const void* from, void* to) { new (to) Message(*static_cast<const Message*>(from)); },
+    .destroy_attributes = [](void* message) { std::destroy_at(static_cast<Message*>(message)); }};
+
+Tensor apply(const Message& message, const Tensor& value, std::span<const Tensor> hidden) {
+  Tensor result = alias(value);
+  pool::Vector<const Tensor*> inputs{&value};
+  for (const Tensor& tensor : hidden) inputs.push_back(&tensor);
+  record({hidden_inputs_op, &message, inputs, {&result, 1}});
+  return result;
+}
+
+}  // namespace
+
+Tensor with_hidden_inputs(const Tensor& value, std::span<const Tensor> hidden, std::string message) {
+  return apply(std::make_shared<const std::string>(std::move(message)), value, hidden);
+}
+
+HiddenInputFinder::HiddenInputFinder(Recorders outer, Inputs inputs, std::vector<Tensor>& found)
+    : Recorder(Role::bystander), outer_(std::move(outer)), inputs_(inputs), found_(found) {}
+
+void HiddenInputFinder::record(const Application& application) {
+  for (const Tensor* input : application.inputs) consider(*input);
+}
+
+// The outer recorders are paused, and would miss their cue to watch the variable.
+void HiddenInputFinder::notice(const Variable& variable) {
+  for (const auto& recorder : outer_) recorder->notice(variable);
+}
+
+void HiddenInputFinder::consider(const Tensor& tensor) {
+  const auto is_it = [&](const Tensor* input) { return id_of(*input) == id_of(tensor); };
+  if (!any_tracks(outer_, tensor) || std::ranges::any_of(inputs_, is_it)) return;
+  if (std::ranges::count(found_, id_of(tensor), id_of) == 0) found_.push_back(tensor);
+}
+
+}  // namespace tapegrad::detail

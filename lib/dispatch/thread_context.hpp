@@ -1,0 +1,25 @@
+// Recorders are not safe to share, so a worker queues its ops, and the thread that owns them records those before its
+// own next one.
+#pragma once
+
+#include "dispatch/recorder.hpp"
+
+namespace tapegrad::detail {
+
+void record_queued_ops();
+
+inline void catch_up_with_workers() {
+  if (thread_state.contexts) [[unlikely]]
+    record_queued_ops();
+}
+
+/// Keeps queued ops waiting while it lives, for a recorder that is in the middle of another op.
+class WorkersWait {
+ public:
+  WorkersWait();
+  WorkersWait(const WorkersWait&) = delete;
+  WorkersWait& operator=(const WorkersWait&) = delete;
+  ~WorkersWait();
+};
+
+}  // namespace tapegrad::detail

@@ -1,0 +1,81 @@
+// These ops serve derivative rules only, so the registry does not list them.
+#include "ops/slopes.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include <tapegrad/ops/math.hpp>
+
+#include "kernel/functors/math.hpp"
+#include "ops/elementwise.hpp"
+
+namespace tapegrad::detail {
+namespace {
+
+struct ChainMultiply : Elementwise<ChainMultiply, Keeps::second, Keeps::first> {
+  static constexpr std::string_view name = "chain_multiply";
+  using Kernel = kernel::ChainMultiply;
+  static const Tensor& partial(auto /*by*/, const Tensor& other) { return other; }
+  // What was discarded from one derivative stays out of the next.
+  static bool zero_discards(const OpCall& call, std::size_t input) { return input == 1 || at_cone(call); }
+};
+
+template <bool OpenAtTie>
+struct Gate : Elementwise<Gate<OpenAtTie>, Keeps::second | Keeps::third, Keeps::nothing, Keeps::nothing> {
+  static constexpr std::string_view name = "gate";
+  using Kernel = kernel::Gate<OpenAtTie>;
+  static auto partial(By<0>, const Tensor& a, const Tensor& b) {
+    return [&](Tensor incoming) { return elementwise<Gate>(std::move(incoming), a, b); };
+  }
+  static auto partial(auto /*by*/) {
+    return [](const Tensor& /*incoming*/) { return Tensor(); };
+  }
+};
+
+struct UnlessInfinite : Elementwise<UnlessInfinite, Keeps::nothing> {
+  static constexpr std::string_view name = "unless_infinite";
+  using Kernel = kernel::UnlessInfinite;
+  static double partial() { return 1; }
+};
+
+}  // namespace
+
+Tensor chain_multiply(const Operand& incoming, const Operand& slope) {
+  return elementwise<ChainMultiply>(incoming, slope);
+}
+
+Tensor pass_if_above(Tensor incoming, const Operand& a, const Operand& b) {
+  return elementwise<Gate<false>>(std::move(incoming), a, b);
+}
+
+Tensor pass_if_at_least(Tensor incoming, const Operand& a, const Operand& b) {
+  return elementwise<Gate<true>>(std::move(incoming), a, b);
+}
+
+Tensor unless_infinite(Tensor x) { return elementwise<UnlessInfinite>(std::move(x)); }
+
+Tensor with_tip(Tensor slope, const Tensor& at_tip, const Tensor& x) {
+  if (x.device().is_cpu() && !any(at_tip).item<bool>()) return slope;
+  // Any root but the square one, whose infinite slope a product further up would absorb.
+  return where(at_tip, pow(where(at_tip, x, 1), 0.25), std::move(slope));
+}
+
+Singularity pole_at_zero(const OpCall& call) { return singular_if(has_pole(call.input(), 2)); }
+
+Singularity overflows_exponentially(const OpCall& call) {
+  return singular_if(!(kernel::greatest_magnitude(call.input()) < std::log(largest_finite(call.input_dtype()))));
+}
+
+Singularity singularity_of_partials(const OpCall& call) {
+  const NoRecording unrecorded;
+  const Trace& output = *OpCallAccess::outputs(call)[0].trace;
+  const DeviceScope on_its_device(output.device);
+  Tensor ones_arriving = ones(*output.shape, output.dtype);
+  std::array<Tensor, kernel::max_arity> slopes;
+  OpCallAccess::op(call).backward(call, {&ones_arriving, 1}, std::span(slopes).first(call.input_count()));
+  return singular_if(
+      std::ranges::any_of(slopes, [](const Tensor& x) { return x.defined() && !kernel::all_finite(x); }));
+}
+
+}  // namespace tapegrad::detail
