@@ -8,6 +8,7 @@
 #include "core/pool.hpp"
 #include "core/shapes.hpp"
 #include "kernel/host_matrices.hpp"
+#include "kernel/ties.hpp"
 
 namespace tapegrad::kernel {
 namespace {
@@ -234,6 +235,7 @@ std::array<Tensor, 2> eigh(std::string_view op, const Tensor& a) {
     if (!is_finite(matrix) || !host::decompose_symmetric(matrix, values[index].data, matrix)) {
       spoil(values[index], matrix);
     }
+    equalize_ties(values[index], a.dtype());
   });
   return {values.result(a), vectors.result(a)};
 }
@@ -243,6 +245,7 @@ Tensor eigenvalues(std::string_view op, const Tensor& a) {
   HostMatrices(op, a).for_each([&](int64_t index, Matrix matrix) {
     symmetrize(matrix);
     if (!is_finite(matrix) || !host::decompose_symmetric(matrix, values[index].data, {})) spoil(values[index]);
+    equalize_ties(values[index], a.dtype());
   });
   return values.result(a);
 }
@@ -263,6 +266,7 @@ std::array<Tensor, 3> svd(std::string_view op, const Tensor& a) {
   HostMatrices(op, a).for_each([&](int64_t index, Matrix matrix) {
     if (!is_finite(matrix)) return spoil(u[index], values[index], vh[index]);
     host::decompose_singular(matrix, u[index], values[index].data, vh[index]);
+    equalize_ties(values[index], a.dtype());
   });
   return {u.result(a), values.result(a), vh.result(a)};
 }
@@ -271,6 +275,7 @@ Tensor singular_values(std::string_view op, const Tensor& a) {
   const HostMatrices values(op, followed_by(batch_shape_of(a), shorter_side(a)), 1);
   HostMatrices(op, a).for_each([&](int64_t index, Matrix matrix) {
     is_finite(matrix) ? host::decompose_singular(matrix, {}, values[index].data, {}) : spoil(values[index]);
+    equalize_ties(values[index], a.dtype());
   });
   return values.result(a);
 }

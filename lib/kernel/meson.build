@@ -22,4 +22,6 @@ sources += files(
   'rows.cpp',
   'scan.cpp',
   'sparse.cpp',
+  'tied_derivatives.cpp',
+  'ties.cpp',
 )

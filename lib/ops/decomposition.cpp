@@ -1,28 +1,28 @@
-// A matrix as a product of triangular, orthogonal and diagonal ones.
+// A matrix as a product of triangular and orthogonal ones.
+#include <limits>
+
+#include <tapegrad/ops/cumulative.hpp>
 #include <tapegrad/ops/joining.hpp>
+#include <tapegrad/ops/norm.hpp>
 #include <tapegrad/ops/slice.hpp>
 
+#include "kernel/ties.hpp"
 #include "ops/matrices.hpp"
 
 namespace tapegrad {
 namespace {
 
-using detail::accumulate;
 using detail::divide_by_triangle;
+using detail::symmetric_part;
+
+constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
 Tensor transposed(const Tensor& x) { return matrix_transpose(x); }
-Tensor symmetric_part(const Tensor& x) { return (x + transposed(x)) * 0.5; }
-Tensor skew_part(const Tensor& x) { return (x - transposed(x)) * 0.5; }
+
+Tensor leading_columns(const Tensor& x, std::int64_t count) { return slice(x, ellipsis(), range(0, count)); }
 
 // The symmetric matrix with the lower triangle of `x`.
 Tensor mirrored(const Tensor& x) { return tril(x) + transposed(tril(x, -1)); }
-
-// Vectors in shapes that scale the columns, or the rows, of matrices.
-Tensor by_column(const Tensor& values) { return expand_dims(values, -2); }
-Tensor by_row(const Tensor& values) { return expand_dims(values, -1); }
-
-// What the vectors' derivatives divide by. It is zero at a tie, where they are taken not to turn into one another.
-Tensor gaps(const Tensor& values) { return by_column(values) - by_row(values); }
 
 struct Cholesky : General<Cholesky, Keeps::output> {
   static constexpr std::string_view name = "cholesky";
@@ -46,139 +46,65 @@ struct Cholesky : General<Cholesky, Keeps::output> {
   }
 };
 
+// The leading square of the `r` of a QR decomposition. From the first column that depends on those before it, within
+// rounding, the columns of q and the rows of r have no derivative.
+class Pivots {
+ public:
+  explicit Pivots(const Tensor& r) : square_(leading_columns(r, r.shape()[-2])) {
+    const Tensor fixed = stop_gradient(square_);
+    dependent_ = cumsum(diagonal(fixed) <= norm(fixed, {.axes = -2}) * kernel::least_gap_of(r.dtype()), -1) > 0;
+  }
+
+  /// A derivative of q or of r, with NaN for whatever is not zero where there is none.
+  Tensor of_q(const Tensor& dq) const { return absorbing_multiply(dq, detail::by_column(marks(not_a_number, 1))); }
+  Tensor of_r(const Tensor& dr) const { return absorbing_multiply(dr, detail::by_row(marks(not_a_number, 1))); }
+
+  /// `x` over the square or its transpose, with `stand_in` added to the pivots of dependent columns.
+  Tensor divide(const Tensor& x, bool by_transpose, double stand_in) const {
+    const kernel::host::Triangle triangle{.lower = false, .transposed = !by_transpose, .unit_diagonal = false};
+    return transposed(divide_by_triangle(square_ + diag_embed(marks(stand_in, 0)), transposed(x), triangle));
+  }
+
+ private:
+  Tensor marks(double if_dependent, double otherwise) const {
+    return cast(where(dependent_, if_dependent, otherwise), square_.dtype());
+  }
+
+  Tensor square_;
+  Tensor dependent_;
+};
+
+// The leading square of a wide matrix decides q, and the rest of r is q^T times the rest of the matrix.
 struct Qr : General<Qr, Keeps::output> {
   static constexpr std::string_view name = "qr";
 
   static std::array<Tensor, 2> compute(const Tensor& a) { return kernel::qr(name, a); }
 
-  static Tensor tall_gradient(const Tensor& q, const Tensor& r, const Tensor& dq, const Tensor& dr) {
-    Tensor turn;
-    if (dq.defined()) turn = -matmul(transposed(dq), q);
-    if (dr.defined()) accumulate(turn, matmul(r, transposed(dr)));
-    Tensor scaled = matmul(q, mirrored(turn));
-    if (dq.defined()) scaled += dq;
-    return transposed(
-        divide_by_triangle(r, transposed(scaled), {.lower = false, .transposed = false, .unit_diagonal = false}));
-  }
-
   static void gradients(const OpCall& call, std::span<Tensor> cotangents, std::span<Tensor> gradients) {
     const Tensor& q = call.output(0);
     const Tensor& r = call.output(1);
-    Tensor dq = cotangents[0];
-    const Tensor dr = cotangents[1].defined() ? triu(cotangents[1]) : Tensor();
-    const std::int64_t side = r.shape()[-2];
-    if (side == r.shape()[-1]) {
-      gradients[0] = tall_gradient(q, r, dq, dr);
-      return;
-    }
-    // The leading square of a wide matrix decides q, and the rest of r is q^T times the rest of the matrix.
-    const auto square = [&](const Tensor& x) { return slice(x, ellipsis(), range(0, side)); };
-    const auto rest = [&](const Tensor& x) { return slice(x, ellipsis(), range(side, {})); };
-    if (dr.defined()) accumulate(dq, matmul(q, matmul(rest(r), transposed(rest(dr)))));
-    gradients[0] = concatenate({tall_gradient(q, square(r), dq, dr.defined() ? square(dr) : dr),
-                                dr.defined() ? matmul(q, rest(dr)) : zeros_like(rest(r))},
-                               -1);
-  }
-};
-
-// left diag(values) right
-Tensor recomposed(const Tensor& left, const Tensor& values, const Tensor& right) {
-  return matmul(absorbing_multiply(left, by_column(values)), right);
-}
-
-// The diagonal of left^T x right^T, which is the transpose of that in `values`.
-Tensor projected(const Tensor& left, const Tensor& x, const Tensor& right) {
-  return sum(left * matmul(x, transposed(right)), -2);
-}
-
-struct Eigh : General<Eigh, Keeps::output> {
-  static constexpr std::string_view name = "eigh";
-
-  static std::array<Tensor, 2> compute(const Tensor& a) { return kernel::eigh(name, a); }
-
-  static void gradients(const OpCall& call, std::span<Tensor> cotangents, std::span<Tensor> gradients) {
-    const Tensor& v = call.output(1);
-    Tensor inner;
-    if (cotangents[0].defined()) inner = diag_embed(cotangents[0]);
-    if (cotangents[1].defined()) {
-      accumulate(inner, divide_no_nan(skew_part(matmul(transposed(v), cotangents[1])), gaps(call.output(0))));
-    }
-    gradients[0] = symmetric_part(matmul(v, matmul(inner, transposed(v))));
+    const Pivots pivots(r);
+    const Tensor dq = cotangents[0].defined() ? pivots.of_q(cotangents[0]) : zeros_like(q);
+    const Tensor dr = cotangents[1].defined() ? pivots.of_r(triu(cotangents[1])) : zeros_like(r);
+    const Tensor mixed = matmul(r, transposed(dr));
+    const Tensor turn = tril(mixed - transposed(mixed), -1) - mirrored(matmul(transposed(dq), q));
+    // In a function of both, a zero row of r may be what made the cotangent of its column of q zero.
+    const double stand_in = cotangents[0].defined() && cotangents[1].defined() ? not_a_number : 1;
+    const Tensor through_q = pivots.divide(dq + matmul(q, turn), /*by_transpose=*/true, stand_in);
+    const Tensor direct = matmul(q, dr);
+    gradients[0] =
+        direct + concatenate({through_q, zeros_like(slice(direct, ellipsis(), range(q.shape()[-1], {})))}, -1);
   }
 
   static std::array<Tensor, 2> tangent(const OpCall& call, std::span<Tensor> tangents) {
-    const Tensor& v = call.output(1);
-    const Tensor inner = matmul(transposed(v), matmul(symmetric_part(tangents[0]), v));
-    return {diagonal(inner), matmul(v, divide_no_nan(inner, gaps(call.output(0))))};
-  }
-};
-
-struct Eigenvalues : General<Eigenvalues, Keeps::inputs> {
-  static constexpr std::string_view name = "eigvalsh";
-
-  static Tensor compute(const Tensor& a) { return kernel::eigenvalues(name, a); }
-
-  static Tensor gradient(const OpCall& call, const Tensor& dy) {
-    const Tensor v = eigh(call.input()).eigenvectors;
-    return symmetric_part(recomposed(v, dy, transposed(v)));
-  }
-
-  static Tensor tangent(const OpCall& call, std::span<Tensor> tangents) {
-    const Tensor v = eigh(call.input()).eigenvectors;
-    return projected(v, tangents[0], transposed(v));
-  }
-};
-
-struct Svd : General<Svd, Keeps::output> {
-  static constexpr std::string_view name = "svd";
-
-  static std::array<Tensor, 3> compute(const Tensor& a) { return kernel::svd(name, a); }
-
-  // What the orthonormal columns of `basis` cannot express of those of `x`, over the singular values.
-  static Tensor outside(const Tensor& basis, const Tensor& x, const Tensor& s) {
-    return divide_no_nan(x - matmul(basis, matmul(transposed(basis), x)), by_column(s));
-  }
-
-  static void gradients(const OpCall& call, std::span<Tensor> cotangents, std::span<Tensor> gradients) {
-    const Tensor& u = call.output(0);
-    const Tensor& s = call.output(1);
-    const Tensor& vh = call.output(2);
-    const Tensor v = transposed(vh);
-    const Tensor& du = cotangents[0];
-    const Tensor dv = cotangents[2].defined() ? transposed(cotangents[2]) : Tensor();
-
-    // Turning u and v against each other divides by sums of singular values, so u vh is differentiable at a tie.
-    Tensor together;
-    Tensor opposed;
-    if (du.defined()) together = opposed = skew_part(matmul(transposed(u), du));
-    if (dv.defined()) {
-      const Tensor turn = skew_part(matmul(vh, dv));
-      accumulate(together, turn);
-      accumulate(opposed, -turn);
-    }
-    Tensor inner;
-    if (together.defined()) inner = divide_no_nan(together, gaps(s)) + divide_no_nan(opposed, by_column(s) + by_row(s));
-    if (cotangents[1].defined()) accumulate(inner, diag_embed(cotangents[1]));
-
-    Tensor& da = gradients[0] = matmul(u, matmul(inner, vh));
-    if (du.defined() && u.shape()[-2] > s.shape()[-1]) da += matmul(outside(u, du, s), vh);
-    if (dv.defined() && v.shape()[-2] > s.shape()[-1]) da += matmul(u, transposed(outside(v, dv, s)));
-  }
-};
-
-struct SingularValues : General<SingularValues, Keeps::inputs> {
-  static constexpr std::string_view name = "svdvals";
-
-  static Tensor compute(const Tensor& a) { return kernel::singular_values(name, a); }
-
-  static Tensor gradient(const OpCall& call, const Tensor& dy) {
-    const SvdResult factors = svd(call.input());
-    return recomposed(factors.u, dy, factors.vh);
-  }
-
-  static Tensor tangent(const OpCall& call, std::span<Tensor> tangents) {
-    const SvdResult factors = svd(call.input());
-    return projected(factors.u, tangents[0], factors.vh);
+    const Tensor& q = call.output(0);
+    const Tensor& r = call.output(1);
+    const Pivots pivots(r);
+    const Tensor scaled = pivots.divide(leading_columns(tangents[0], q.shape()[-1]), /*by_transpose=*/false, 1);
+    const Tensor inside = matmul(transposed(q), scaled);
+    const Tensor turn = tril(inside, -1) - transposed(tril(inside, -1));
+    return {pivots.of_q(scaled + matmul(q, turn - inside)),
+            triu(pivots.of_r(matmul(transposed(q), tangents[0]) - matmul(turn, r)))};
   }
 };
 
@@ -195,28 +121,6 @@ QrResult qr(const Tensor& a) {
   return {q, r};
 }
 
-EighResult eigh(const Tensor& a) {
-  detail::check_square("eigh", a);
-  const auto [values, vectors] = run_op(Eigh{}, a);
-  return {values, vectors};
-}
-
-Tensor eigvalsh(const Tensor& a) {
-  detail::check_square("eigvalsh", a);
-  return run_op(Eigenvalues{}, a);
-}
-
-SvdResult svd(const Tensor& a) {
-  detail::check_matrices("svd", a);
-  const auto [u, s, vh] = run_op(Svd{}, a);
-  return {u, s, vh};
-}
-
-Tensor svdvals(const Tensor& a) {
-  detail::check_matrices("svdvals", a);
-  return run_op(SingularValues{}, a);
-}
-
-detail::OpList detail::decomposition_ops() { return list_ops<Cholesky, Qr, Eigh, Eigenvalues, Svd, SingularValues>(); }
+detail::OpList detail::decomposition_ops() { return list_ops<Cholesky, Qr>(); }
 
 }  // namespace tapegrad

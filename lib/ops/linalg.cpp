@@ -1,6 +1,8 @@
 // Linear systems, inverses and determinants.
 #include <limits>
 
+#include <tapegrad/ops/trigonometry.hpp>
+
 #include "kernel/copy.hpp"
 #include "ops/matrices.hpp"
 
@@ -154,7 +156,12 @@ struct LogDeterminant : General<LogDeterminant> {
     const Tensor regular = square(sign) == 1;
     const Tensor unit = diag_embed(kernel::repeated(name, {a.shape()[-1]}, 1, a.dtype(), a.device()));
     const Tensor inverse = run_op(Inverse{{}, IfSingular::divide}, where(regular, a, unit));
-    return where(regular, matrix_transpose(inverse), std::numeric_limits<double>::quiet_NaN());
+    return where(regular, matrix_transpose(inverse), spoiled(a, regular));
+  }
+  // NaN that depends on every element of its matrix, unless that is `regular`. A constant's derivatives would be zero.
+  static Tensor spoiled(const Tensor& a, const Tensor& regular) {
+    const Tensor offset = cast(where(regular, 0.0, std::numeric_limits<double>::quiet_NaN()), a.dtype());
+    return sin(broadcast_to(sum(sin(a + offset), {-2, -1}, keepdims), a.shape()));
   }
   static void gradients(const OpCall& call, std::span<Tensor> cotangents, std::span<Tensor> gradients) {
     if (cotangents[1].defined()) gradients[0] = absorbing_multiply(per_matrix(cotangents[1]), slope(call));
@@ -200,7 +207,9 @@ SlogdetResult slogdet(const Tensor& a) {
 
 detail::OpList detail::linalg_ops() {
   OpList ops = list_ops<Solve, TriangularSolve, Inverse, Cofactors, Determinant, LogDeterminant>();
-  for (const OpDefinition* op : decomposition_ops()) ops.push_back(op);
+  for (const OpList& more : {decomposition_ops(), spectral_decomposition_ops(), spectrum_ops()}) {
+    ops.insert(ops.end(), more.begin(), more.end());
+  }
   return ops;
 }
 

@@ -22,10 +22,19 @@ inline void check_square(std::string_view op, const Tensor& a) {
   }
 }
 
+inline Tensor symmetric_part(const Tensor& x) { return (x + matrix_transpose(x)) * 0.5; }
+inline Tensor skew_part(const Tensor& x) { return (x - matrix_transpose(x)) * 0.5; }
+
+/// Vectors in shapes that scale the columns, or the rows, of matrices.
+inline Tensor by_column(const Tensor& values) { return expand_dims(values, -2); }
+inline Tensor by_row(const Tensor& values) { return expand_dims(values, -1); }
+
 /// `triangular_solve` for a derivative, which is not finite where it does not exist, instead of being an error.
 Tensor divide_by_triangle(const Tensor& a, const Tensor& b, kernel::host::Triangle triangle);
 
-/// The primitives of decomposition.cpp.
+/// The primitives of the files of these names.
 OpList decomposition_ops();
+OpList spectral_decomposition_ops();
+OpList spectrum_ops();
 
 }  // namespace tapegrad::detail

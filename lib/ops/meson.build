@@ -42,6 +42,8 @@ sources += files(
   'sorting.cpp',
   'sparse_rows.cpp',
   'special.cpp',
+  'spectral_decomposition.cpp',
+  'spectrum.cpp',
   'statistics.cpp',
   'trigonometry.cpp',
   'view.cpp',

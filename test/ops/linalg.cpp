@@ -192,7 +192,8 @@ TEST_CASE("a tie does not disturb the derivatives of the values and vectors outs
     const auto [u, s, vh] = svd(x);
     return slice(matmul(u, vh), 0, 1);
   };
-  check_gradient(polar_corner, unit(2), {0, 0.5, -0.5, 0});
+  check_values(grad(polar_corner)(unit(2)), {0, 0.5, -0.5, 0});
+  check_values(jvp(polar_corner, unit(2), tensor({{0.0, 1.0}, {-1.0, 0.0}})).derivative, {1});
 }
 
 TEST_CASE("signs follow the conventions, even where elements tie for the largest") {

@@ -58,4 +58,4 @@ endforeach
 foreach area : ['array', 'elementwise', 'image', 'linalg', 'neural', 'statistics']
   kernel_tests += {area: files(area + '.cpp')}
 endforeach
-tests += {'calls': files('calls.cpp')}
+tests += {'calls': files('calls.cpp'), 'ties': files('ties.cpp')}

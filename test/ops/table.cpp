@@ -228,6 +228,9 @@ TEST_CASE("every registered op has a row that runs it, and every op that a row r
       const GradientTape listener;
       const Tensor cotangent = cotangent_of(c.row, y.shape());
       reverse_mode(c.row.call, c.inputs, cotangent);
+      for (const std::size_t place : floating_places(c.inputs)) {
+        forward_mode(c.row.call, c.inputs, {place}, {c.inputs[place]});
+      }
     }
     for (const std::string& op : seen.names) {
       INFO(op);

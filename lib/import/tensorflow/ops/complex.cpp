@@ -117,8 +117,10 @@ Value solution(const Complex& a, const Complex& b) { return from_blocks(solve(to
 // Blocks whose lower triangle is that of the Hermitian matrices with the lower triangles of `z`.
 Tensor hermitian_blocks(const Complex& z) { return to_blocks({z.real, tril(z.imag, -1) + triu(z.imag, 1)}); }
 
-// Blocks have each eigenvalue and singular value twice.
-Tensor once_each(const Tensor& values) { return slice(values, ellipsis(), range(0, {}, 2)); }
+// Blocks have each eigenvalue and singular value twice. Only a function that treats the two alike has a derivative.
+Tensor once_each(const Tensor& values) {
+  return slice(values, ellipsis(), range(0, {}, 2)) * 0.5 + slice(values, ellipsis(), range(1, {}, 2)) * 0.5;
+}
 
 Value omitted(const Tensor& like) { return as_complex(zeros({0}, like.dtype())); }
 

@@ -1,0 +1,183 @@
+// A matrix as a diagonal one between orthogonal ones.
+#include "kernel/copy.hpp"
+#include "ops/matrices.hpp"
+#include "ops/spectrum.hpp"
+
+namespace tapegrad {
+namespace {
+
+using detail::Factors;
+using detail::Spectrum;
+
+// The gradient `left diag(weights) right^T` of a function of the values alone. As one op, it has a derivative at a tie,
+// though its factors have none. They are inputs for its rules to use, and their own change is counted as that of `a`.
+//
+// Along a direction that splits a tie, the values move at one-sided rates, and the weights follow at rates that belong
+// to the vectors into which the tie splits. In reverse mode those reach the decomposition as its values' cotangent, so
+// it must be told the direction. For that it has two more outputs where it may have a tie, whose cotangents are the
+// direction and the number of ops that gave one.
+struct SpectralGradient : General<SpectralGradient, Keeps::inputs> {
+  static constexpr std::string_view name = "spectral_gradient";
+  std::shared_ptr<const kernel::Ties> ties;
+
+  enum Input : std::size_t { a, weights, values, left, right, direction, direction_count };
+
+  Spectrum spectrum(const auto& input) const {
+    return {{input(values), input(left), ties->singular ? input(right) : Tensor()}, ties};
+  }
+
+  Tensor compute(std::span<const Tensor> inputs) const {
+    const Spectrum of_a = spectrum([&](Input i) { return inputs[i]; });
+    return of_a.matrix(of_a.gradient({inputs[weights]}));
+  }
+
+  void gradients(const OpCall& call, std::span<Tensor> cotangents, std::span<Tensor> gradients) const {
+    const Spectrum of_a = spectrum([&](Input i) { return call.input(i); });
+    const Tensor perturbation = of_a.perturbation(cotangents[0]);
+    if (call.wants(a)) gradients[a] = of_a.matrix(of_a.divided_differences(call.input(weights), perturbation));
+    if (!call.wants(weights)) return;
+    gradients[weights] = of_a.value_tangents(perturbation);
+    if (!call.wants(direction)) return;
+    gradients[direction] = cotangents[0];
+    gradients[direction_count] = ones_like(call.input(direction_count));
+  }
+
+  Tensor tangent(const OpCall& call, std::span<Tensor> tangents) const {
+    const Spectrum of_a = spectrum([&](Input i) { return call.input(i); });
+    const Tensor perturbation = of_a.perturbation(call.wants(a) ? tangents[a] : zeros_like(call.input(a)));
+    Tensor change = of_a.divided_differences(call.input(weights), perturbation);
+    if (call.wants(weights)) change += of_a.diagonal_along(perturbation, tangents[weights]);
+    return of_a.matrix(change);
+  }
+};
+
+// The rules of an `Op` that can `decompose` a matrix into `output_count` outputs. It says how to `unpack` those or
+// their cotangents, what the `factors` of a call are, and what the outputs' `tangents` are.
+template <class Op>
+struct Decomposition : General<Op> {
+  static std::vector<Tensor> compute(const Tensor& a) {
+    std::vector<Tensor> outputs = Op::decompose(a);
+    if (kernel::may_have_ties(Op::name, Op::unpack(outputs).values, Op::singular)) {
+      outputs.push_back(kernel::repeated(Op::name, a.shape(), 0, a.dtype(), a.device()));
+      outputs.push_back(kernel::repeated(Op::name, {}, 0, a.dtype(), a.device()));
+    }
+    return outputs;
+  }
+
+  static void gradients(const OpCall& call, std::span<Tensor> cotangents, std::span<Tensor> gradients) {
+    const Factors of = Op::unpack(cotangents);
+    const bool has_vectors = of.left.defined() || of.right.defined();
+    if (!has_vectors && !of.values.defined()) return;
+    const Spectrum spectrum(Op::name, call.input(), Op::factors(call));
+    const std::span<const Tensor> direction = cotangents.subspan(Op::output_count);
+    if (has_vectors) {
+      gradients[0] = spectrum.matrix(spectrum.gradient(of));
+    } else if (!direction.empty() && direction[0].defined()) {
+      const Tensor perturbation = spectrum.perturbation(where(direction[1] == 1, direction[0], 0));
+      gradients[0] = spectrum.matrix(spectrum.diagonal_along(perturbation, of.values));
+    } else {
+      const auto& [values, left, right] = spectrum.factors();
+      std::vector<Tensor> inputs{call.input(), of.values, values, left, Op::singular ? right : left};
+      for (std::size_t i = Op::output_count; i < call.output_count(); ++i) inputs.push_back(call.output(i));
+      gradients[0] = run_op(SpectralGradient{{}, spectrum.ties()}, std::span<const Tensor>(inputs));
+    }
+  }
+
+  static std::vector<Tensor> tangent(const OpCall& call, std::span<Tensor> tangents) {
+    const Spectrum spectrum(Op::name, call.input(), Op::factors(call));
+    std::vector<Tensor> results = Op::tangents(spectrum, spectrum.perturbation(tangents[0]));
+    results.resize(call.output_count());
+    return results;
+  }
+};
+
+struct Eigh : Decomposition<Eigh> {
+  static constexpr std::string_view name = "eigh";
+  static constexpr bool singular = false;
+  static constexpr std::size_t output_count = 2;
+
+  static std::vector<Tensor> decompose(const Tensor& a) {
+    const auto [values, vectors] = kernel::eigh(name, a);
+    return {values, vectors};
+  }
+  static Factors unpack(std::span<const Tensor> outputs) { return {outputs[0], outputs[1]}; }
+  static Factors factors(const OpCall& call) { return {call.output(0), call.output(1)}; }
+  static std::vector<Tensor> tangents(const Spectrum& spectrum, const Tensor& perturbation) {
+    const Factors tangents = spectrum.tangents(perturbation);
+    return {tangents.values, tangents.left};
+  }
+};
+
+struct Svd : Decomposition<Svd> {
+  static constexpr std::string_view name = "svd";
+  static constexpr bool singular = true;
+  static constexpr std::size_t output_count = 3;
+
+  static std::vector<Tensor> decompose(const Tensor& a) {
+    const auto [u, s, vh] = kernel::svd(name, a);
+    return {u, s, vh};
+  }
+  static Factors unpack(std::span<const Tensor> outputs) {
+    return {outputs[1], outputs[0], outputs[2].defined() ? matrix_transpose(outputs[2]) : Tensor()};
+  }
+  static Factors factors(const OpCall& call) {
+    return unpack(std::array{call.output(0), call.output(1), call.output(2)});
+  }
+  static std::vector<Tensor> tangents(const Spectrum& spectrum, const Tensor& perturbation) {
+    const Factors tangents = spectrum.tangents(perturbation);
+    return {tangents.left, tangents.values, matrix_transpose(tangents.right)};
+  }
+};
+
+// The values of `Full` alone. Its vectors are computed only for a derivative.
+template <class Op, class Full>
+struct Values : Decomposition<Op> {
+  static constexpr bool singular = Full::singular;
+  static constexpr std::size_t output_count = 1;
+
+  static Factors unpack(std::span<const Tensor> outputs) { return {outputs[0]}; }
+  static Factors factors(const OpCall& call) { return Full::unpack(run_op(Full{}, call.input())); }
+  static std::vector<Tensor> tangents(const Spectrum& spectrum, const Tensor& perturbation) {
+    return {spectrum.value_tangents(perturbation)};
+  }
+};
+
+struct Eigenvalues : Values<Eigenvalues, Eigh> {
+  static constexpr std::string_view name = "eigvalsh";
+  static std::vector<Tensor> decompose(const Tensor& a) { return {kernel::eigenvalues(name, a)}; }
+};
+
+struct SingularValues : Values<SingularValues, Svd> {
+  static constexpr std::string_view name = "svdvals";
+  static std::vector<Tensor> decompose(const Tensor& a) { return {kernel::singular_values(name, a)}; }
+};
+
+}  // namespace
+
+EighResult eigh(const Tensor& a) {
+  detail::check_square("eigh", a);
+  const std::vector<Tensor> outputs = run_op(Eigh{}, a);
+  return {outputs[0], outputs[1]};
+}
+
+Tensor eigvalsh(const Tensor& a) {
+  detail::check_square("eigvalsh", a);
+  return run_op(Eigenvalues{}, a)[0];
+}
+
+SvdResult svd(const Tensor& a) {
+  detail::check_matrices("svd", a);
+  const std::vector<Tensor> outputs = run_op(Svd{}, a);
+  return {outputs[0], outputs[1], outputs[2]};
+}
+
+Tensor svdvals(const Tensor& a) {
+  detail::check_matrices("svdvals", a);
+  return run_op(SingularValues{}, a)[0];
+}
+
+detail::OpList detail::spectral_decomposition_ops() {
+  return list_ops<Eigh, Eigenvalues, Svd, SingularValues, SpectralGradient>();
+}
+
+}  // namespace tapegrad
