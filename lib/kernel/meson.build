@@ -30,4 +30,6 @@ sources += files(
   'runs.cpp',
   'scan.cpp',
   'sparse.cpp',
+  'tied_derivatives.cpp',
+  'ties.cpp',
 )

@@ -1,7 +1,6 @@
 """Checks what the users' programs print, and how they were linked."""
 
 import re
-import subprocess
 import struct
 import sys
 import tempfile
@@ -49,9 +48,8 @@ def promise_faults(program):
 
 def self_check_faults(program, count):
     """A program that checks itself prints only its count. It may write files, so it runs in its own folder."""
-    result = subprocess.run([program], cwd=program.parent, capture_output=True, text=True, check=False)
-    if result.returncode != 0 or result.stdout != f"{count} of {count} hold\n":
-        yield f"{program} printed {result.stdout!r} and {result.stderr!r}"
+    if (printed := output(program, cwd=program.parent)) != f"{count} of {count} hold\n":
+        yield f"{program} printed {printed!r}"
 
 
 def losses(*values):

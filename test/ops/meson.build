@@ -58,5 +58,5 @@ endforeach
 foreach area : ['array', 'elementwise', 'image', 'linalg', 'long_sums', 'masking', 'neural', 'scales', 'statistics']
   kernel_tests += {area: files(area + '.cpp')}
 endforeach
-tests += {'calls': files('calls.cpp')}
+tests += {'calls': files('calls.cpp'), 'ties': files('ties.cpp')}
 tests += {'few_elements': files('few_elements.cpp')}
