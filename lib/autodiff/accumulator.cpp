@@ -68,13 +68,12 @@ bool Accumulator::is_own_work(const Tensor& tensor) const {
   return span != own_work_.end() && span->contains(tensor) && is_floating(tensor.dtype());
 }
 
-std::vector<Tensor> Accumulator::run_rule(const Application& application, std::span<const Tensor> tangents,
-                                          Reach zeros) {
+Derivatives Accumulator::run_rule(const Application& application, std::span<const Tensor> tangents, Reach zeros) {
   const RuleScope scope(*this);
   const Journal::Aside aside(serial());
   const AppliedCall call(application, [&](std::size_t input) { return tangents[input].defined(); }, this);
   const std::uint64_t first = fresh_id();
-  std::vector<Tensor> results = push_forward(call.get(), tangents, zeros);
+  Derivatives results = push_forward(call.get(), tangents, zeros);
   if (const IdSpan made{first, fresh_id()}; std::ranges::any_of(results, is_on_a_tape)) {
     for (const Tensor* input : application.inputs) {
       scope.for_each_tracking(*input, [&](Accumulator& other) { other.add_own_work(made); });
@@ -104,7 +103,7 @@ void Accumulator::record(const Application& application) {
   }
   if ((tangents.empty() && !failure) || std::ranges::none_of(outputs, floating)) return;
 
-  std::vector<Tensor> results;
+  Derivatives results;
   try {
     const std::span all(zeros);
     if (!failure) results = run_rule(application, tangents, {all.first(inputs.size()), all.last(outputs.size())});

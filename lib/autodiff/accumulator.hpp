@@ -3,12 +3,12 @@
 #include <cstdint>
 #include <exception>
 #include <span>
-#include <unordered_map>
 #include <vector>
 
 #include <tapegrad/autodiff/source.hpp>
 
 #include "autodiff/zeros.hpp"
+#include "core/pooled_map.hpp"
 #include "dispatch/recorder.hpp"
 #include "kernel/footprint.hpp"
 
@@ -38,16 +38,14 @@ class Accumulator final : public Recorder {
   };
   class RuleScope;
 
-  std::vector<Tensor> run_rule(const Application& application, std::span<const Tensor> tangents, Reach zeros);
+  Derivatives run_rule(const Application& application, std::span<const Tensor> tangents, Reach zeros);
   void add_own_work(IdSpan made);
   bool is_own_work(const Tensor& tensor) const;
   void add(Entry entry);
   void drop_unreachable();
   std::int64_t weight() const;
 
-  std::unordered_map<std::uint64_t, Entry, std::hash<std::uint64_t>, std::equal_to<>,
-                     pool::Allocator<std::pair<const std::uint64_t, Entry>>>
-      entries_;
+  pool::Map<std::uint64_t, Entry> entries_;
   std::vector<Variable> variables_;
   /// What was made, unheard, in rules that a tape recorded. That tape's backward pass brings those values back.
   std::vector<IdSpan> own_work_;

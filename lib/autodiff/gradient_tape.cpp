@@ -1,5 +1,7 @@
+#include <algorithm>
 #include <utility>
 
+#include "autodiff/tangent_sweep.hpp"
 #include "autodiff/tape.hpp"
 #include "dispatch/variable_state.hpp"
 
@@ -70,6 +72,15 @@ void detail::gradients_into(GradientTape& tape, std::span<const Tensor> targets,
   const pool::Vector<Source> list(sources.begin(), sources.end());
   for (Tensor& gradient : gradients) gradient = {};
   TapeAccess::tape(tape).answer({"gradient", targets, weights, list, Unconnected::none, nullptr, last}, gradients);
+}
+
+bool detail::has_forward_pass(GradientTape& tape, const Tensor& source, std::span<const Tensor> targets) {
+  return TangentSweep("jacobian", TapeAccess::tape(tape), source, targets).is_possible();
+}
+
+void detail::tangents_into(GradientTape& tape, const Tensor& source, const Tensor& tangent,
+                           std::span<const Tensor> targets, std::span<Tensor> tangents) {
+  std::ranges::move(TangentSweep("jacobian", TapeAccess::tape(tape), source, targets)(tangent), tangents.begin());
 }
 
 PausedRecording GradientTape::stop_recording() { return PausedRecording(tape_); }

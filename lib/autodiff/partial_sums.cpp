@@ -1,17 +1,16 @@
 #include "autodiff/partial_sums.hpp"
 
-#include <algorithm>
-
 #include <tapegrad/ops/op_kinds.hpp>
+
+#include "kernel/sparse.hpp"
 
 namespace tapegrad::detail {
 
-void PartialSums::end_run_if_due(Slot& slot, const Tensor& term) {
-  // A deferred term may be a few elements of a large tensor, and ending a run costs all of those.
-  if (recipe_of(term) && slot.terms < std::min<std::int64_t>(term.size() / run_length, UINT16_MAX)) return;
+void PartialSums::end_run(Slot& slot, const Tensor& term) {
   slot.terms = 0;
+  if (kernel::is_sparse(slot.gradient) && kernel::is_sparse(term)) return;  // such a sum is accurate at any length
   Tensor carried = std::move(slot.gradient);
-  std::vector<Tensor>& runs = runs_[&slot];
+  pool::Vector<Tensor>& runs = runs_[&slot];
   for (Tensor& run : runs) {
     if (!run.defined()) return std::swap(run, carried);
     accumulate(carried, std::move(run));

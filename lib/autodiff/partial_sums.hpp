@@ -1,9 +1,7 @@
 #pragma once
 
-#include <unordered_map>
-#include <vector>
-
 #include "autodiff/recording.hpp"
+#include "core/pooled_map.hpp"
 
 namespace tapegrad::detail {
 
@@ -13,7 +11,7 @@ class PartialSums {
  public:
   /// Counts a term that is about to be added to the gradient of `slot`, which may begin a new run.
   void count(Slot& slot, const Tensor& term) {
-    if (slot.dtype == float32 && ++slot.terms >= run_length) end_run_if_due(slot, term);
+    if (slot.dtype == float32 && ++slot.terms >= run_length) end_run(slot, term);
   }
 
   /// Makes the gradient of `slot` the sum of all its terms.
@@ -25,11 +23,11 @@ class PartialSums {
  private:
   static constexpr std::int64_t run_length = 128;
 
-  void end_run_if_due(Slot& slot, const Tensor& term);
+  void end_run(Slot& slot, const Tensor& term);
   void collect_runs(Slot& slot);
 
   /// Entry i is undefined, or the sum of 2 to the i runs.
-  std::unordered_map<const Slot*, std::vector<Tensor>> runs_;
+  pool::Map<const Slot*, pool::Vector<Tensor>> runs_;
 };
 
 }  // namespace tapegrad::detail

@@ -47,27 +47,16 @@ void Rule::conform(std::span<Tensor> results) const {
   }
 }
 
-std::vector<Tensor> Rule::bare(std::span<const Tensor> derivatives) const {
+Derivatives Rule::bare(std::span<const Tensor> derivatives) const {
   pool::Vector<Tensor> consumed(derivatives.begin(), derivatives.end());
-  std::vector<Tensor> results(resulting().size());
+  Derivatives results(resulting().size());
   run_bare(consumed, results);
   conform(results);
   return results;
 }
 
-std::vector<Tensor> Rule::operator()(std::span<const Tensor> derivatives) const {
+Derivatives Rule::operator()(std::span<const Tensor> derivatives) const {
   return needs_care(*this) ? run_users_rule(*this, derivatives) : bare(derivatives);
-}
-
-void run_observed(const Rule& rule, std::span<const Tensor> given, std::span<const Tensor> results,
-                  const std::function<void()>& action) {
-  if (!is_observed()) return action();
-  const pool::Vector<Tensor> held(given.begin(), given.end());
-  pool::Vector<const Tensor*> inputs;
-  for (const Tensor& tensor : held) inputs.push_back(&tensor);
-  ObservedStep step({rule.call.name(), rule.phase, inputs, &rule.call});
-  action();
-  step.finish(results);
 }
 
 void run_backward_with_care(const OpCall& call, std::span<Tensor> cotangents, std::span<Tensor> gradients) {

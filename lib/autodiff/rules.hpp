@@ -1,9 +1,7 @@
 // Running an op's derivative rules, and holding their results to the shapes, dtypes and devices that they must have.
 #pragma once
 
-#include <functional>
 #include <span>
-#include <vector>
 
 #include "core/block.hpp"
 #include "dispatch/observer.hpp"
@@ -11,8 +9,11 @@
 
 namespace tapegrad::detail {
 
+/// One for each input or output of a call. Undefined stands for zero.
+using Derivatives = pool::Vector<Tensor>;
+
 /// One of the two rules of a call. It maps derivatives at its `given` ports to derivatives at its `resulting` ones:
-/// from outputs to inputs in the phase `gradient`, and the other way in the phase `tangent`. Undefined stands for zero.
+/// from outputs to inputs in the phase `gradient`, and the other way in the phase `tangent`.
 struct Rule {
   const OpCall& call;
   OpPhase phase;
@@ -29,15 +30,23 @@ struct Rule {
   /// Runs it just as it is written. It may consume `derivatives`.
   void run_bare(std::span<Tensor> derivatives, std::span<Tensor> results) const;
   /// Runs it on a copy of `derivatives`, and conforms the results. Those that nobody wants are undefined.
-  std::vector<Tensor> bare(std::span<const Tensor> derivatives) const;
+  Derivatives bare(std::span<const Tensor> derivatives) const;
   /// The same, with the care that a user's rule needs when it is itself being differentiated.
-  std::vector<Tensor> operator()(std::span<const Tensor> derivatives) const;
+  Derivatives operator()(std::span<const Tensor> derivatives) const;
   void conform(std::span<Tensor> results) const;
 };
 
 /// Runs `action`, which fills `results`, as a step of `rule` that observers see.
 void run_observed(const Rule& rule, std::span<const Tensor> given, std::span<const Tensor> results,
-                  const std::function<void()>& action);
+                  const auto& action) {
+  if (!is_observed()) return action();
+  const Derivatives held(given.begin(), given.end());
+  pool::Vector<const Tensor*> inputs;
+  for (const Tensor& tensor : held) inputs.push_back(&tensor);
+  ObservedStep step({rule.call.name(), rule.phase, inputs, &rule.call});
+  action();
+  step.finish(results);
+}
 
 void run_backward_with_care(const OpCall& call, std::span<Tensor> cotangents, std::span<Tensor> gradients);
 

@@ -45,8 +45,8 @@ Zeros SingularPass::of(const Slot* slot) const {
 
 void SingularPass::propagate(const OpCall& recorded, std::span<const Tensor> cotangents, std::span<Tensor> gradients,
                              bool needs_reach) {
-  std::vector<Zeros> given, found(gradients.size());
-  std::vector<Tensor> reach;
+  pool::Vector<Zeros> given, found(gradients.size());
+  Derivatives reach;
   Infinities infinities = Infinities::none;
   for (const Port& output : OpCallAccess::outputs(recorded)) {
     given.push_back(of(slot_of(output)));
@@ -69,7 +69,7 @@ void SingularPass::propagate(const OpCall& recorded, std::span<const Tensor> cot
   });
 
   if (!rule.op().wraps_function) {
-    std::vector<Tensor> onward = needs_reach ? reach_through(rule, reach) : std::vector<Tensor>(found.size());
+    Derivatives onward = needs_reach ? reach_through(rule, reach) : Derivatives(found.size());
     for (std::size_t i = 0; i < found.size(); ++i) {
       if (gradients[i].defined())
         found[i] = {std::move(onward[i]), {}, infinities_of(gradients[i], rule, cotangents, infinities)};

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <span>
-#include <unordered_map>
 
 #include "autodiff/recording.hpp"
 #include "autodiff/zeros.hpp"
+#include "core/pooled_map.hpp"
 
 namespace tapegrad::detail {
 
@@ -19,7 +19,7 @@ class SingularPass {
                  bool needs_reach);
 
  private:
-  std::unordered_map<const Slot*, Zeros> zeros_;
+  pool::Map<const Slot*, Zeros> zeros_;
 };
 
 }  // namespace tapegrad::detail

@@ -7,7 +7,6 @@
 namespace tapegrad::detail {
 namespace {
 
-using Tensors = std::vector<Tensor>;
 using Field = Tensor Zeros::*;
 
 // Whether `rule` only picks and moves elements, so that none can vanish. Looking at each element of its result could
@@ -20,9 +19,9 @@ bool only_rearranges(const Rule& rule, std::span<const Tensor> tangents) {
 }
 
 // The reach of each tangent. Unless `whole`, it covers only the zeros.
-Tensors reach_in(const Rule& rule, std::span<const Tensor> tangents, std::span<const Zeros> zeros, Field field,
-                 bool whole) {
-  Tensors reach(tangents.size());
+Derivatives reach_in(const Rule& rule, std::span<const Tensor> tangents, std::span<const Zeros> zeros, Field field,
+                     bool whole) {
+  Derivatives reach(tangents.size());
   for (std::size_t i = 0; i < reach.size(); ++i) {
     if (!tangents[i].defined()) continue;
     const Tensor& known = zeros[i].*field;
@@ -31,8 +30,8 @@ Tensors reach_in(const Rule& rule, std::span<const Tensor> tangents, std::span<c
   return reach;
 }
 
-Tensors known_reach(std::span<const Zeros> zeros, Field field) {
-  Tensors reach;
+Derivatives known_reach(std::span<const Zeros> zeros, Field field) {
+  Derivatives reach;
   for (const Zeros& known : zeros) reach.push_back(known.*field);
   return reach;
 }
@@ -42,15 +41,15 @@ bool has_zero_or_nan(const Tensor& x) { return x.defined() && !(kernel::least_ma
 
 void rearrange_zeros(const Rule& rule, std::span<const Tensor> tangents, Reach zeros) {
   for (const Field field : {&Zeros::reach, &Zeros::sloped_reach}) {
-    Tensors onward = reach_through(rule, reach_in(rule, tangents, zeros.given, field, false));
+    Derivatives onward = reach_through(rule, reach_in(rule, tangents, zeros.given, field, false));
     for (std::size_t i = 0; i < onward.size(); ++i) zeros.results[i].*field = std::move(onward[i]);
   }
 }
 
 void find_vanished(const Rule& rule, std::span<const Tensor> tangents, std::span<const Tensor> results, Reach zeros,
                    bool is_root) {
-  const Tensors onward = reach_through(rule, reach_in(rule, tangents, zeros.given, &Zeros::reach, true));
-  Tensors sloped;
+  const Derivatives onward = reach_through(rule, reach_in(rule, tangents, zeros.given, &Zeros::reach, true));
+  Derivatives sloped;
   for (std::size_t i = 0; i < results.size(); ++i) {
     if (!vanished(results[i], onward[i]).defined()) continue;
     // A root of a cone's tip is no longer flat.
@@ -64,15 +63,15 @@ void find_vanished(const Rule& rule, std::span<const Tensor> tangents, std::span
 
 }  // namespace
 
-std::vector<Tensor> push_forward(const OpCall& call, std::span<const Tensor> tangents) {
+Derivatives push_forward(const OpCall& call, std::span<const Tensor> tangents) {
   const Rule rule{call, OpPhase::tangent};
   if (!is_observed()) return rule(tangents);
-  Tensors results(call.output_count());
+  Derivatives results(call.output_count());
   run_observed(rule, tangents, results, [&] { std::ranges::move(rule(tangents), results.begin()); });
   return results;
 }
 
-std::vector<Tensor> push_forward(const OpCall& recorded, std::span<const Tensor> tangents, Reach zeros) {
+Derivatives push_forward(const OpCall& recorded, std::span<const Tensor> tangents, Reach zeros) {
   const RuleContext context{.recorder = OpCallAccess::context(recorded).recorder, .reach = &zeros};
   const OpCall call = OpCallAccess::with_context(recorded, context);
   const Rule rule{call, OpPhase::tangent};
@@ -83,7 +82,7 @@ std::vector<Tensor> push_forward(const OpCall& recorded, std::span<const Tensor>
     return push_forward(call, tangents);
   }
 
-  Tensors results(call.output_count());
+  Derivatives results(call.output_count());
   const auto action = [&] {
     std::ranges::move(rule(tangents), results.begin());
     if (!any_vanished && std::ranges::none_of(results, has_zero_or_nan)) return;
@@ -95,7 +94,7 @@ std::vector<Tensor> push_forward(const OpCall& recorded, std::span<const Tensor>
     }
     find_vanished(rule, tangents, results, zeros, is_root);
   };
-  run_observed(rule, tangents, results, std::cref(action));
+  run_observed(rule, tangents, results, action);
   return results;
 }
 

@@ -7,11 +7,11 @@
 namespace tapegrad::detail {
 namespace {
 
-std::vector<Slot*> checked_targets(std::string_view op, Tape& tape, const Source& source,
-                                   std::span<const Tensor> targets) {
-  const std::vector<Tensor> no_weights(targets.size());
+pool::Vector<Slot*> checked_targets(std::string_view op, Tape& tape, const Source& source,
+                                    std::span<const Tensor> targets) {
+  const Derivatives no_weights(targets.size());
   tape.check_question({op, targets, no_weights, {&source, 1}, Unconnected::zero});
-  std::vector<Slot*> slots;
+  pool::Vector<Slot*> slots;
   for (const Tensor& target : targets) slots.push_back(tape.recording().find(target));
   return slots;
 }
@@ -28,7 +28,7 @@ TangentSweep::TangentSweep(std::string_view op, Tape& tape, const Source& source
   const Pause not_its_own(tape_);
   is_singular_ = paths_.first_singular() != Paths::none;
   // Going backwards, a value needs a register from its last use up to the node that makes it.
-  std::vector<std::size_t> free;
+  pool::Vector<std::size_t> free;
   const auto reserve = [&](const Trace* slot) {
     if (!paths_.wanted(slot) || registers_.contains(slot)) return;
     if (free.empty()) free.push_back(register_count_++);
@@ -49,10 +49,10 @@ bool TangentSweep::is_possible() const {
                              [&](std::size_t place) { return can_push_forward(*paths_.node(place).op); });
 }
 
-std::vector<Tensor> TangentSweep::operator()(const Tensor& tangent) const {
+Derivatives TangentSweep::operator()(const Tensor& tangent) const {
   const Pause not_its_own(tape_);
-  std::vector<Tensor> tangents(register_count_), given, results;
-  std::vector<Zeros> zeros(register_count_), given_zeros, found_zeros;
+  Derivatives tangents(register_count_), given, results;
+  pool::Vector<Zeros> zeros(register_count_), given_zeros, found_zeros;
   if (paths_.wanted(source_)) tangents[registers_.at(source_)] = tangent;
   const std::span places = paths_.places();
   for (auto place = places.rbegin(); place != places.rend(); ++place) {

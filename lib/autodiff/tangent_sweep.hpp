@@ -2,11 +2,11 @@
 
 #include <span>
 #include <string_view>
-#include <unordered_map>
-#include <vector>
 
 #include "autodiff/paths.hpp"
+#include "autodiff/rules.hpp"
 #include "autodiff/tape.hpp"
+#include "core/pooled_map.hpp"
 
 namespace tapegrad::detail {
 
@@ -24,16 +24,16 @@ class TangentSweep {
   bool is_possible() const;
 
   /// The tangent of each target, undefined for zero, from one of the source.
-  std::vector<Tensor> operator()(const Tensor& tangent) const;
+  Derivatives operator()(const Tensor& tangent) const;
 
  private:
   Tape& tape_;
-  std::vector<Slot*> targets_;
+  pool::Vector<Slot*> targets_;
   Slot* source_;
   Paths paths_;
   bool is_singular_;
   /// Each value's place in a list of tangents, which is reused after its last use.
-  std::unordered_map<const Trace*, std::size_t> registers_;
+  pool::Map<const Trace*, std::size_t> registers_;
   std::size_t register_count_ = 0;
 };
 

@@ -57,13 +57,13 @@ void check_tangents(std::string_view op, std::span<const Source> sources, std::s
   }
 }
 
-std::vector<Tensor> pull_back(std::string_view op, const GradientTape& tape, std::vector<Tensor> targets,
+std::vector<Tensor> pull_back(std::string_view op, const GradientTape& tape, std::span<const Tensor> targets,
                               std::span<const Tensor> weights, std::span<const Source> sources, const Reach* zeros) {
   std::vector<Tensor> weighted, given;
   std::vector<Zeros> known;
   for (std::size_t i = 0; i < targets.size(); ++i) {
     if (!targets[i].defined() || !weights[i].defined()) continue;
-    weighted.push_back(std::move(targets[i]));
+    weighted.push_back(targets[i]);
     given.push_back(weights[i]);
     if (zeros) known.push_back(zeros->given[i]);
   }

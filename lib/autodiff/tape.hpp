@@ -74,7 +74,7 @@ struct TapeAccess {
 
 /// The gradients of the targets that are defined and have a weight, for a rule that runs a tape of its own. Undefined
 /// stands for zero.
-std::vector<Tensor> pull_back(std::string_view op, const GradientTape& tape, std::vector<Tensor> targets,
+std::vector<Tensor> pull_back(std::string_view op, const GradientTape& tape, std::span<const Tensor> targets,
                               std::span<const Tensor> weights, std::span<const Source> sources,
                               const Reach* zeros = nullptr);
 

@@ -14,8 +14,6 @@
 namespace tapegrad::detail {
 namespace {
 
-using Tensors = std::vector<Tensor>;
-
 // Numbers with no pattern, of both signs, from `scale / 2` to `scale` in magnitude. `variant` picks the magnitudes.
 Tensor arbitrary(const Trace& like, std::size_t place, double scale, double variant) {
   const Unobserved hidden;
@@ -30,8 +28,8 @@ bool has_derivative(const OpCall& call, bool of_output, std::size_t index) {
   return of_output ? is_floating(call.output_dtype(index)) : call.wants(index);
 }
 
-Tensors for_each_given(const Rule& rule, const auto& make) {
-  Tensors derivatives(rule.given().size());
+Derivatives for_each_given(const Rule& rule, const auto& make) {
+  Derivatives derivatives(rule.given().size());
   for (std::size_t i = 0; i < derivatives.size(); ++i) {
     if (has_derivative(rule.call, rule.is_reverse(), i)) derivatives[i] = make(*rule.given()[i].trace, i);
   }
@@ -39,15 +37,15 @@ Tensors for_each_given(const Rule& rule, const auto& make) {
 }
 
 // `seeds` times the Jacobian of `rule` at `given`.
-Tensors transposed(const Rule& rule, const Tensors& given, std::span<const Tensor> seeds) {
+Derivatives transposed(const Rule& rule, const Derivatives& given, std::span<const Tensor> seeds) {
   std::vector<Source> sources;
   for (const Tensor& derivative : given) {
     if (derivative.defined()) sources.emplace_back(derivative);
   }
   GradientTape tape({.watch_accessed_variables = false});
   tape.watch(sources);
-  const Tensors found = pull_back(rule.call.name(), tape, rule.bare(given), seeds, sources);
-  Tensors results(given.size());
+  const std::vector<Tensor> found = pull_back(rule.call.name(), tape, rule.bare(given), seeds, sources);
+  Derivatives results(given.size());
   for (std::size_t i = 0, next = 0; i < results.size(); ++i) {
     if (given[i].defined()) results[i] = found[next++];
   }
@@ -81,9 +79,10 @@ struct InnerProduct {
 
 // The dot-product test: <rule(u), seeds> is <u, results> for any u, if `results` are the transposed rule on `seeds`.
 // This u has other signs and is larger than where the rule was recorded, which shows one that clips or rectifies.
-bool passes_dot_test(const Rule& rule, std::span<const Tensor> seeds, const Tensors& results, bool reads_numbers) {
+bool passes_dot_test(const Rule& rule, std::span<const Tensor> seeds, const Derivatives& results, bool reads_numbers) {
   const Unobserved hidden;
-  const Tensors u = for_each_given(rule, [](const Trace& like, std::size_t i) { return arbitrary(like, i, -4, 3); });
+  const Derivatives u =
+      for_each_given(rule, [](const Trace& like, std::size_t i) { return arbitrary(like, i, -4, 3); });
   const InnerProduct direct(rule.bare(u), seeds), by_transpose(u, results);
   const bool in_float32 = direct.in_float32 || by_transpose.in_float32;
   const double scale = direct.scale + by_transpose.scale;
@@ -96,25 +95,25 @@ bool passes_dot_test(const Rule& rule, std::span<const Tensor> seeds, const Tens
 }
 
 // Empty if the rule fails the test.
-Tensors transposed_if_linear(const Rule& rule, std::span<const Tensor> seeds) {
+Derivatives transposed_if_linear(const Rule& rule, std::span<const Tensor> seeds) {
   ReadsNumbers reads_numbers;
-  const Tensors results = transposed(rule, arbitrary_derivatives(rule), seeds);
-  return passes_dot_test(rule, seeds, results, reads_numbers.found) ? results : Tensors();
+  const Derivatives results = transposed(rule, arbitrary_derivatives(rule), seeds);
+  return passes_dot_test(rule, seeds, results, reads_numbers.found) ? results : Derivatives();
 }
 
 }  // namespace
 
 Tensor arbitrary_like(const Trace& like) { return arbitrary(like, 0, 1, 2); }
 
-std::vector<Tensor> arbitrary_derivatives(const Rule& rule) {
+Derivatives arbitrary_derivatives(const Rule& rule) {
   return for_each_given(rule, [](const Trace& like, std::size_t i) { return arbitrary(like, i, 1, 2); });
 }
 
 void transpose_backward(const OpCall& call, std::span<Tensor> tangents, std::span<Tensor> results) {
   const Rule rule{call, OpPhase::gradient};
   const auto zeros = [](const Trace& like, std::size_t /*place*/) { return filled_like(like, 0); };
-  const Tensors found = has_own_rules(rule.op()) ? transposed(rule, for_each_given(rule, zeros), tangents)
-                                                 : transposed_if_linear(rule, tangents);
+  const Derivatives found = has_own_rules(rule.op()) ? transposed(rule, for_each_given(rule, zeros), tangents)
+                                                     : transposed_if_linear(rule, tangents);
   if (found.empty()) {
     fail<GradientError>(call.name(), "forward mode cannot transpose its backward rule, which is not linear in its ",
                         "cotangents, has not converged, or is not made of differentiable ops. Give it a forward rule ",
@@ -125,7 +124,7 @@ void transpose_backward(const OpCall& call, std::span<Tensor> tangents, std::spa
 
 bool is_linear_as_recorded(const Rule& rule) {
   const NoRecording unrecorded;
-  Tensors seeds(rule.resulting().size());
+  Derivatives seeds(rule.resulting().size());
   for (std::size_t i = 0; i < seeds.size(); ++i) {
     if (has_derivative(rule.call, !rule.is_reverse(), i)) seeds[i] = arbitrary(*rule.resulting()[i].trace, i, 1, 5);
   }

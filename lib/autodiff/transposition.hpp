@@ -2,7 +2,6 @@
 #pragma once
 
 #include <span>
-#include <vector>
 
 #include "autodiff/rules.hpp"
 
@@ -16,7 +15,7 @@ Tensor arbitrary_like(const Trace& like);
 
 /// Arbitrary derivatives for a user's rule. One that iterates until it converges would stop at once on zeros, and its
 /// record would be that of one step.
-std::vector<Tensor> arbitrary_derivatives(const Rule& rule);
+Derivatives arbitrary_derivatives(const Rule& rule);
 
 /// Whether the record of a user's rule on those is the rule itself, as far as a trial can tell.
 bool is_linear_as_recorded(const Rule& rule);

@@ -9,11 +9,9 @@
 namespace tapegrad::detail {
 namespace {
 
-using Tensors = std::vector<Tensor>;
-
 struct Followed {
-  Tensors results;
-  std::vector<Tensors> hidden;  // for each result, the readouts of something that it shows no dependence on
+  Derivatives results;
+  std::vector<Derivatives> hidden;  // for each result, the readouts of something that it shows no dependence on
   bool reads_derivatives = false;
 };
 
@@ -24,7 +22,7 @@ Followed follow(const Rule& rule, std::span<const Tensor> given) {
     if (!any_tracks(outer, tensor)) return 0;
     return std::ranges::any_of(given, is_it) ? Lineage::derivative : Lineage::primal;
   });
-  Followed followed{rule.bare(given), std::vector<Tensors>(rule.resulting().size())};
+  Followed followed{rule.bare(given), std::vector<Derivatives>(rule.resulting().size())};
   for (const Tensor& readout : lineage.readouts()) {
     const Lineage::Origins origins = lineage.of(readout) & ~Lineage::curved;
     followed.reads_derivatives |= (origins & Lineage::derivative) != 0;
@@ -38,16 +36,16 @@ Followed follow(const Rule& rule, std::span<const Tensor> given) {
 
 // A rule that looks at what it is given may take a short cut, as an iteration does on zeros. So the dependence on that
 // is recorded at arbitrary values instead, in a term that is 0.
-Tensors recorded_at_arbitrary_values(const Rule& rule, std::span<const Tensor> given) {
-  const Tensors arbitrary = arbitrary_derivatives(rule);
-  Tensors fixed(given.size()), varying = arbitrary;
+Derivatives recorded_at_arbitrary_values(const Rule& rule, std::span<const Tensor> given) {
+  const Derivatives arbitrary = arbitrary_derivatives(rule);
+  Derivatives fixed(given.size()), varying = arbitrary;
   for (std::size_t i = 0; i < given.size(); ++i) {
     if (!given[i].defined()) continue;
     fixed[i] = stop_gradient(given[i]);
     varying[i] = arbitrary[i] + (given[i] - fixed[i]);
   }
-  const Tensors with = rule.bare(varying), without = rule.bare(arbitrary);
-  Tensors results = rule.bare(fixed);
+  const Derivatives with = rule.bare(varying), without = rule.bare(arbitrary);
+  Derivatives results = rule.bare(fixed);
   for (std::size_t i = 0; i < results.size(); ++i) {
     if (with[i].defined() && without[i].defined()) accumulate(results[i], with[i] - without[i]);
   }
@@ -56,11 +54,11 @@ Tensors recorded_at_arbitrary_values(const Rule& rule, std::span<const Tensor> g
 
 }  // namespace
 
-std::vector<Tensor> run_users_rule(const Rule& rule, std::span<const Tensor> given) {
+Derivatives run_users_rule(const Rule& rule, std::span<const Tensor> given) {
   auto [results, hidden, reads_derivatives] = follow(rule, given);
-  if (reads_derivatives && std::ranges::all_of(hidden, &Tensors::empty)) {
+  if (reads_derivatives && std::ranges::all_of(hidden, &Derivatives::empty)) {
     if (is_linear_as_recorded(rule)) return recorded_at_arbitrary_values(rule, given);
-    for (Tensors& list : hidden) std::ranges::copy_if(given, std::back_inserter(list), &Tensor::defined);
+    for (Derivatives& list : hidden) std::ranges::copy_if(given, std::back_inserter(list), &Tensor::defined);
   }
   for (std::size_t i = 0; i < results.size(); ++i) {
     if (!results[i].defined() || hidden[i].empty()) continue;

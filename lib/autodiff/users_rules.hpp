@@ -1,7 +1,6 @@
 #pragma once
 
 #include <span>
-#include <vector>
 
 #include "autodiff/rules.hpp"
 
@@ -9,6 +8,6 @@ namespace tapegrad::detail {
 
 /// Runs a user's rule that recorders are listening to. They see only its ops, so if it also works with C++ numbers,
 /// their record is mended, or a derivative of it is made an error.
-std::vector<Tensor> run_users_rule(const Rule& rule, std::span<const Tensor> given);
+Derivatives run_users_rule(const Rule& rule, std::span<const Tensor> given);
 
 }  // namespace tapegrad::detail

@@ -8,22 +8,20 @@
 namespace tapegrad::detail {
 namespace {
 
-using Tensors = std::vector<Tensor>;
-
 bool is_floating_value(const Tensor& x) { return x.defined() && is_floating(x.dtype()); }
 
 Tensor ones_where(const Tensor& condition, DType dtype) { return cast(condition, dtype); }
 
-Tensors transformed(std::span<const Tensor> tensors, const auto& function) {
-  Tensors results;
+Derivatives transformed(std::span<const Tensor> tensors, const auto& function) {
+  Derivatives results;
   for (const Tensor& tensor : tensors) results.push_back(tensor.defined() ? function(tensor) : Tensor());
   return results;
 }
 
 // A bilinear rule on `given`, with `replace(factor, input)` for each factor that it has kept.
-Tensors with_factors(const Rule& rule, std::span<const Tensor> given, const auto& replace) {
+Derivatives with_factors(const Rule& rule, std::span<const Tensor> given, const auto& replace) {
   const std::span inputs = OpCallAccess::inputs(rule.call);
-  std::vector<Port> ports(inputs.begin(), inputs.end());
+  pool::Vector<Port> ports(inputs.begin(), inputs.end());
   for (std::size_t i = 0; i < ports.size(); ++i) {
     if (is_floating_value(ports[i].kept)) ports[i].kept = replace(ports[i].kept, i);
   }
@@ -32,7 +30,7 @@ Tensors with_factors(const Rule& rule, std::span<const Tensor> given, const auto
 }
 
 // How many paths lead to each result of a bilinear rule from the elements that are 1 in `marked`.
-Tensors count_paths(const Rule& rule, std::span<const Tensor> marked, bool at_cone) {
+Derivatives count_paths(const Rule& rule, std::span<const Tensor> marked, bool at_cone) {
   return with_factors(rule, marked, [&](const Tensor& factor, std::size_t input) {
     return at_cone || !rule.call.wants(input) ? ones_where(factor != 0, factor.dtype()) : ones_like(factor);
   });
@@ -49,10 +47,10 @@ Tensor nan_where(const Tensor& condition, DType dtype) {
 // A user's rule may have effects, or iterate for ever on NaN, so it runs only on true derivatives.
 bool is_opaque(const Rule& rule) { return !has_own_rules(rule.op()) && !rule.op().elementwise; }
 
-Tensors reach_everywhere(const Rule& rule, std::span<const Tensor> reach) {
+Derivatives reach_everywhere(const Rule& rule, std::span<const Tensor> reach) {
   const auto reaches = [](const Tensor& x) { return x.defined() && kernel::greatest_magnitude(x) != 0; };
   const double value = std::ranges::any_of(reach, reaches) ? NAN : 0;
-  Tensors results(rule.resulting().size());
+  Derivatives results(rule.resulting().size());
   for (std::size_t i = 0; i < results.size(); ++i) {
     const bool wanted = rule.is_reverse() ? rule.call.wants(i) : is_floating(rule.call.output_dtype(i));
     if (wanted) results[i] = filled_like(*rule.resulting()[i].trace, value);
@@ -85,11 +83,11 @@ Tensor vanished(const Tensor& derivative, const Tensor& reach) {
   return any(found).item<bool>() ? found : Tensor();
 }
 
-std::vector<Tensor> reach_through(const Rule& rule, std::span<const Tensor> reach, bool at_cone) {
+Derivatives reach_through(const Rule& rule, std::span<const Tensor> reach, bool at_cone) {
   const Unobserved hidden;
   if (is_opaque(rule)) return reach_everywhere(rule, reach);
   if (rule.op().linearity == Linearity::bilinear) {
-    const Tensors marked = transformed(reach, [](const Tensor& x) { return ones_where(x != 0, x.dtype()); });
+    const Derivatives marked = transformed(reach, [](const Tensor& x) { return ones_where(x != 0, x.dtype()); });
     return transformed(count_paths(rule, marked, at_cone),
                        [](const Tensor& count) { return nan_where(has_path(count), count.dtype()); });
   }
@@ -112,13 +110,14 @@ void absorb_in_products(const Rule& rule, std::span<const Tensor> given, std::sp
   const auto finite_part = [](const Tensor& x, auto... /*input*/) { return where(isfinite(x), x, 0); };
   const auto non_finite = [](const Tensor& x, auto... /*input*/) { return ones_where(!isfinite(x), x.dtype()); };
   const auto nonzero = [](const Tensor& x) { return ones_where(x != 0, x.dtype()); };
-  Tensors finite = with_factors(rule, transformed(given, finite_part), finite_part);
-  const Tensors steep = transformed(given, non_finite);
-  const Tensors from_given = count_paths(rule, steep, at_cone(rule.call));
-  const Tensors from_factors = with_factors(rule, transformed(given, nonzero), non_finite);
+  Derivatives finite = with_factors(rule, transformed(given, finite_part), finite_part);
+  const Derivatives steep = transformed(given, non_finite);
+  const Derivatives from_given = count_paths(rule, steep, at_cone(rule.call));
+  const Derivatives from_factors = with_factors(rule, transformed(given, nonzero), non_finite);
   // What a zero factor absorbs at the tip of a cone is the slope by that factor.
   const auto tip = [](const Tensor& factor, std::size_t) { return with_tip(zeros_like(factor), factor == 0, factor); };
-  const Tensors tips = at_cone(rule.call) && is_recording() ? with_factors(rule, steep, tip) : Tensors(results.size());
+  const Derivatives tips =
+      at_cone(rule.call) && is_recording() ? with_factors(rule, steep, tip) : Derivatives(results.size());
   for (std::size_t i = 0; i < results.size(); ++i) {
     if (!results[i].defined()) continue;
     accumulate(finite[i], tips[i]);
@@ -128,9 +127,9 @@ void absorb_in_products(const Rule& rule, std::span<const Tensor> given, std::sp
 
 void add_vanished_terms(const Rule& rule, std::span<const Tensor> given, std::span<const Tensor> reach,
                         std::span<Tensor> results) {
-  if (has_constant_slopes(rule) || is_opaque(rule)) return;
+  if (has_constant_slopes(rule) || is_opaque(rule) || rule.op().judges_zeros) return;
   const Unobserved hidden(/*recorded=*/true);
-  Tensors marked(given.size());
+  Derivatives marked(given.size());
   bool any_vanished = false;
   for (std::size_t i = 0; i < given.size(); ++i) {
     if (!given[i].defined()) continue;
@@ -139,7 +138,7 @@ void add_vanished_terms(const Rule& rule, std::span<const Tensor> given, std::sp
     any_vanished |= found.defined();
   }
   if (!any_vanished) return;
-  Tensors slopes = rule.bare(marked);
+  Derivatives slopes = rule.bare(marked);
   absorb_in_products(rule, marked, slopes);
   if (singularity_of(rule.call) == Singularity::kink) {
     const Tensor& x = rule.call.input();

@@ -6,31 +6,12 @@
 // discarded, they give NaN wherever a path leads, since only discarding can turn NaN to 0. That tensor is the "reach".
 #pragma once
 
-#include <cstdint>
 #include <span>
-#include <vector>
 
 #include "autodiff/rules.hpp"
+#include "dispatch/reach.hpp"
 
 namespace tapegrad::detail {
-
-/// Where the infinities and NaNs of a cotangent come from. Of several origins, the later one here counts.
-enum class Infinities : std::uint8_t { none, root_of_zero, other };
-
-/// What is known of a derivative beside its values. An undefined reach has no vanished zero.
-struct Zeros {
-  Tensor reach;
-  /// In forward mode: the reach by paths that pass no zero factor of a product. The rest is the tip of a cone.
-  Tensor sloped_reach = {};
-  /// In reverse mode: a zero factor of a product absorbs those of a root.
-  Infinities infinities = Infinities::none;
-};
-
-/// Those of the derivatives that a rule is given, and room for those of its results.
-struct Reach {
-  std::span<const Zeros> given;
-  std::span<Zeros> results;
-};
 
 /// NaN where `derivative` is not 0, and elsewhere `known`, or 0 if that is undefined.
 Tensor reach_of(const Tensor& derivative, const Tensor& known = {});
@@ -39,7 +20,7 @@ Tensor reach_of(const Tensor& derivative, const Tensor& known = {});
 Tensor vanished(const Tensor& derivative, const Tensor& reach);
 
 /// The reach of the results of `rule`. If `at_cone`, a zero factor of a product ends a path.
-std::vector<Tensor> reach_through(const Rule& rule, std::span<const Tensor> reach, bool at_cone = false);
+Derivatives reach_through(const Rule& rule, std::span<const Tensor> reach, bool at_cone = false);
 
 /// Whether `rule` multiplies by nothing that it has kept, and so has no slope that could be 0 or infinite.
 bool has_constant_slopes(const Rule& rule);

@@ -1,5 +1,6 @@
 #include "capi/jacobians.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 #include <tapegrad/io/detail/host_array.hpp>
@@ -9,9 +10,6 @@
 
 namespace tapegrad::capi {
 namespace {
-
-// Transposing a tape costs about as much as this many backward passes.
-constexpr std::int64_t cost_of_transposing = 2;
 
 detail::HostArray writable_zeros(const Shape& shape, DType dtype) {
   detail::HostArray array = detail::allocate_host_array("jacobian", shape, dtype);
@@ -119,28 +117,17 @@ void Jacobians::stage(GradientTape& tape, const Tensors& targets) const {
     inputs.tensors.push_back(call_.inputs()[input]);
     inputs.places.push_back(input);
   }
-  if (passes_for(inputs) + cost_of_transposing < passes_for(results)) return sweep_transposed(tape, results, inputs);
-  sweep(tape, results, inputs, /*transposed=*/false);
+  const auto has_forward_pass = [&](const Tensor& input) {
+    return detail::has_forward_pass(tape, input, results.tensors);
+  };
+  const bool forward =
+      passes_for(inputs) < passes_for(results) && std::ranges::all_of(inputs.tensors, has_forward_pass);
+  sweep(tape, forward ? inputs : results, forward ? results : inputs, forward);
 }
 
-// A gradient is linear in the weights of the targets, and its derivative by them is forward mode. Unlike an
-// accumulator, that does not run the model again for each column.
-void Jacobians::sweep_transposed(GradientTape& tape, const Side& targets, const Side& inputs) const {
-  Side weights{{}, targets.places};
-  Side gradients{Tensors(inputs.tensors.size()), inputs.places};
-  GradientTape transposed({.watch_accessed_variables = false});
-  weights.tensors.reserve(targets.tensors.size());
-  for (const Tensor& target : targets.tensors) transposed.watch(weights.tensors.emplace_back(zeros_like(target)));
-  detail::gradients_into(tape, targets.tensors, weights.tensors, inputs.tensors, gradients.tensors, /*last=*/true);
-  for (std::size_t i = 0; i < inputs.tensors.size(); ++i) {
-    if (!gradients.tensors[i].defined()) gradients.tensors[i] = zeros_like(inputs.tensors[i]);
-  }
-  sweep(transposed, gradients, weights, /*transposed=*/true);
-}
-
-// One backward pass for each element in a row of each seeded tensor, which gives a row of each of its Jacobians, or a
-// column if they are transposed.
-void Jacobians::sweep(GradientTape& tape, const Side& seeded, const Side& read, bool transposed) const {
+// One pass for each element in a row of each seeded tensor, which gives a row of each of its Jacobians, or in forward
+// mode a column.
+void Jacobians::sweep(GradientTape& tape, const Side& seeded, const Side& read, bool forward) const {
   std::int64_t passes_left = passes_for(seeded);
   Tensors found(read.tensors.size());
   List<detail::HostArray> blocks;
@@ -150,7 +137,11 @@ void Jacobians::sweep(GradientTape& tape, const Side& seeded, const Side& read, 
     if (passes > 1) blocks.assign(found.size(), {});
     for (std::int64_t pass = 0; pass < passes; ++pass) {
       const Tensor weights = unit_rows(target, passes, pass);
-      detail::gradients_into(tape, {&target, 1}, {&weights, 1}, read.tensors, found, --passes_left == 0);
+      if (forward) {
+        detail::tangents_into(tape, target, weights, read.tensors, found);
+      } else {
+        detail::gradients_into(tape, {&target, 1}, {&weights, 1}, read.tensors, found, --passes_left == 0);
+      }
       for (std::size_t r = 0; r < found.size(); ++r) {
         const std::size_t place = seeded.places[s] + read.places[r];
         const tapegrad_buffer* buffer = wanted(buffers_, place);
@@ -164,10 +155,9 @@ void Jacobians::sweep(GradientTape& tape, const Side& seeded, const Side& read, 
         } else {
           if (pass == 0) blocks[r] = detail::allocate_host_array("jacobian", {buffer->length}, dtype);
           const std::int64_t width = row_size(found[r]);
-          const auto offset = static_cast<std::size_t>(transposed ? pass : pass * width) * item_size(dtype);
+          const auto offset = static_cast<std::size_t>(forward ? pass : pass * width) * item_size(dtype);
           Elements(found[r], dtype, role)
-              .copy_to(static_cast<std::byte*>(blocks[r].first) + offset, rows_, passes * width,
-                       transposed ? passes : 1);
+              .copy_to(static_cast<std::byte*>(blocks[r].first) + offset, rows_, passes * width, forward ? passes : 1);
           if (pass + 1 == passes) call_.stage(*buffer, blocks[r].owner, role);
         }
       }

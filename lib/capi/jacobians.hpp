@@ -29,7 +29,7 @@ class Jacobians {
   /// Checks the buffers against tensors that are shaped like the targets.
   void check(const Tensors& targets) const;
 
-  /// Stages them all from a tape that recorded `targets`. That spends it.
+  /// Stages them all from a tape that recorded `targets`. That may spend it.
   void stage(GradientTape& tape, const Tensors& targets) const;
 
  private:
@@ -39,8 +39,7 @@ class Jacobians {
     List<std::size_t> places;
   };
 
-  void sweep(GradientTape& tape, const Side& seeded, const Side& read, bool transposed) const;
-  void sweep_transposed(GradientTape& tape, const Side& targets, const Side& inputs) const;
+  void sweep(GradientTape& tape, const Side& seeded, const Side& read, bool forward) const;
   void stage_zeros(std::size_t place) const;
   std::int64_t row_size(const Tensor& x) const;
   std::int64_t passes_for(const Side& side) const;

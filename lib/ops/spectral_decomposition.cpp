@@ -1,4 +1,8 @@
 // A matrix as a diagonal one between orthogonal ones.
+#include <array>
+#include <cmath>
+
+#include "dispatch/reach.hpp"
 #include "kernel/copy.hpp"
 #include "ops/matrices.hpp"
 #include "ops/spectrum.hpp"
@@ -51,10 +55,40 @@ struct SpectralGradient : General<SpectralGradient, Keeps::inputs> {
   }
 };
 
+// Whether each matrix has a tied value whose cotangent has vanished, as has all of its vector's. That looks like a tie
+// that nothing uses, but a function such as the logarithm of a matrix at the identity has a gradient there.
+Tensor hides_gradient(std::string_view op, const Spectrum& spectrum, const Factors& cotangents, const Factors& reach) {
+  const NoRecording unrecorded;
+  const Tensor labels = kernel::tie_labels(op, spectrum.factors().values, spectrum.ties()->of_vectors);
+  const Tensor tied = labels < 0 || count_nonzero(expand_dims(labels, -1) == expand_dims(labels, -2), -1) > 1;
+  const Tensor vector_vanished = all(cotangents.left == 0, -2) && any(reach.left != 0, -2);
+  return any(tied && cotangents.values == 0 && reach.values != 0 && vector_vanished, -1);
+}
+
 // The rules of an `Op` that can `decompose` a matrix into `output_count` outputs. It says how to `unpack` those or
 // their cotangents, what the `factors` of a call are, and what the outputs' `tangents` are.
 template <class Op>
 struct Decomposition : General<Op> {
+  static constexpr detail::OpDefinition define() {
+    detail::OpDefinition op = General<Op>::define();
+    op.judges_zeros = true;
+    return op;
+  }
+
+  static detail::Singularity singularity(const OpCall& call) {
+    const bool has_vectors = Op::output_count > 1;
+    return has_vectors && call.output_count() > Op::output_count ? detail::Singularity::other
+                                                                 : detail::Singularity::none;
+  }
+
+  static Factors reach_of(const OpCall& call) {
+    std::array<Tensor, Op::output_count> reach;
+    const detail::Reach* known = detail::OpCallAccess::context(call).reach;
+    for (std::size_t i = 0; known && i < reach.size(); ++i) reach[i] = known->given[i].reach;
+    const NoRecording unrecorded;
+    return Op::unpack(reach);
+  }
+
   static std::vector<Tensor> compute(const Tensor& a) {
     std::vector<Tensor> outputs = Op::decompose(a);
     if (kernel::may_have_ties(Op::name, Op::unpack(outputs).values, Op::singular)) {
@@ -72,6 +106,10 @@ struct Decomposition : General<Op> {
     const std::span<const Tensor> direction = cotangents.subspan(Op::output_count);
     if (has_vectors) {
       gradients[0] = spectrum.matrix(spectrum.gradient(of));
+      const Factors reach = reach_of(call);
+      if (!of.values.defined() || !of.left.defined() || !reach.values.defined() || !reach.left.defined()) return;
+      const Tensor hidden = expand_dims(expand_dims(hides_gradient(Op::name, spectrum, of, reach), -1), -1);
+      gradients[0] = where(hidden, NAN, gradients[0]);
     } else if (!direction.empty() && direction[0].defined()) {
       const Tensor perturbation = spectrum.perturbation(where(direction[1] == 1, direction[0], 0));
       gradients[0] = spectrum.matrix(spectrum.diagonal_along(perturbation, of.values));

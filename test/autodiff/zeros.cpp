@@ -77,6 +77,15 @@ TEST_CASE("a zero that underflow or overflow made gives the true slope or is lou
   check_slope_right_or_loud([](T x) { return logsumexp(log(x)); }, tensor({0.0, 2.0}), {0.5, 0.5});
 }
 
+TEST_CASE("a matrix function that is zero at a tie is not taken for unused") {
+  const auto corner_of_logarithm = [](T a) {
+    const auto [values, vectors] = eigh(a);
+    return slice(matmul(vectors * log(values), transpose(vectors)), 0, 1);
+  };
+  check_right_or_loud(grad(corner_of_logarithm)(eye(2, float64)), {0, 0.5, 0.5, 0});
+  check_values(grad([](T a) { return square(svd(a).s); })(zeros({2, 2}, float64)), {0, 0, 0, 0});
+}
+
 struct CubeRoot : Elementwise<CubeRoot, Keeps::output> {
   static constexpr std::string_view name = "cube_root";
   static Tensor compute(T x) { return pow(x, 1.0 / 3); }

@@ -66,8 +66,8 @@ CustomCall erase_custom(Returned returned) {
 /// `backward` takes a cotangent for each output and returns a gradient for each argument, undefined for zero. If it
 /// also takes a `std::vector<Variable>`, it gets the trainable variables that `function` read, and returns their
 /// gradients after the others. `forward` takes a tangent for each argument and returns one for each output; without it,
-/// forward mode transposes `backward`, which must then be made of differentiable ops. Either rule may return a tensor,
-/// or a vector, array or tuple of them.
+/// forward mode transposes `backward`, and fails unless that is linear and made of differentiable ops. Either rule may
+/// return a tensor, or a vector, array or tuple of them.
 template <class Function>
 auto custom_gradient(Function function) {
   return detail::with_parameters_of<Function>(
@@ -82,7 +82,8 @@ auto custom_gradient(Function function) {
 
 /// The same function, but tapes keep only its arguments, and run it again in the backward pass. That run sees the
 /// variables' values and the random numbers of the first, and repeats no update. Derivatives flow to the variables and
-/// tensors that it captures too; what it captures by reference must last until then.
+/// tensors that it captures too; what it captures by reference must last until then. If it computes anything else the
+/// second time, that is a `GradientError`.
 template <class Function>
 auto recompute_grad(Function function) {
   const auto shared = std::make_shared<Function>(std::move(function));

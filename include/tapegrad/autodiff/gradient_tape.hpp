@@ -94,7 +94,7 @@ class TAPEGRAD_API GradientTape {
                                              const JacobianOptions& options = {});
 
   /// The Jacobian of each example, `[batch, y..., x...]` for a target `[batch, y...]` and a source `[batch, x...]`, in
-  /// one backward pass for each element of y. Examples must not depend on one another.
+  /// one backward pass for each element of y. Examples that depend on one another are a `GradientError`.
   [[nodiscard]] Tensor batch_jacobian(const Tensor& target, const Source& source, const JacobianOptions& options = {});
   [[nodiscard]] std::vector<Tensor> batch_jacobian(const Tensor& target, std::initializer_list<Source> sources,
                                                    const JacobianOptions& options = {});
@@ -119,6 +119,14 @@ namespace detail {
 /// for each source, which is undefined where there is no path. Only the `last` pass spends the tape.
 TAPEGRAD_API void gradients_into(GradientTape& tape, std::span<const Tensor> targets, std::span<const Tensor> weights,
                                  std::span<const Tensor> sources, std::span<Tensor> gradients, bool last);
+
+/// Whether forward mode is sure to agree with reverse mode between `source` and `targets`.
+TAPEGRAD_API bool has_forward_pass(GradientTape& tape, const Tensor& source, std::span<const Tensor> targets);
+
+/// One forward pass over what the tape has recorded, from a tangent of `source`. It writes a tangent for each target,
+/// which is undefined where there is no path.
+TAPEGRAD_API void tangents_into(GradientTape& tape, const Tensor& source, const Tensor& tangent,
+                                std::span<const Tensor> targets, std::span<Tensor> tangents);
 
 }  // namespace detail
 

@@ -67,8 +67,8 @@ auto value_and_grad(Function function) {
   });
 }
 
-/// The function that gives the Jacobian, in the result's shape followed by the argument's. It uses forward mode if the
-/// arguments have fewer elements than the result, repeating the first evaluation's reads and random numbers.
+/// The function that gives the Jacobian, in the result's shape followed by the argument's. It runs `function` once, and
+/// then takes a pass for each element of the arguments or of the result, whichever are fewer.
 template <class Function>
 auto jacobian(Function function) {
   return detail::with_parameters_of<Function>([function = std::move(function)](const detail::Tensors& at) mutable {

@@ -65,6 +65,7 @@ struct OpDefinition {
   bool own_rules = false;         // its rules are the library's, though the registry may not list it
   bool product = false;           // a slope of zero may come from a factor of zero, as at the tip of a cone
   bool wraps_function = false;    // its rules differentiate a whole function, and work out the reach themselves
+  bool judges_zeros = false;      // its rules decide for themselves what a vanished derivative gives
   bool reverse_decides = false;   // forward mode may disagree with its reverse rule
   bool plain_attributes = false;  // equal attributes have equal bytes
   Linearity linearity = Linearity::none;

@@ -10,7 +10,7 @@ namespace tapegrad {
 TAPEGRAD_API bool is_recording();
 
 /// Pauses every tape and forward accumulator of this thread while it lives. One that is made inside it still records,
-/// so a function that takes a gradient of its own works anywhere.
+/// so a function that takes a gradient of its own works anywhere. What it computes is a constant to other threads' too.
 class TAPEGRAD_API NoRecording {
  public:
   [[nodiscard]] NoRecording();

@@ -16,7 +16,7 @@ TAPEGRAD_API Tensor subtract(const Operand& a, const Operand& b);
 /// `a * b`.
 TAPEGRAD_API Tensor multiply(const Operand& a, const Operand& b);
 
-/// `a * b`, but zero wherever either is zero, even beside an infinity or NaN. The chain rule multiplies with it.
+/// `a * b`, but zero wherever either is zero, even beside an infinity or NaN. So are its derivatives.
 TAPEGRAD_API Tensor absorbing_multiply(const Operand& a, const Operand& b);
 
 /// `a / b`, for floating operands.

@@ -22,7 +22,7 @@ struct NormOptions {
   bool keepdims = false;
 };
 
-/// The vector norm. Where it is 0, so are its derivatives.
+/// The vector norm. Where it is 0, so is its gradient, and its curvature is infinite.
 TAPEGRAD_API Tensor norm(const Tensor& x, const NormOptions& options = {});
 inline Tensor norm(const Tensor& x, KeepDims keep) { return norm(x, {.keepdims = keep}); }
 

@@ -25,7 +25,7 @@ Tensor var(const Tensor& x, VarianceOptions options) {
   return var(x, Axes::all(), options);
 }
 
-/// The standard deviation. That of equal values is exactly 0, and so are its derivatives there.
+/// The standard deviation. That of equal values is exactly 0, and so is its gradient there.
 TAPEGRAD_API Tensor stddev(const Tensor& x, const Axes& axes = Axes::all(), KeepDims keep = KeepDims(false),
                            VarianceOptions options = {});
 inline Tensor stddev(const Tensor& x, const Axes& axes, VarianceOptions options) {
