@@ -70,11 +70,13 @@ struct Row {
   /// there it is made minus the sum of the others. An infinity or a NaN stays as it is, and so does a zero, with its
   /// sign.
   __device__ void write_balanced(std::int64_t count, const auto& probability, const auto& value) const {
-    const auto is_certain = [&](std::int64_t at) { return probability(at) > T(kernel::nearly_certain); };
-    const T others = sum(count, [&](std::int64_t at) { return is_certain(at) ? T(0) : value(at); });
+    const std::int64_t certain = team.fold<kernel::Minimum, std::int64_t>(
+        count, [&](std::int64_t at) { return probability(at) > T(kernel::nearly_certain) ? at : count; });
+    const T others =
+        certain < count ? sum(count, [&](std::int64_t at) { return at == certain ? T(0) : value(at); }) : T(0);
     write_and_clear(count, [&](std::int64_t at) {
       const T given = value(at);
-      return is_certain(at) && std::isfinite(given) && others != 0 ? -others : given;
+      return at == certain && std::isfinite(given) && others != 0 ? -others : given;
     });
   }
   __device__ void write_loss(T loss) const {
@@ -239,9 +241,9 @@ __device__ Standardizer<T> standardizer_of(const Row<T>& row) {
   Standardizer<T> z{1, 0, 0, 0, 0};
   const T total = measure<Centered>(row, z) + static_cast<T>(row.task.epsilon);
   z.rescaling = kernel::rescue_for(total, z.rough_mean);
-  z.gain =
-      1 / (z.rescaling == 1 ? std::sqrt(total)
-                            : kernel::rescaled_deviation(measure<Centered>(row, z), row.task.epsilon, z.rescaling));
+  z.factor = z.gain = 1 / std::sqrt(total);
+  if (z.rescaling == 1) return z;
+  z.gain = 1 / kernel::rescaled_deviation(measure<Centered>(row, z), row.task.epsilon, z.rescaling);
   z.factor = z.gain * z.rescaling;
   return z;
 }

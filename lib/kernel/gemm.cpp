@@ -108,10 +108,8 @@ Tensor gemm(std::string_view op, const Tensor& a, const Tensor& b, const Tensor&
 }
 
 void add_product(const Tensor& total, const Tensor& a, const Tensor& b) {
-  const std::int64_t columns = b.shape()[1];
-  const Product product{a.shape()[0],           columns, a.shape()[1], matrix_of(a), matrix_of(b),
-                        detail::data_of(total), columns, nullptr,
-                        /*accumulate=*/true};
+  const std::int64_t m = a.shape()[0], n = b.shape()[1], k = a.shape()[1];
+  const Product product{m, n, k, matrix_of(a), matrix_of(b), detail::data_of(total), n, nullptr, /*accumulate=*/true};
   multiply("matmul", {a.dtype(), product}, a.device());
 }
 

@@ -20,7 +20,7 @@ gpu_tests = {
   'map': false,
   'models': true,
   'pooling': false,
-  'precision': false,
+  'precision': true,
   'random': false,
   'reduce': false,
   'rows': false,

@@ -112,13 +112,14 @@ TEST_CASE("large gathers and scatters give the bits of a plain loop on any numbe
       std::vector<int> places(per_element ? outer * count * inner : count);
       for (std::size_t i = 0; i < places.size(); ++i) places[i] = static_cast<int>((i * i + i / 7) % length);
       std::vector<float> values(outer * count * inner), sums(outer * length * inner), last(sums), read(values);
+      std::vector<double> wide_sums(sums.size());
       const auto target = [&, width = inner](std::size_t i) {
         const auto place = static_cast<std::size_t>(places[per_element ? i : i / width % count]);
         return (i / (count * width) * length + place) * width + i % width;
       };
       for (std::size_t i = 0; i < values.size(); ++i) {
         last[target(i)] = values[i] = std::sin(static_cast<float>(i));
-        sums[target(i)] += values[i];
+        sums[target(i)] = static_cast<float>(wide_sums[target(i)] += values[i]);
       }
       for (std::size_t i = 0; i < read.size(); ++i) read[i] = sums[target(i)];
 

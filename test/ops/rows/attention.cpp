@@ -1,3 +1,4 @@
+#include <cmath>
 #include <limits>
 
 #include "ops/row.hpp"
@@ -51,7 +52,8 @@ Rows rows() {
       {"attention that is causal, with a mask",
        [](In x) {
          // No query sees the last value.
-         const Tensor value = where(tensor({{true}, {true}, {true}, {true}, {false}}), x[2], std::nan(""));
+         const Tensor seen = expand_dims(arange(5) < 4, 1).to(x[2].device());
+         const Tensor value = where(seen, x[2], std::nan(""));
          return attention(x[0], x[1], value, {.mask = x[3], .causal = true, .first_query = 0});
        },
        "attention(a, b, c, d.tril())",

@@ -212,12 +212,12 @@ Tensor gamma(const Draw& draw, Inputs in, ElementType) {
 }
 
 Tensor poisson(const Draw& draw, Inputs in, ElementType type) {
-  return cast(samples(draw, poisson_sample, in[draw.parameters]), *dtype_for(type));
+  return unchecked_cast(samples(draw, poisson_sample, in[draw.parameters]), *dtype_for(type));
 }
 
 Tensor binomial(const Draw& draw, Inputs in, ElementType type) {
   const std::vector<Tensor> parameters = broadcast_arrays({in[draw.parameters], in[draw.parameters + 1]});
-  return cast(samples(draw, binomial_sample, parameters[0], parameters[1]), *dtype_for(type));
+  return unchecked_cast(samples(draw, binomial_sample, parameters[0], parameters[1]), *dtype_for(type));
 }
 
 template <Tensor (*Distribution)(const Draw&, Inputs, ElementType), Draw (*Source)(Inputs),

@@ -216,7 +216,7 @@ Handlers resize_handlers() {
       {"ResizeBicubicGrad ResizeBilinearGrad",
        [](const Node& node) {
          return [resize = Resizing(node)](Inputs in) {
-           return cast(resize_gradient(resize, in[0], in[1].shape()), in[1].dtype());
+           return unchecked_cast(resize_gradient(resize, in[0], in[1].shape()), in[1].dtype());
          };
        }},
       {"ResizeNearestNeighborGrad",
