@@ -88,7 +88,7 @@ TEST_CASE("convolutions with long kernels, and gradients over many pixels, do no
     const Unary of_kernel = [&](const Tensor& kernel) { return convolve(ones({1, million + 1, 2}), kernel); };
     check_all_digits(pulled_back(of_kernel, ones({2, 2 / groups, 2})), 1e5);
     const Unary of_input = [&](const Tensor& x) { return convolve(x, ones({2000, 2 / groups, 2})); };
-    check_all_digits(slice(pulled_back(of_input, ones({1, 4000, 2})), 0, 2000), 400 / groups);
+    check_all_digits(slice(pulled_back(of_input, ones({1, 4000, 2})), 0, 2000), 400.0 / groups);
   }
   const Unary pointwise = [](const Tensor& kernel) { return conv2d(ones({2, 1000, 1000, 3}), kernel); };
   check_all_digits(pulled_back(pointwise, ones({1, 1, 3, 3})), 2e5);
