@@ -5,6 +5,7 @@
 #include <cstddef>
 
 #include "kernel/scalar_math.hpp"
+#include "kernel/squares.hpp"
 
 namespace tapegrad::kernel {
 
@@ -25,6 +26,22 @@ TAPEGRAD_PORTABLE V clipped(V x, V limit) {
 template <class V>
 TAPEGRAD_PORTABLE V blended(V mean, V x, V share) {
   return mean + (x - mean) * share;
+}
+
+/// The ways in which `add_square` combines a slot with a square.
+template <class V>
+TAPEGRAD_PORTABLE Squares<V> sum_squares(V& slot, V gradient) {
+  return add_square(slot, gradient, [](V sum, V square) { return sum + square; });
+}
+
+template <class V>
+TAPEGRAD_PORTABLE Squares<V> blend_squares(V& slot, V gradient, V share) {
+  return add_square(slot, gradient, [share](V mean, V square) { return blended(mean, square, share); });
+}
+
+template <class V>
+TAPEGRAD_PORTABLE Squares<V> weigh_squares(V& slot, V gradient, V rho, V share) {
+  return add_square(slot, gradient, [rho, share](V mean, V square) { return rho * mean + share * square; });
 }
 
 struct Descent {
@@ -57,8 +74,7 @@ struct AdaptiveDescent {
   TAPEGRAD_PORTABLE static void step(auto& state, auto gradient, const auto& constants) {
     auto& [variable, accumulator] = state;
     const auto epsilon = constants[1];
-    accumulator = accumulator + gradient * gradient;
-    variable = variable - constants[0] * gradient / sqrt(accumulator + epsilon);
+    variable = variable - sum_squares(accumulator, gradient).divide_by_padded_root(constants[0] * gradient, epsilon);
   }
 };
 
@@ -71,9 +87,12 @@ struct AdaptiveMoments {
   TAPEGRAD_PORTABLE static void step(auto& state, V gradient, const auto& constants) {
     const V share_1 = constants[1], share_2 = constants[2], epsilon = constants[3];
     state[1] = blended(state[1], gradient, share_1);
-    state[2] = blended(state[2], gradient * gradient, share_2);
-    if constexpr (Maximum) state[3] = select(state[3] > state[2], state[3], state[2]);
-    state[0] = state[0] - state[1] * constants[0] / (sqrt(state[slots]) + epsilon);
+    Squares<V> squares = blend_squares(state[2], gradient, share_2);
+    if constexpr (Maximum) {
+      state[3] = larger_squares(state[3], state[2]);
+      squares = Squares<V>::in_slot(state[3]);
+    }
+    state[0] = state[0] - squares.divide_by_root(state[1] * constants[0], epsilon);
   }
 };
 
@@ -86,8 +105,8 @@ struct NesterovMoments {
     auto& [variable, mean, mean_square] = state;
     const V share_1 = constants[1], share_2 = constants[2], epsilon = constants[3], gradient_rate = constants[4];
     mean = blended(mean, gradient, share_1);
-    mean_square = blended(mean_square, gradient * gradient, share_2);
-    variable = variable - (mean * constants[0] + gradient * gradient_rate) / (sqrt(mean_square) + epsilon);
+    const Squares<V> squares = blend_squares(mean_square, gradient, share_2);
+    variable = variable - squares.divide_by_root(mean * constants[0] + gradient * gradient_rate, epsilon);
   }
 };
 
@@ -113,8 +132,8 @@ struct AdaptiveDelta {
   TAPEGRAD_PORTABLE static void step(auto& state, V gradient, const auto& constants) {
     auto& [variable, gradient_square, delta_square] = state;
     const V rho = constants[1], share = constants[2], epsilon = constants[3];
-    gradient_square = rho * gradient_square + share * (gradient * gradient);
-    const V delta = sqrt(delta_square + epsilon) * gradient / sqrt(gradient_square + epsilon);
+    const Squares<V> squares = weigh_squares(gradient_square, gradient, rho, share);
+    const V delta = squares.divide_by_padded_root(sqrt(delta_square + epsilon) * gradient, epsilon);
     delta_square = rho * delta_square + share * (delta * delta);
     variable = variable - constants[0] * delta;
   }
@@ -128,13 +147,15 @@ struct RootMeanSquare {
   template <class V>
   TAPEGRAD_PORTABLE static void step(auto& state, V gradient, const auto& constants) {
     const V rho = constants[1], share = constants[2], epsilon = constants[3], momentum = constants[4];
-    V spread = state[1] = rho * state[1] + share * (gradient * gradient);
+    Squares<V> spread = weigh_squares(state[1], gradient, rho, share);
     if constexpr (Centered) {
       state[2] = rho * state[2] + share * gradient;
+      const V mean = state[2] * spread.scale;
       // Rounding can leave the variance of a steady gradient below zero.
-      spread = select(spread < state[2] * state[2], V(0), spread - state[2] * state[2]);
+      const auto is_steady = spread.sum <= mean * mean;
+      spread = {select(is_steady, V(0), spread.sum - mean * mean), select(is_steady, V(1), spread.scale)};
     }
-    V descent = constants[0] * gradient / sqrt(spread + epsilon);
+    V descent = spread.divide_by_padded_root(constants[0] * gradient, epsilon);
     if constexpr (HasMomentum) descent = state[slots] = momentum * state[slots] + descent;
     state[0] = state[0] - descent;
   }
@@ -164,9 +185,9 @@ struct RegularizedLeader {
     auto& [variable, accumulator, linear] = state;
     const V rate = constants[0], exponent = constants[1], l1 = constants[2], l2 = constants[3],
             shrinkage = constants[4];
-    const V before = SquareRoot ? sqrt(accumulator) : pow(accumulator, exponent);
-    accumulator = accumulator + gradient * gradient;
-    const V after = SquareRoot ? sqrt(accumulator) : pow(accumulator, exponent);
+    const auto power = [exponent](V root) { return SquareRoot ? root : pow(root, exponent + exponent); };
+    const V before = power(Squares<V>::in_slot(accumulator).root());
+    const V after = power(sum_squares(accumulator, gradient).root());
     linear = linear + (gradient + shrinkage * variable - (after - before) / rate * variable);
     variable = select(abs(linear) <= l1, V(0), (copysign(l1, linear) - linear) / (after / rate + l2));
   }

@@ -8,10 +8,10 @@
 #include <tapegrad/ops/conversion.hpp>
 #include <tapegrad/ops/math.hpp>
 #include <tapegrad/ops/norm.hpp>
-#include <tapegrad/ops/reduction.hpp>
 #include <tapegrad/ops/view.hpp>
 
 #include "optim/method.hpp"
+#include "optim/root_mean_square.hpp"
 
 namespace tapegrad::optim {
 namespace {
@@ -25,19 +25,17 @@ Tensor root_mean_square(const Tensor& x) { return cast(norm(x), float64) / std::
 Tensor descent(const AdafactorOptions& options, Step& step) {
   const double count = static_cast<double>(step.iterations) + 1;
   const double share = std::pow(count, options.beta_2_decay);
-  const auto follow = [&](Tensor& slot, Tensor squares) {
-    return slot = (1 - share) * slot + share * (std::move(squares) + options.epsilon_1);
+  const auto root_in = [&](Tensor& slot, std::optional<int> axis) {
+    return detail::moving_root_mean_square(slot, step.gradient, share, options.epsilon_1, axis);
   };
   Tensor direction;
   if (step.gradient.rank() < 2) {
-    direction = step.gradient / sqrt(follow(step.slots[0], square(step.gradient)));
+    direction = step.gradient / root_in(step.slots[0], std::nullopt);
   } else {
-    const Tensor squares = square(step.gradient);
-    const Tensor row_squares = follow(step.slots[0], mean(squares, -1));
-    const Tensor rows = sqrt(row_squares) / sqrt(mean(row_squares, -1, keepdims));
-    const Tensor columns = sqrt(follow(step.slots[1], mean(squares, -2)));
-    // Their product would underflow where a row and a column both have no gradient.
-    direction = step.gradient / expand_dims(rows, -1) / expand_dims(columns, -2);
+    const Tensor rows = root_in(step.slots[0], -1), columns = root_in(step.slots[1], -2);
+    // The divisor is rows * columns / whole. In this order, no part of it overflows or underflows.
+    const Tensor whole = norm(rows / std::sqrt(static_cast<double>(rows.shape()[-1])), {.axes = -1, .keepdims = true});
+    direction = step.gradient / expand_dims(rows / sqrt(whole), -1) / expand_dims(columns / sqrt(whole), -2);
   }
   const double rate = std::min(step.rate, 1 / std::sqrt(count));
   const Tensor size = maximum(root_mean_square(step.value), options.epsilon_2);

@@ -5,10 +5,12 @@
 #include <unordered_map>
 
 #include <tapegrad/ops/arithmetic.hpp>
+#include <tapegrad/ops/comparison.hpp>
 #include <tapegrad/ops/conversion.hpp>
 #include <tapegrad/ops/factories.hpp>
 #include <tapegrad/ops/joining.hpp>
 #include <tapegrad/ops/math.hpp>
+#include <tapegrad/ops/norm.hpp>
 #include <tapegrad/ops/reduction.hpp>
 #include <tapegrad/ops/view.hpp>
 
@@ -17,6 +19,7 @@
 namespace tapegrad::detail {
 
 double dot(const Tensor& a, const Tensor& b) { return sum(a * b).item<double>(); }
+double length_of(const Tensor& vector) { return norm(vector).item<double>(); }
 
 Tensor Curvature::join(const std::vector<Tensor>& parts) const {
   std::vector<Tensor> flat(parts.size());
@@ -62,7 +65,6 @@ void Curvature::remember(const Tensor& step, const Tensor& gradient_change, std:
 
 // The two-loop recursion.
 Tensor Curvature::direction(const Tensor& gradient) const {
-  if (pairs_.empty()) return gradient / -std::max(1.0, sum(abs(gradient)).item<double>());
   Tensor result = -gradient;
   std::vector<double> weights(pairs_.size());
   for (std::size_t i = pairs_.size(); i-- > 0;) {
@@ -70,12 +72,20 @@ Tensor Curvature::direction(const Tensor& gradient) const {
     result = std::move(result) - weights[i] * pairs_[i].gradient_change;
   }
   const Pair& newest = pairs_.back();
-  result = std::move(result) * (newest.product / dot(newest.gradient_change, newest.gradient_change));
+  const double change = length_of(newest.gradient_change);
+  result = std::move(result) / change * (newest.product / change);
   for (std::size_t i = 0; i < pairs_.size(); ++i) {
     const double weight = weights[i] - dot(pairs_[i].gradient_change, result) / pairs_[i].product;
     result = std::move(result) + weight * pairs_[i].step;
   }
   return result;
+}
+
+Tensor Curvature::unsettled_part(const Tensor& gradient) const {
+  constexpr double settled_share = 1e-3;
+  Tensor part = gradient;
+  for (const Pair& pair : pairs_) part = where(abs(gradient) > settled_share * abs(pair.gradient_change), part, 0);
+  return part;
 }
 
 }  // namespace tapegrad::detail

@@ -9,6 +9,7 @@
 namespace tapegrad::detail {
 
 double dot(const Tensor& a, const Tensor& b);
+double length_of(const Tensor& vector);
 
 /// The last steps of some variables, and what each did to the gradient: L-BFGS's picture of the inverse Hessian.
 /// Its vectors hold the elements of all the variables end to end, in float64. Copies are cheap and independent.
@@ -38,8 +39,11 @@ class Curvature {
   void remember(const Tensor& step, const Tensor& gradient_change, std::size_t limit);
   void forget() { pairs_.clear(); }
 
-  /// The step to the minimum that it predicts, or without pairs, one of at most unit length down the gradient.
+  /// The step to the minimum that it predicts. It must have a pair.
   Tensor direction(const Tensor& gradient) const;
+
+  /// `gradient`, with zeros for the elements that the steps have all but removed.
+  Tensor unsettled_part(const Tensor& gradient) const;
 
  private:
   std::vector<Variable> variables_;

@@ -1,12 +1,14 @@
 #include <tapegrad/optim/lamb.hpp>
 
+#include <cmath>
+
 #include <tapegrad/ops/arithmetic.hpp>
 #include <tapegrad/ops/comparison.hpp>
 #include <tapegrad/ops/conversion.hpp>
-#include <tapegrad/ops/math.hpp>
 #include <tapegrad/ops/norm.hpp>
 
 #include "optim/method.hpp"
+#include "optim/root_mean_square.hpp"
 
 namespace tapegrad::optim {
 namespace {
@@ -17,10 +19,10 @@ using detail::Method;
 
 Tensor descent(const LambOptions& options, Step& step) {
   Tensor& mean = step.slots[0];
-  Tensor& mean_square = step.slots[1];
   mean = mean + (step.gradient - mean) * (1 - options.beta_1);
-  mean_square = mean_square + (square(step.gradient) - mean_square) * (1 - options.beta_2);
-  Tensor direction = mean / (sqrt(mean_square / filled_share(options.beta_2, step.iterations)) + options.epsilon);
+  Tensor root = detail::moving_root_mean_square(step.slots[1], step.gradient, 1 - options.beta_2);
+  Tensor direction =
+      mean / (std::move(root) / std::sqrt(filled_share(options.beta_2, step.iterations)) + options.epsilon);
   const Tensor size = cast(norm(step.value), float64), length = cast(norm(direction), float64);
   // The ratio of the norms cancels the mean's correction.
   const Tensor ratio = where(size > 0 && length > 0, size / length, 1 / filled_share(options.beta_1, step.iterations));

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 
 #include <tapegrad/dispatch/recording.hpp>
@@ -35,6 +36,13 @@ void check_finite(const Evaluation& start, const std::vector<Variable>& variable
   }
 }
 
+// The share of a value that a few roundings may change.
+double rounding_of(const Tensor& x) { return x.dtype() == float32 ? 8 * FLT_EPSILON : 64 * DBL_EPSILON; }
+
+bool are_equal(const Tensor& a, const Tensor& b) {
+  return a.defined() && b.defined() ? all(a == b).item<bool>() : a.defined() == b.defined();
+}
+
 // One iteration, over those of the variables that the loss depends on. It changes nothing outside itself.
 class Iteration {
  public:
@@ -52,18 +60,20 @@ class Iteration {
   LBFGSState::Progress run() && {
     std::optional<Evaluation> end;
     if (!is_level(gradient_)) {
-      end = search();
-      if (!end && !curvature_.pairs().empty()) {
-        curvature_.forget();
-        end = search();
+      if (!curvature_.pairs().empty()) end = search(curvature_.direction(gradient_));
+      if (!makes_headway(end)) {
+        // The history's one scale can be far too small for some elements, as when variables have different units.
+        std::optional<Evaluation> other = search_down(curvature_.unsettled_part(gradient_));
+        if (!end || makes_headway(other)) end = std::move(other);
       }
     }
-    bool converged = true;
+    bool converged = !makes_headway(end);
     if (end) {
       const Tensor gradient = joined(end->gradients);
       curvature_.remember(joined(end->values) - position_, gradient - gradient_,
                           static_cast<std::size_t>(options_.history_size));
-      converged = is_level(gradient) || start_.loss - end->loss <= options_.loss_tolerance;
+      const bool is_slow = options_.loss_tolerance > 0 && start_.loss - end->loss <= options_.loss_tolerance;
+      converged = converged || is_slow || is_level(gradient);
     }
     return {std::move(curvature_), 0, converged, std::move(end), {}};
   }
@@ -88,8 +98,32 @@ class Iteration {
     return values;
   }
 
-  std::optional<Evaluation> search() const {
-    const Tensor direction = curvature_.direction(gradient_);
+  // Whether some element has moved by more than rounding.
+  bool makes_headway(const std::optional<Evaluation>& end) const {
+    return end && std::ranges::any_of(moving_, [&](std::size_t i) {
+             const Tensor& before = start_.values[i];
+             return any(abs(end->values[i] - before) > rounding_of(before) * abs(before)).item<bool>();
+           });
+  }
+
+  // How far rounding may move the loss.
+  double noise() const {
+    double share = rounding_of(objective_.first_loss());
+    for (const Tensor& value : start_.values) share = std::max(share, rounding_of(value));
+    return share * std::abs(start_.loss);
+  }
+
+  // The first trial has unit length, unless that would change an element by more than its own size.
+  std::optional<Evaluation> search_down(const Tensor& gradient) const {
+    constexpr double least_length = 1e-30;
+    const auto steepness = sum(abs(gradient)).item<double>();
+    if (steepness == 0) return std::nullopt;
+    const Tensor direction = gradient / -steepness;
+    const auto excess = max(abs(divide_no_nan(direction, position_))).item<double>();
+    return search(direction * std::clamp(1 / excess, least_length, 1.0));
+  }
+
+  std::optional<Evaluation> search(const Tensor& direction) const {
     Evaluation last;
     double last_step = 0;
     const auto probe = [&](double step) {
@@ -98,10 +132,13 @@ class Iteration {
       return detail::LinePoint{step, last.loss, detail::dot(joined(last.gradients), direction)};
     };
     const auto step =
-        detail::search_line({0, start_.loss, detail::dot(gradient_, direction)}, probe, options_.max_trials);
+        detail::search_line({0, start_.loss, detail::dot(gradient_, direction)}, probe, options_.max_trials, noise());
     if (!step) return std::nullopt;
     if (*step != last_step) probe(*step);
-    return last;
+    // Where the loss is too coarse to show progress, the gradient still can.
+    if (last.loss < start_.loss || detail::length_of(joined(last.gradients)) < detail::length_of(gradient_))
+      return last;
+    return std::nullopt;
   }
 
   detail::Objective& objective_;
@@ -150,7 +187,10 @@ Tensor LBFGS::minimize(const std::function<Tensor()>& loss, const std::vector<Va
   const auto [start, reused] = objective.first_evaluation(before.reached);
   LBFGSState::Progress after = iterate_from(start);
   // Another function can have the same loss here by chance, so convergence never rests on a reused gradient.
-  if (reused && after.converged) after = iterate_from(objective.at(start.values));
+  if (reused && after.converged) {
+    const Evaluation fresh = objective.at(start.values);
+    if (!std::ranges::equal(fresh.gradients, start.gradients, are_equal)) after = iterate_from(fresh);
+  }
 
   after.iterations = before.iterations + 1;
   after.listed = variables;

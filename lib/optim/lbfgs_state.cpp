@@ -44,6 +44,7 @@ SavedState LBFGSState::save() {
   const Progress now = progress();
   const Curvature& curvature = now.curvature;
   SavedState saved{kind, now.iterations, {{converged_name, tensor(now.converged)}}, {}};
+  saved.trained = curvature.variables();
   if (curvature.pairs().empty()) return saved;
   for (const Variable& variable : curvature.variables()) saved.slots.push_back({variable, {}});
   const auto add = [&](const std::string& name, const Tensor& vector) {

@@ -1,6 +1,5 @@
 #include "optim/method.hpp"
 
-#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -44,17 +43,24 @@ Formula Formula::composed(std::vector<optim::Slot> slots, std::function<Tensor(o
           [](double /*rate*/, std::int64_t /*iterations*/) { return Constants{1}; }, std::move(descent)};
 }
 
-Selector::Selector(std::string_view op, const optim::VariableSelection& selection) : names_(selection.names) {
-  if (std::ranges::find(names_, "") != names_.end()) {
+Selector::Selector(std::string_view op, const optim::VariableSelection& selection)
+    : names_(selection.names.begin(), selection.names.end()) {
+  if (names_.contains("")) {
     fail<ValueError>(op, "a name to exclude is empty, which would match every variable. Leave it out.");
   }
-  ids_.reserve(selection.variables.size());
-  for (const Variable& variable : selection.variables) ids_.push_back(id_of(variable));
+  for (const std::string& name : names_) name_lengths_.insert(name.size());
+  for (const Variable& variable : selection.variables) ids_.insert(id_of(variable));
 }
 
+// The parts of the variable's name are looked up, as there may be as many names to match as there are variables.
 bool Selector::selects(const Variable& variable) const {
-  const auto in_name = [&](const std::string& part) { return variable.name().find(part) != std::string::npos; };
-  return std::ranges::find(ids_, id_of(variable)) != ids_.end() || std::ranges::any_of(names_, in_name);
+  const std::string_view name = variable.name();
+  for (const std::size_t length : name_lengths_) {
+    for (std::size_t start = 0; start + length <= name.size(); ++start) {
+      if (names_.contains(name.substr(start, length))) return true;
+    }
+  }
+  return ids_.contains(id_of(variable));
 }
 
 void check_settings(std::string_view op, std::initializer_list<Setting> settings) {

@@ -6,8 +6,10 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
+#include <unordered_set>
 #include <vector>
 
 #include <tapegrad/optim/optimizer.hpp>
@@ -62,8 +64,9 @@ class Selector {
   bool selects(const Variable& variable) const;
 
  private:
-  std::vector<std::uint64_t> ids_;
-  std::vector<std::string> names_;
+  std::unordered_set<std::uint64_t> ids_;
+  std::set<std::string, std::less<>> names_;
+  std::set<std::size_t> name_lengths_;
 };
 
 /// The ranges of settings. None holds an infinity or NaN.

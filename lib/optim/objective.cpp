@@ -8,6 +8,7 @@
 #include "core/block.hpp"
 #include "core/checks.hpp"
 #include "dispatch/variable_state.hpp"
+#include "optim/snapshot.hpp"
 
 namespace tapegrad::detail {
 namespace {
@@ -47,18 +48,12 @@ class TrialValues final : public Interceptor {
 
 double total_of(const Tensor& loss) { return sum(loss).item<double>(); }
 
-// No update writes to memory that a snapshot still sees, so two snapshots at one address are equal.
-bool is_same_snapshot(const Tensor& a, const Tensor& b) { return a.size() == 0 || data_of(a) == data_of(b); }
-
 }  // namespace
 
 Objective::Objective(const std::function<Tensor()>& loss, const std::vector<Variable>& variables)
     : loss_(loss), variables_(variables) {
-  for (const Variable& variable : variables) {
-    const std::scoped_lock lock(state_of(variable).mutex);
-    first_values_.push_back(alias(state_of(variable).value));
-  }
-  first_loss_ = record_call();
+  for (const Variable& variable : variables) first_values_.push_back(snapshot_of(variable));
+  side_effects_.call_first([&] { first_loss_ = record_call(); });
 }
 
 std::pair<Evaluation, bool> Objective::first_evaluation(const std::optional<Evaluation>& known) {
@@ -72,7 +67,8 @@ std::pair<Evaluation, bool> Objective::first_evaluation(const std::optional<Eval
 
 Evaluation Objective::at(std::vector<Tensor> values) {
   const TrialValues trial(variables_, values);
-  const Tensor loss = record_call();
+  Tensor loss;
+  side_effects_.call_again([&] { loss = record_call(); });
   std::vector<Tensor> gradients = gradients_of(loss);
   return {std::move(values), total_of(loss), std::move(gradients)};
 }

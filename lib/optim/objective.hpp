@@ -7,6 +7,7 @@
 #include <tapegrad/autodiff/gradient_tape.hpp>
 
 #include "dispatch/interceptor.hpp"
+#include "optim/side_effects.hpp"
 
 namespace tapegrad::detail {
 
@@ -17,7 +18,8 @@ struct Evaluation {
   std::vector<Tensor> gradients;  // undefined for the variables that the loss does not depend on
 };
 
-/// A loss as a function of its variables alone: every call of it draws the random numbers that the first did.
+/// A loss as a function of its variables alone: every call of it draws the random numbers that the first did, and only
+/// the first changes other variables.
 class Objective {
  public:
   /// Makes the first call, at the variables' own values. It is the only one that the caller's tapes are to see.
@@ -40,6 +42,7 @@ class Objective {
   const std::vector<Variable>& variables_;
   std::optional<GradientTape> tape_;
   std::vector<StreamPosition> draws_;
+  SideEffects side_effects_;
   std::vector<Tensor> first_values_;
   Tensor first_loss_;
 };

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/fail.hpp"
+#include "core/handle_watch.hpp"
 
 namespace tapegrad::detail {
 namespace {
@@ -64,6 +65,14 @@ Record::Record(const Settings& settings, const Variable& owner) : variable(Varia
   formula = method.other && method.takes_other(owner) ? &*method.other : &method.formula;
   const double usual = settings.options.weight_decay.value_or(method.default_weight_decay);
   weight_decay = settings.undecayed.selects(owner) ? 0 : formula->weight_decay.value_or(usual);
+}
+
+double OptimizerState::rate() {
+  plateaus.clear();
+  if (changed_rate) return *changed_rate;
+  if (!given_rate.is_schedule()) return given_rate(steps);
+  const HandleWatch<optim::ReduceOnPlateau> watch([this](const auto& plateau) { plateaus.push_back(plateau); });
+  return given_rate(steps);
 }
 
 void OptimizerState::check_between_steps(std::string_view op) const {

@@ -6,6 +6,8 @@
 #include <optional>
 #include <string_view>
 
+#include <tapegrad/optim/schedules.hpp>
+
 #include "core/block.hpp"
 #include "dispatch/variable_state.hpp"
 #include "optim/method.hpp"
@@ -65,7 +67,8 @@ class OptimizerState : public Resumable {
 
   const std::string& name() const { return settings->method.name; }
   std::int64_t iterations() const { return steps / settings->options.gradient_accumulation_steps; }
-  double rate() const { return changed_rate ? *changed_rate : given_rate(steps); }
+  /// The rate of the next step. It notes the plateaus that the schedule asks.
+  double rate();
 
   /// Refuses a change that the optimizer's own rule or schedule asks for.
   void check_between_steps(std::string_view op) const;
@@ -75,9 +78,10 @@ class OptimizerState : public Resumable {
   std::recursive_mutex mutex;          // a schedule may ask its optimizer
   optim::LearningRate given_rate;      // the constructor's, or the last schedule
   std::optional<double> changed_rate;  // a number that was set since
+  std::vector<optim::ReduceOnPlateau> plateaus;
   std::int64_t steps = 0;
   Records records;
-  std::size_t updates_since_sweep = 0;
+  std::int64_t work_until_sweep = 0;  // in updates, and in elements of new variables
   bool stepping = false;
   bool warned_of_unconnected = false;
 };

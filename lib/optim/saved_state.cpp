@@ -115,7 +115,11 @@ SavedState OptimizerState::save() {
     if (record.average.defined()) tensors[Record::average_name] = record.average;
     if (record.gradient_sum.defined()) tensors[Record::gradient_sum_name] = record.gradient_sum;
     VariableAccess::rebind(handle, std::move(variable));
+    saved.trained.push_back(handle);
     if (!tensors.empty()) saved.slots.push_back({handle, std::move(tensors)});
+  }
+  for (const optim::ReduceOnPlateau& plateau : plateaus) {
+    for (const Variable& variable : plateau.variables()) saved.plateau_state.push_back(variable);
   }
   return saved;
 }

@@ -31,6 +31,10 @@ struct SavedState {
   std::int64_t iterations = 0;
   Tensors tensors;           // those that belong to no variable
   std::vector<Slots> slots;  // one for each living variable that has any
+
+  // These are not saved, but a run cannot be resumed without them.
+  std::vector<Variable> trained = {};        // the living variables that it has updated, with slots or without
+  std::vector<Variable> plateau_state = {};  // of each ReduceOnPlateau that its rate follows
 };
 
 /// The state behind an optimizer's handle derives from this.

@@ -9,6 +9,7 @@
 #include <tapegrad/optim/schedules.hpp>
 
 #include "core/fail.hpp"
+#include "core/handle_watch.hpp"
 #include "dispatch/variable_state.hpp"
 
 namespace tapegrad {
@@ -189,7 +190,10 @@ void ReduceOnPlateau::update(double metric) const {
   state_->cooldown.assign(cooldown);
 }
 
-double ReduceOnPlateau::learning_rate() const { return held_by<double>(state_->rate); }
+double ReduceOnPlateau::learning_rate() const {
+  detail::HandleWatch<ReduceOnPlateau>::announce(*this);
+  return held_by<double>(state_->rate);
+}
 
 ReduceOnPlateau::operator LearningRate() const {
   return [plateau = *this](std::int64_t /*step*/) { return plateau.learning_rate(); };

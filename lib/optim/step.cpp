@@ -18,7 +18,7 @@
 namespace tapegrad::detail {
 namespace {
 
-StepPlan plan_of(std::string_view op, const OptimizerState& optimizer) {
+StepPlan plan_of(std::string_view op, OptimizerState& optimizer) {
   const optim::OptimizerOptions& options = optimizer.settings->options;
   const std::int64_t iterations = optimizer.iterations();
   return {.op = op,
@@ -104,12 +104,12 @@ void compose(const StepPlan& plan, std::span<Update> updates) {
   }
 }
 
-// A sweep waits for as many updates as there are records, so that small steps do not each pay for a long one.
-void forget_destroyed_variables(OptimizerState& optimizer, std::size_t updated) {
-  optimizer.updates_since_sweep += updated;
-  if (optimizer.records.size() <= updated || optimizer.updates_since_sweep < optimizer.records.size()) return;
+// A sweep waits for as much `work` as the last one left records, so that small steps do not each pay for a long one.
+void forget_destroyed_variables(OptimizerState& optimizer, std::size_t updated, std::int64_t work) {
+  optimizer.work_until_sweep -= work;
+  if (optimizer.records.size() <= updated || optimizer.work_until_sweep > 0) return;
   std::erase_if(optimizer.records, [](const auto& entry) { return entry.second.variable.expired(); });
-  optimizer.updates_since_sweep = 0;
+  optimizer.work_until_sweep = std::ssize(optimizer.records);
 }
 
 }  // namespace
@@ -125,6 +125,7 @@ void take_step(std::string_view op, OptimizerState& optimizer, const std::vector
   const NoRecording unrecorded;
 
   Records fresh;
+  std::int64_t fresh_elements = 0;
   pool::Vector<Update> updates;
   updates.reserve(order.size());
   for (const std::size_t i : order) {
@@ -133,6 +134,7 @@ void take_step(std::string_view op, OptimizerState& optimizer, const std::vector
     if (entry == optimizer.records.end()) {
       if (!gradients[i].defined()) continue;
       entry = fresh.emplace(id, first_record(plan, variables[i])).first;
+      fresh_elements += variables[i].size();
     }
     updates.emplace_back(plan, variables[i], entry->second, gradients[i]);
   }
@@ -149,7 +151,7 @@ void take_step(std::string_view op, OptimizerState& optimizer, const std::vector
   for (Update& update : updates) update.finish();
   optimizer.records.merge(fresh);
   ++optimizer.steps;
-  forget_destroyed_variables(optimizer, updates.size());
+  forget_destroyed_variables(optimizer, updates.size(), std::ssize(updates) + fresh_elements);
 }
 
 }  // namespace tapegrad::detail

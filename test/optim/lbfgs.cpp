@@ -113,6 +113,63 @@ TEST_CASE("L-BFGS takes float32, mixed dtypes, empty variables, sparse gradients
   check_values(scale, {3}, 1e-5);
 }
 
+TEST_CASE("L-BFGS finds a minimum whatever the units of the loss and of the variables") {
+  const auto check = [](DType dtype, double height, double width, double tolerance) {
+    CAPTURE(dtype, height, width);
+    const Variable near(tensor({-1.2 * width, width}, dtype)), far(zeros({2}, dtype));
+    solve(LBFGS(), [&] { return height * rosenbrock(near / width); }, {near});
+    solve(LBFGS(), [&] { return height * sum(tensor({1, 30}, dtype) * square(far / width - 5)); }, {far});
+    check_values(near / width, {1, 1}, tolerance);
+    check_values(far / width, {5, 5}, tolerance);
+  };
+  for (const double height : {1e-200, 1e-9, 1e200}) {
+    for (const double width : {1e-50, 1.0, 1e50}) check(float64, height, width, 1e-9);
+  }
+  for (const double scale : {1e-12, 1e12}) check(float32, scale, 1 / scale, 1e-4);
+}
+
+TEST_CASE("L-BFGS finds a minimum in variables of very different sizes, or under a large constant") {
+  const Tensor units = tensor({1e9, 1e-9});
+  const Variable x(zeros({2}, float64)), y(tensor(0.0));
+  solve(LBFGS(), [&] { return sum(square(x / units - 3)); }, {x});
+  check_values(x / units, {3, 3}, 1e-9);
+  solve(LBFGS(), [&] { return 1 + 1e-20 * square(y - 5); }, {y});
+  check_values(y, {5}, 1e-9);
+}
+
+TEST_CASE("an iteration of L-BFGS changes other variables once, and each trial sees them as the first call did") {
+  const nn::BatchNorm norm(1, {.momentum = 0.5, .dtype = float64});
+  const Variable count(tensor(0));
+  const Tensor x = tensor({{2.0}, {6.0}});
+  int uses = 1, calls = 0;
+  SECTION("one use") {}
+  SECTION("a second use, which reads what the first wrote") { uses = 2; }
+  const Loss loss = [&] {
+    ++calls;
+    check_values(norm.moving_mean, {0});
+    if (uses == 1) count.assign_add(1);
+    if (uses == 2) norm(x, nn::training);
+    return sum(square(norm(x, nn::training) - 100));
+  };
+  LBFGS().minimize(loss, norm.trainable_variables());
+  CHECK(calls > 2);
+  check_values(norm.moving_mean, {uses == 1 ? 2.0 : 3.0});
+  check_values(count, {uses == 1 ? 1.0 : 0.0});
+}
+
+TEST_CASE("the loss of L-BFGS may run an optimizer of its own") {
+  const Variable x(tensor(0.0));
+  // The least value by y is (x - 4)^2 / 2.
+  const auto joint = [&](const Tensor& y) { return square(y - x) + square(y - 4); };
+  const Loss loss = [&] {
+    const Variable y(tensor(0.0));
+    solve(LBFGS(), [&] { return joint(y); }, {y});
+    return joint(y);
+  };
+  solve(LBFGS({.gradient_tolerance = 1e-9}), loss, {x});
+  check_values(x, {4}, 1e-8);
+}
+
 TEST_CASE("L-BFGS backs away from losses and gradients that are not finite") {
   const Variable x(tensor(0.0));
   constexpr double infinity = std::numeric_limits<double>::infinity();

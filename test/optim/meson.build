@@ -1,2 +1,2 @@
 tests += {'lbfgs': files('lbfgs.cpp'), 'schedules': files('schedules.cpp')}
-kernel_tests += {'optim': files('options.cpp', 'sgd.cpp', 'sparse_rows.cpp', 'trajectories.cpp')}
+kernel_tests += {'optim': files('large_gradients.cpp', 'options.cpp', 'sgd.cpp', 'sparse_rows.cpp', 'trajectories.cpp')}

@@ -186,6 +186,19 @@ TEST_CASE("the slots of a destroyed variable are neither saved nor kept") {
   CHECK(detail::pool::usage().in_use == before);
 }
 
+TEST_CASE("slots do not pile up when each step has a new variable") {
+  for (const std::int64_t size : {1, 10'000}) {
+    const Adam adam;
+    const Tensor gradient = arange(size, float32);
+    const auto bytes_after = [&](int steps) {
+      for (int step = 0; step < steps; ++step) adam.apply_gradients({gradient}, {Variable(gradient)});
+      return detail::pool::usage().in_use;
+    };
+    const std::size_t early = bytes_after(2);
+    CHECK(bytes_after(200) == early);
+  }
+}
+
 TEST_CASE("a rate is saved only if it was set to a number") {
   const Adam adam(0.1), resumed(0.2);
   const detail::SavedState untouched = saved_state(adam);

@@ -20,9 +20,9 @@ struct LBFGSOptions {
   /// The number of past steps that the curvature is estimated from.
   std::int64_t history_size = 10;
   /// It has converged, and stays put, where no element of the gradient is larger than this in magnitude.
-  double gradient_tolerance = 1e-7;
-  /// It has also converged when an iteration lowers the loss by no more than this.
-  double loss_tolerance = 1e-9;
+  double gradient_tolerance = 0;
+  /// If this is over 0, it has also converged when an iteration lowers the loss by no more.
+  double loss_tolerance = 0;
   /// The most points that one line search may try.
   std::int64_t max_trials = 25;
 };
@@ -36,11 +36,11 @@ class TAPEGRAD_API LBFGS {
   ~LBFGS() = default;
 
   /// Makes one iteration, which calls `loss` several times with the same random numbers, and returns the loss from
-  /// before it. Variables that the loss does not depend on are skipped, with one warning, and it is an error if all
-  /// are. If it throws, neither the optimizer nor `variables` have changed.
+  /// before it. Only the first call updates statistics. Variables that the loss does not depend on are skipped, with
+  /// one warning, and it is an error if all are. If it throws, neither the optimizer nor `variables` have changed.
   Tensor minimize(const std::function<Tensor()>& loss, const std::vector<Variable>& variables) const;
 
-  /// Whether the last iteration met a tolerance, or could find no lower loss.
+  /// Whether the last iteration met a tolerance, or could find no better point.
   bool converged() const;
 
   /// The number of iterations made.

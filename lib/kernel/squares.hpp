@@ -1,0 +1,67 @@
+// The slots in which optimizers add up squares of gradients, which overflow long before the gradients do.
+#pragma once
+
+#include <concepts>
+
+#include "kernel/scalar_math.hpp"
+
+namespace tapegrad::kernel {
+
+/// A sum over `largest` is held in another unit, as `-sum * scale * scale`. Checkpoints hold these numbers.
+template <class T>
+struct SquaresRange {
+  static constexpr T largest = static_cast<T>(std::same_as<T, float> ? 0x1p126 : 0x1p1022);
+  static constexpr T scale = static_cast<T>(std::same_as<T, float> ? 0x1p-80 : 0x1p-528);
+};
+
+template <class V>
+  requires requires { typename V::Element; }
+struct SquaresRange<V> : SquaresRange<typename V::Element> {};
+
+/// A sum of the squares of gradients that were each multiplied by `scale`, a power of two.
+template <class V>
+struct Squares {
+  V sum;
+  V scale;
+
+  TAPEGRAD_PORTABLE static Squares in_slot(V slot) {
+    return {abs(slot), select(slot < V(0), V(SquaresRange<V>::scale), V(1))};
+  }
+
+  TAPEGRAD_PORTABLE V root() const { return sqrt(sum) / scale; }
+
+  /// `x / (sqrt(squares) + epsilon)`
+  TAPEGRAD_PORTABLE V divide_by_root(V x, V epsilon) const { return x * scale / (sqrt(sum) + epsilon * scale); }
+
+  /// `x / sqrt(squares + epsilon)`
+  TAPEGRAD_PORTABLE V divide_by_padded_root(V x, V epsilon) const {
+    return x * scale / sqrt(sum + epsilon * scale * scale);
+  }
+};
+
+TAPEGRAD_PORTABLE inline bool any(bool condition) { return condition; }
+
+/// Replaces the sum in `slot` by `combine(sum, gradient * gradient)`, which must be linear, and gives the new one.
+template <class V, class Combine>
+TAPEGRAD_PORTABLE Squares<V> add_square(V& slot, V gradient, Combine combine) {
+  const V largest = SquaresRange<V>::largest, scale = SquaresRange<V>::scale;
+  const V plain = combine(slot, gradient * gradient);
+  if (!any(either(slot<V(0), plain> largest))) [[likely]] {
+    slot = plain;
+    return {plain, V(1)};
+  }
+  const V small = gradient * scale;
+  const V scaled = combine(select(slot < V(0), -slot, slot * scale * scale), small * small);
+  const V unscaled = scaled / scale / scale;
+  const auto is_large = either(combine(slot, V(0)) < V(0), plain > largest);
+  slot = select(is_large, select(unscaled > largest, -scaled, unscaled), plain);
+  return Squares<V>::in_slot(slot);
+}
+
+/// Of two slots, the one with the larger sum.
+template <class V>
+TAPEGRAD_PORTABLE V larger_squares(V a, V b) {
+  return select(either(a < V(0), b < V(0)), select(a < b, a, b), select(a > b, a, b));
+}
+
+}  // namespace tapegrad::kernel
