@@ -70,8 +70,9 @@ class TAPEGRAD_API World {
   /// This rank's even share of the rows of `x`, which every rank has. It does not communicate.
   Tensor shard(const Tensor& x) const;
 
-  /// Has rank 0 save the checkpoint, and returns once the file is on the disk.
-  void save(const Checkpoint& checkpoint, const std::filesystem::path& path) const;
+  /// Has rank 0 save the checkpoint, with every rank's place in each generator, and returns once the file is on the
+  /// disk.
+  void save(const Checkpoint& checkpoint, const std::filesystem::path& path, const SaveOptions& options = {}) const;
   /// Restores it on every rank, from a file that all can read and that any number of ranks may have saved. It gives
   /// false if there is no such file.
   bool restore(const Checkpoint& checkpoint, const std::filesystem::path& path,

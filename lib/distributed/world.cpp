@@ -108,10 +108,14 @@ Tensor World::shard(const Tensor& x) const {
   return slice(x, range(rows * rank() / size(), rows * (rank() + 1) / size()));
 }
 
-void World::save(const Checkpoint& checkpoint, const std::filesystem::path& path) const {
+void World::save(const Checkpoint& checkpoint, const std::filesystem::path& path, const SaveOptions& options) const {
+  const Tensor own = ranks_->together([&] { return detail::stream_positions(checkpoint); });
+  Terms terms;
+  terms.require("a count of generators of ", own.shape()[0]);
   // A rank that has failed keeps the last good checkpoint from being replaced.
-  ranks_->roll_call(Intent::save);
-  if (rank() == 0) ranks_->together([&] { checkpoint.save(path); });
+  const std::vector<double> rows = ranks_->roll_call(Intent::save, terms, static_cast<double>(own.shape()[0]));
+  const Tensor positions = ranks_->under_way([&] { return detail::gather_rows(*ranks_, own, rows); });
+  if (rank() == 0) ranks_->together([&] { detail::save_for_job(checkpoint, path, options, positions); });
   ranks_->roll_call(Intent::save);
 }
 
@@ -121,7 +125,8 @@ bool World::restore(const Checkpoint& checkpoint, const std::filesystem::path& p
   const auto lines = [&] { return std::vector{(exists ? "the file " : "no file ") + path.string()}; };
   ranks_->roll_call(Intent::restore, {exists ? 1U : 0U, lines});
   if (!exists) return false;
-  ranks_->together([&] { checkpoint.restore(path, options); });
+  const detail::Process process{static_cast<std::size_t>(rank()), static_cast<std::size_t>(size())};
+  ranks_->together([&] { detail::restore_in_job(checkpoint, path, options, process); });
   ranks_->roll_call(Intent::restore);
   return true;
 }

@@ -224,8 +224,13 @@ std::string format_safetensors_header(std::string_view op, const SafetensorsHead
   std::string text = message("{", members, "}");
   text.resize((text.size() + 7) / 8 * 8, ' ');
   if (text.size() > longest_safetensors_header) {
-    fail<ValueError>(op, "the names and metadata take ", text.size(), " bytes, but the format allows ",
-                     longest_safetensors_header, ". Store long text as a uint8 tensor.");
+    constexpr std::size_t usual_entry = 1000;
+    const bool has_many = header.entries.size() * usual_entry > text.size();
+    fail<ValueError>(op, "the header for ", header.entries.size(), " tensors takes ", text.size(),
+                     " bytes, but the format allows ", longest_safetensors_header, ". ",
+                     has_many
+                         ? "There are too many tensors: stack small variables into larger ones, or use several files."
+                         : "Store long text as a uint8 tensor.");
   }
   return text;
 }

@@ -93,6 +93,7 @@ Tensor MultiHeadAttention::operator()(const Tensor& x, Mode mode) const {
 Tensor MultiHeadAttention::operator()(const Tensor& x, const MultiHeadAttentionCallOptions& options, Mode mode) const {
   const Tensor values = options.value.defined() ? options.value : x;
   const Tensor keys = options.key.defined() ? options.key : values;
+  if (dropout_ > 0) detail::check_mode_reached(layer, mode);
   check_input("query", x, query);
   check_input("value", values, value);
   check_input("key", keys, key);
@@ -115,7 +116,7 @@ void MultiHeadAttention::members(Members& visit) {
   visit("key", key);
   visit("value", value);
   visit("attention_output", attention_output);
-  visit("generator", generator_);
+  if (generator_ || dropout_ > 0) visit("generator", generator_);
 }
 
 }  // namespace tapegrad::nn

@@ -4,6 +4,7 @@
 #include "core/fail.hpp"
 #include "nn/layer_list.hpp"
 #include "nn/member_visitor.hpp"
+#include "nn/roster.hpp"
 
 namespace tapegrad::detail {
 namespace {
@@ -72,12 +73,39 @@ struct HandleCloner : MemberVisitor {
   Clones<random::Generator> generators;
 };
 
+// Rebinding a member that the copy and the original reach through one pointer would change both.
+class SharedMemberCheck : public MemberVisitor {
+ public:
+  SharedMemberCheck(ModuleReference copy, ModuleReference original) {
+    walk(original);
+    in_copy_ = true;
+    walk(copy);
+  }
+
+  void on_variable(const std::string& path, Variable& variable) override { visit(path, &variable); }
+  void on_generator(const std::string& path, random::Generator& generator) override { visit(path, &generator); }
+  void on_holder(const std::string& /*path*/, const Holder& /*holder*/) override {}
+
+ private:
+  void visit(const std::string& path, const void* member) {
+    if (!in_copy_) return void(originals_.insert(member));
+    if (!originals_.contains(member)) return;
+    fail<ValueError>("clone", "a copy of the module has the very member \"", path,
+                     "\" of the original, through a pointer or a reference. Hold it by value.");
+  }
+
+  std::unordered_set<const void*> originals_;
+  bool in_copy_ = false;
+};
+
 }  // namespace
 
-void clone_members(ModuleReference module) {
+void clone_members(ModuleReference copy, ModuleReference original) {
   HandleCloner handles;
-  HolderCloner(handles.variables).walk(module);
-  handles.walk(module);
+  HolderCloner(handles.variables).walk(copy);
+  const SharedMemberCheck check(copy, original);
+  handles.walk(copy);
+  check_complete("clone", Coverage::all, copy);
 }
 
 }  // namespace tapegrad::detail

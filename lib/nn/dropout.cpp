@@ -13,6 +13,7 @@ Dropout::Dropout(double rate, DropoutOptions options) : rate_(rate), options_(st
 
 Tensor Dropout::operator()(const Tensor& x, Mode mode) const {
   detail::check_floating("Dropout", x);
+  if (rate_ > 0) detail::check_mode_reached("Dropout", mode);
   if (mode == inference) return identity(x);
   DropoutOptions options = options_;
   if (auto& noise = options.noise_shape) {
@@ -23,6 +24,8 @@ Tensor Dropout::operator()(const Tensor& x, Mode mode) const {
   return detail::in_name_of("Dropout", [&] { return dropout(x, rate_, options); });
 }
 
-void Dropout::members(Members& visit) { visit("generator", options_.generator); }
+void Dropout::members(Members& visit) {
+  if (options_.generator || rate_ > 0) visit("generator", options_.generator);
+}
 
 }  // namespace tapegrad::nn

@@ -4,6 +4,7 @@
 
 #include <tapegrad/dispatch/recording.hpp>
 
+#include "nn/sequential_layer.hpp"
 #include "ops/window_plan.hpp"
 
 namespace tapegrad::detail {
@@ -71,6 +72,14 @@ void check_windows(std::string_view layer, int rank, const PerAxis& stride, cons
   if (padding.before().empty()) return;
   checked_per_axis(layer, "padding", padding.before(), rank, 0);
   checked_per_axis(layer, "padding", padding.after(), rank, 0);
+}
+
+void check_mode_reached(std::string_view layer, nn::Mode mode) {
+  if (mode == nn::training || !SequentialLayer::is_training_without_mode()) return;
+  fail<ValueError>(
+      layer,
+      "would run in inference while the Sequential around it is in training, since its caller takes no "
+      "mode. Give the caller an nn::Mode after its tensor, and pass that on, or nn::inference to freeze it.");
 }
 
 }  // namespace tapegrad::detail

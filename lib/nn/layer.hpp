@@ -6,6 +6,7 @@
 
 #include <tapegrad/dispatch/variable.hpp>
 #include <tapegrad/nn/initializers.hpp>
+#include <tapegrad/nn/module.hpp>
 #include <tapegrad/ops/window.hpp>
 
 #include "core/checks.hpp"
@@ -34,6 +35,10 @@ void check_layout(std::string_view layer, const Tensor& x, std::string_view lead
 /// Checks the options of windows over `rank` spatial axes, so that a bad one fails where it was written.
 void check_windows(std::string_view layer, int rank, const PerAxis& stride, const Padding& padding,
                    const PerAxis& dilation);
+
+/// For a layer that acts otherwise in training: checks that it is not in inference only because a layer of a Sequential
+/// that is being trained could not be told the mode.
+void check_mode_reached(std::string_view layer, nn::Mode mode);
 
 /// `compute()`, whose errors are put in the name of `layer`.
 auto in_name_of(std::string_view layer, const auto& compute) {

@@ -3,13 +3,13 @@
 #include <memory>
 #include <vector>
 
-#include <tapegrad/nn/sequential.hpp>
+#include "nn/sequential_layer.hpp"
 
 namespace tapegrad::detail {
 
 /// What the handles to one Sequential share.
 struct LayerList {
-  std::vector<std::unique_ptr<AnyLayer>> layers;
+  std::vector<std::unique_ptr<SequentialLayer>> layers;
 
   /// Another list, of handles to the same layers.
   std::shared_ptr<LayerList> copy() const;

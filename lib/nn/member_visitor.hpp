@@ -6,12 +6,14 @@
 #include <string_view>
 #include <vector>
 
-#include <tapegrad/nn/module.hpp>
+#include <tapegrad/nn/sequential.hpp>
 
 #include "dispatch/variable_state.hpp"
 #include "ops/generator_state.hpp"
 
 namespace tapegrad::detail {
+
+class SequentialLayer;
 
 /// What the copies of a handle have in common.
 inline const void* identity_of(const Variable& variable) { return &VariableAccess::state(variable); }
@@ -34,6 +36,8 @@ class MemberVisitor {
 
   virtual void on_variable(const std::string& /*path*/, Variable& /*variable*/) {}
   virtual void on_generator(const std::string& /*path*/, random::Generator& /*generator*/) {}
+  /// A layer draws from the default generator, which is none of its members.
+  virtual void on_default_generator() {}
 
   /// By default, visits the module's members.
   virtual void on_module(const std::string& path, ModuleReference module);
@@ -43,16 +47,17 @@ class MemberVisitor {
 
   /// Comes before the layers of a Sequential.
   virtual void on_layers(std::shared_ptr<LayerList>& /*list*/) {}
+  /// Comes after each of them, functions included.
+  virtual void on_layer(std::size_t /*index*/, SequentialLayer& /*layer*/) {}
 
   void walk(ModuleReference root) { on_module("", root); }
+  void walk(AnyLayer& layer) { layer.show("layer", members_); }
 
   /// The path of a member of the module that is being visited.
   std::string path_to(std::string_view name) const;
 
- protected:
-  nn::Members members_{*this};
-
  private:
+  nn::Members members_{*this};
   std::string path_;
 };
 

@@ -1,4 +1,5 @@
 sources += files(
+  'anchor.cpp',
   'attention.cpp',
   'cloning.cpp',
   'convolution.cpp',
@@ -11,6 +12,8 @@ sources += files(
   'normalization.cpp',
   'pooling.cpp',
   'recurrent.cpp',
+  'roster.cpp',
   'sequential.cpp',
+  'sequential_layer.cpp',
   'summary.cpp',
 )

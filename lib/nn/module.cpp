@@ -4,6 +4,9 @@
 
 #include "core/fail.hpp"
 #include "nn/member_visitor.hpp"
+#include "nn/named_handles.hpp"
+#include "nn/roster.hpp"
+#include "nn/sequential_layer.hpp"
 
 namespace tapegrad::detail {
 namespace {
@@ -35,9 +38,14 @@ struct Lister : MemberVisitor {
   explicit Lister(ModuleReference root) { walk(root); }
   void on_variable(const std::string& path, Variable& variable) override { variables.add(path, variable); }
   void on_generator(const std::string& path, random::Generator& generator) override { generators.add(path, generator); }
+  void on_default_generator() override { uses_default_generator = true; }
+  void on_layer(std::size_t /*index*/, SequentialLayer& layer) override {
+    if (layer.has_drawn_from_default_generator()) on_default_generator();
+  }
 
   Listing<Variable> variables;
   Listing<random::Generator> generators;
+  bool uses_default_generator = false;
 };
 
 }  // namespace
@@ -62,11 +70,18 @@ std::string MemberVisitor::path_to(std::string_view name) const {
   return joined(path_, name);
 }
 
+NamedHandles named_handles_of(ModuleReference module) {
+  Lister lister(module);
+  return {std::move(lister.variables.named), std::move(lister.generators.named), lister.uses_default_generator};
+}
+
 std::vector<std::pair<std::string, Variable>> named_variables_of(ModuleReference module) {
+  check_complete("named_variables", Coverage::variables, module);
   return std::move(Lister(module).variables.named);
 }
 
 std::vector<std::pair<std::string, random::Generator>> named_generators_of(ModuleReference module) {
+  check_complete("named_generators", Coverage::generators, module);
   return std::move(Lister(module).generators.named);
 }
 
@@ -88,6 +103,9 @@ std::vector<Variable> variables_of(ModuleReference module, bool only_trainable) 
   } gatherer;
   gatherer.only_trainable = only_trainable;
   gatherer.walk(module);
+  const std::string_view op = only_trainable ? "trainable_variables" : "variables";
+  const Coverage coverage = only_trainable ? Coverage::trainable_variables : Coverage::variables;
+  check_complete(std::make_shared<const Roster>(op, coverage, std::move(gatherer.seen)), module);
   return std::move(gatherer.found);
 }
 
@@ -119,6 +137,10 @@ void Members::operator()(std::string_view name, Variable& variable) {
 
 void Members::operator()(std::string_view name, random::Generator& generator) {
   visitor_.on_generator(visitor_.path_to(name), generator);
+}
+
+void Members::operator()(std::string_view name, std::optional<random::Generator>& generator) {
+  generator ? (*this)(name, *generator) : visitor_.on_default_generator();
 }
 
 std::string Members::item_name(std::string_view list, std::size_t index) {

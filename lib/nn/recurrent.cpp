@@ -22,6 +22,8 @@ using State = RecurrentState;
 
 std::string_view name_of(bool is_lstm) { return is_lstm ? "LSTM" : "GRU"; }
 
+bool drops(const RecurrentOptions& options) { return options.dropout > 0 || options.recurrent_dropout > 0; }
+
 std::int64_t gate_columns(bool is_lstm, std::int64_t units) {
   const std::string_view layer = name_of(is_lstm);
   return checked_size(layer, {is_lstm ? 4 : 3, checked_count(layer, "units", units)});
@@ -83,6 +85,7 @@ class Recurrent::Pass {
         state_shape_(batch, layer.recurrent_kernel.shape()[0]),
         mode_(mode),
         recurrent_kernel_(layer.recurrent_kernel) {
+    if (drops(options_)) check_mode_reached(name_of(is_lstm_), mode);
     const std::int64_t units = state_shape_[1];
     if (layer.bias) input_bias_ = *layer.bias;
     if (is_lstm_) return;
@@ -243,7 +246,7 @@ void Recurrent::members(Members& visit) {
   visit("kernel", kernel);
   visit("recurrent_kernel", recurrent_kernel);
   visit("bias", bias);
-  visit("generator", options_.generator);
+  if (options_.generator || drops(options_)) visit("generator", options_.generator);
 }
 
 }  // namespace tapegrad::nn

@@ -7,7 +7,7 @@ namespace tapegrad {
 std::shared_ptr<detail::LayerList> detail::LayerList::copy() const {
   auto other = std::make_shared<LayerList>();
   other->layers.reserve(layers.size());
-  for (const auto& layer : layers) other->layers.emplace_back(layer->copy());
+  for (const auto& layer : layers) other->layers.push_back(std::make_unique<SequentialLayer>(*layer));
   return other;
 }
 
@@ -16,7 +16,7 @@ namespace {
 
 class CycleCheck : public detail::MemberVisitor {
  public:
-  CycleCheck(const detail::LayerList& outer, detail::AnyLayer& layer) : outer_(outer) { layer.show("layer", members_); }
+  CycleCheck(const detail::LayerList& outer, detail::AnyLayer& layer) : outer_(outer) { walk(layer); }
 
   void on_layers(std::shared_ptr<detail::LayerList>& list) override {
     if (list.get() != &outer_) return;
@@ -35,7 +35,7 @@ Sequential::Sequential() : list_(std::make_shared<detail::LayerList>()) {}
 void Sequential::adopt(detail::AnyLayer* layer) {
   std::unique_ptr<detail::AnyLayer> owned(layer);
   const CycleCheck check(*list_, *owned);
-  list_->layers.push_back(std::move(owned));
+  list_->layers.push_back(std::make_unique<detail::SequentialLayer>(std::move(owned)));
 }
 
 std::size_t Sequential::size() const { return list_->layers.size(); }
@@ -54,7 +54,10 @@ Tensor Sequential::operator()(Tensor x, Mode mode) const {
 
 void Sequential::members(Members& visit) {
   visit.visitor_.on_layers(list_);
-  for (std::size_t index = 0; index < size(); ++index) list_->layers[index]->show(std::to_string(index), visit);
+  for (std::size_t index = 0; index < size(); ++index) {
+    list_->layers[index]->show(std::to_string(index), visit);
+    visit.visitor_.on_layer(index, *list_->layers[index]);
+  }
 }
 
 }  // namespace nn

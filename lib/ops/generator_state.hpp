@@ -31,6 +31,7 @@ class GeneratorState {
 
 struct GeneratorAccess {
   static GeneratorState& state(const random::Generator& generator) { return *generator.state_; }
+  static const std::shared_ptr<GeneratorState>& owner(const random::Generator& generator) { return generator.state_; }
 };
 
 }  // namespace tapegrad::detail

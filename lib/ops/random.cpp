@@ -1,6 +1,7 @@
 #include <cmath>
 #include <limits>
 
+#include "core/handle_watch.hpp"
 #include "core/lasting.hpp"
 #include "kernel/backend.hpp"
 #include "kernel/copy.hpp"
@@ -21,6 +22,7 @@ Tensor draw(std::string_view op, kernel::RandomTask task, const Shape& shape,
   if (result.size() == 0) return result;
   const auto blocks = static_cast<std::uint64_t>((result.size() - 1) / kernel::elements_per_block(task.dtype) + 1);
   const Generator& source = generator ? *generator : default_generator();
+  detail::HandleWatch<Generator>::announce(source);
   const auto [key, counter] =
       detail::draw_position([&] { return detail::GeneratorAccess::state(source).advance(blocks); });
   task.output = detail::data_of(result);

@@ -1,4 +1,3 @@
-// The tensors that stand for each kind of state. docs/checkpoints.md states their names, which are for good.
 #include <algorithm>
 #include <set>
 
@@ -8,134 +7,25 @@
 #include "core/fail.hpp"
 #include "core/memory_errors.hpp"
 #include "dispatch/variable_state.hpp"
-#include "io/safetensors_file.hpp"
+#include "nn/member_visitor.hpp"
+#include "nn/named_handles.hpp"
+#include "nn/roster.hpp"
 #include "ops/generator_state.hpp"
 #include "optim/saved_state.hpp"
+#include "optim/snapshot.hpp"
+#include "train/distinct_names.hpp"
+#include "train/divergence.hpp"
+#include "train/item_tensors.hpp"
 #include "train/restoration.hpp"
 #include "train/saved_batches.hpp"
+#include "train/saved_streams.hpp"
 
 namespace tapegrad {
 namespace detail {
 namespace {
 
-constexpr std::string_view save_op = "Checkpoint::save";
 constexpr std::string_view restore_op = "Checkpoint::restore";
-
-/// The variable's own value, whatever a `Substitute` would give, and unseen by tapes.
-Tensor snapshot_of(const Variable& variable) {
-  VariableState& state = state_of(variable);
-  const std::scoped_lock lock(state.mutex);
-  return alias(state.value);
-}
-
-Tensor integers(const Shape& shape, std::initializer_list<std::int64_t> values) {
-  Tensor x = allocate_on_host(save_op, shape, int64);
-  std::ranges::copy(values, data_of<std::int64_t>(x));
-  return x;
-}
-
-void claim_name(std::string_view op, std::set<std::string>& names, const std::string& name) {
-  if (!names.insert(name).second) fail<ValueError>(op, "two things are named ", in_quotes(name), ". Rename one.");
-}
-
-std::set<std::string> distinct_names(std::string_view op, const NamedVariables& variables) {
-  std::set<std::string> names;
-  for (const auto& [name, variable] : variables) {
-    if (name.empty()) fail<ValueError>(op, describe(variable), " has no name. Give it one.");
-    claim_name(op, names, name);
-  }
-  return names;
-}
-
-void save_generator(FileContents& contents, const std::string& name, const random::Generator& generator) {
-  const StreamPosition position = GeneratorAccess::state(generator).advance(0);
-  contents.tensors[name] =
-      integers({2}, {static_cast<std::int64_t>(position.key), static_cast<std::int64_t>(position.counter)});
-}
-
-void restore_generator(Restoration& restoration, const std::string& name, const random::Generator& generator) {
-  GeneratorState* state = &GeneratorAccess::state(generator);
-  const Tensor x = restoration.take_for(state, name, int64, {2});
-  if (!x.defined()) return;
-  const StreamPosition position{data_of<std::uint64_t>(x)[0], data_of<std::uint64_t>(x)[1]};
-  restoration.plan([=] { return [=] { state->move_to(position); }; });
-}
-
-void save_batches(FileContents& contents, const std::string& name, const AnyBatches& batches) {
-  for (const auto& [field, value] : BatchesAccess::save(batches)) {
-    contents.tensors[message(name, "/", field)] = integers({}, {value});
-  }
-}
-
-void restore_batches(Restoration& restoration, const std::string& name, const AnyBatches& batches) {
-  SavedBatches saved = BatchesAccess::save(batches);
-  for (auto& [field, value] : saved) {
-    const Tensor x = restoration.take(message(name, "/", field), int64, {});
-    if (x.defined()) value = *data_of<std::int64_t>(x);
-  }
-  for (const std::string& fault : BatchesAccess::mismatches(batches, saved)) {
-    restoration.note(message(in_quotes(name), ": ", fault));
-  }
-  restoration.plan([=] { return [=] { BatchesAccess::restore(batches, saved); }; });
-}
-
-using VariablesByName = std::map<std::string, Variable>;
-
-void save_optimizer(FileContents& contents, const std::string& name, Resumable& optimizer,
-                    const VariablesByName& variables) {
-  // Of a variable's names, the first in order stands.
-  std::map<const VariableState*, std::string> names;
-  for (const auto& [path, variable] : variables) names.try_emplace(&state_of(variable), path);
-
-  const SavedState state = optimizer.save();
-  contents.metadata["optimizer:" + name] = state.kind;
-  contents.tensors[name + "/iterations"] = integers({}, {state.iterations});
-  for (const auto& [field, x] : state.tensors) contents.tensors[message(name, "/state/", field)] = x;
-  std::string strangers;
-  for (const SavedState::Slots& slots : state.slots) {
-    const auto path = names.find(&state_of(slots.variable));
-    if (path == names.end()) {
-      strangers += message(strangers.empty() ? "" : ", ", describe(slots.variable));
-      continue;
-    }
-    for (const auto& [slot, x] : slots.tensors) contents.tensors[message(name, "/slots/", slot, "/", path->second)] = x;
-  }
-  if (!strangers.empty()) {
-    fail<ValueError>(save_op, "the optimizer ", in_quotes(name), " has state for ", strangers,
-                     ", which the checkpoint does not hold. Add every variable that it trains.");
-  }
-}
-
-std::vector<SavedState::Slots> take_slots(Restoration& restoration, const std::string& prefix,
-                                          const VariablesByName& variables) {
-  std::vector<SavedState::Slots> all;
-  std::map<const VariableState*, std::size_t> places;
-  for (const auto& [rest, x] : restoration.take_all(prefix)) {
-    const std::size_t slash = rest.find('/');
-    const auto found = slash == std::string::npos ? variables.end() : variables.find(rest.substr(slash + 1));
-    if (found == variables.end()) {
-      restoration.note_extra(prefix + rest);
-      continue;
-    }
-    const auto [place, is_new] = places.try_emplace(&state_of(found->second), all.size());
-    if (is_new) all.push_back({found->second, {}});
-    if (!all[place->second].tensors.emplace(rest.substr(0, slash), x).second) {
-      restoration.note(message(in_quotes(prefix + rest), " is for a variable that has that slot under another name"));
-    }
-  }
-  return all;
-}
-
-void restore_optimizer(Restoration& restoration, const std::string& name, Resumable& optimizer,
-                       const VariablesByName& variables) {
-  const std::string* kind = restoration.metadata("optimizer:" + name);
-  if (!kind) return restoration.note(message("the optimizer ", in_quotes(name), " is missing from the file"));
-  const Tensor iterations = restoration.take(name + "/iterations", int64, {});
-  const SavedState state{*kind, iterations.defined() ? *data_of<std::int64_t>(iterations) : 0,
-                         restoration.take_all(name + "/state/"), take_slots(restoration, name + "/slots/", variables)};
-  for (const std::string& fault : optimizer.mismatches(state)) restoration.note(message(in_quotes(name), ": ", fault));
-  restoration.plan([&optimizer, state] { return optimizer.prepare_restore(state); });
-}
+constexpr const char* default_stream = "default_generator";
 
 }  // namespace
 
@@ -168,33 +58,149 @@ struct CheckpointAccess {
     return variables;
   }
 
-  static FileContents contents_of(const Items& items) {
-    const VariablesByName variables = variables_of(items);
+  /// The items with the members that their modules now have, which must be all of their state.
+  static Items present(const Checkpoint& checkpoint) {
+    Items items = checkpoint.items_;
+    for (Checkpoint::Item& item : items) item.list_members();
+    check(items);
+    check_modules(items);
+    return items;
+  }
+
+  static void check_modules(const Items& items) {
+    std::vector<const void*> held;
+    for (const Checkpoint::Item& item : items) {
+      for (const auto& [name, variable] : item.variables_) held.push_back(identity_of(variable));
+      for (const auto& [name, generator] : item.generators_) held.push_back(identity_of(generator));
+    }
+    const auto roster = std::make_shared<const Roster>("Checkpoint", Coverage::all, std::move(held),
+                                                       "Or add it to the checkpoint under a name of its own.");
+    for (const Checkpoint::Item& item : items) {
+      if (const auto module = item.module_ ? item.module_() : std::nullopt) check_complete(roster, *module);
+    }
+  }
+
+  /// Each generator under its key in the metadata, the default one first.
+  static std::vector<std::pair<std::string, random::Generator>> streams_of(const Items& items) {
+    std::vector<std::pair<std::string, random::Generator>> streams{{default_stream, random::default_generator()}};
+    for (const Checkpoint::Item& item : items) {
+      for (const auto& [name, generator] : item.generators_) streams.emplace_back("generator:" + name, generator);
+    }
+    return streams;
+  }
+
+  static Tensor positions_of(const Items& items) {
+    const auto streams = streams_of(items);
+    Tensor positions = allocate_on_host(save_op, {streams.size(), 2}, int64);
+    for (auto* next = data_of<StreamPosition>(positions); const auto& [key, generator] : streams) {
+      *next++ = GeneratorAccess::state(generator).advance(0);
+    }
+    return positions;
+  }
+
+  static bool has_optimizer(const Items& items) {
+    return std::ranges::any_of(items, [](const Checkpoint::Item& item) { return item.optimizer_ != nullptr; });
+  }
+
+  static void save_streams(FileContents& contents, const Items& items, const Tensor& positions) {
+    const auto streams = streams_of(items);
+    const std::size_t processes = static_cast<std::size_t>(positions.shape()[0]) / streams.size();
+    const bool holds_default =
+        has_optimizer(items) || std::ranges::any_of(items, &Checkpoint::Item::uses_default_generator_);
+    for (std::size_t i = 0; i < streams.size(); ++i) {
+      // A generator that is listed has a tensor, which is enough for one process.
+      if (i == 0 ? !holds_default : processes == 1) continue;
+      std::vector<StreamPosition> by_process(processes);
+      for (std::size_t p = 0; p < processes; ++p)
+        by_process[p] = data_of<StreamPosition>(positions)[p * streams.size() + i];
+      contents.metadata[streams[i].first] = streams_text(by_process);
+    }
+  }
+
+  static std::map<std::string, Role> roles_of(const Items& items, const std::set<const VariableState*>& trained) {
+    std::map<std::string, Role> roles;
+    for (const Checkpoint::Item& item : items) {
+      for (const auto& [name, variable] : item.variables_) {
+        const bool is_learned = trained.contains(&state_of(variable)) || (item.module_ && variable.trainable());
+        roles[name] = is_learned                             ? Role::learned
+                      : item.module_ || variable.trainable() ? Role::parameter
+                                                             : Role::own_data;
+      }
+    }
+    return roles;
+  }
+
+  /// `positions` is undefined for a job of one process.
+  static void save(const Checkpoint& checkpoint, const std::filesystem::path& path, const SaveOptions& options,
+                   const Tensor& positions) {
+    if (!updates_allowed()) return;
+    const Items items = present(checkpoint);
+    // Of a variable's names, the first in order stands.
+    NamesByVariable names;
+    for (const auto& [name, variable] : variables_of(items)) names.try_emplace(&state_of(variable), name);
+
     FileContents contents;
+    std::set<const VariableState*> trained;
     for (const Checkpoint::Item& item : items) {
       for (const auto& [name, variable] : item.variables_) contents.tensors[name] = snapshot_of(variable);
       for (const auto& [name, generator] : item.generators_) save_generator(contents, name, generator);
-      if (item.optimizer_) save_optimizer(contents, item.name_, *item.optimizer_, variables);
       if (item.batches_) save_batches(contents, item.name_, *item.batches_);
+      if (!item.optimizer_) continue;
+      const SavedState state = item.optimizer_->save();
+      save_optimizer(contents, item.name_, state, names);
+      for (const Variable& variable : state.trained) trained.insert(&state_of(variable));
     }
-    return contents;
+    save_streams(contents, items, positions.defined() ? positions : positions_of(items));
+    if (!options.allow_non_finite) check_not_diverged(save_op, path, contents.tensors, roles_of(items, trained));
+    write_checkpoint_file(save_op, path, contents);
   }
 
-  static bool has_owner_of(const Items& items, std::string_view tensor_name) {
-    const std::string_view owner = tensor_name.substr(0, tensor_name.find_first_of("./"));
-    return std::ranges::any_of(items, [&](const Checkpoint::Item& item) { return item.name_ == owner; });
-  }
-
-  static void claim(const Items& items, Restoration& restoration) {
+  static void claim(const Items& items, Restoration& restoration, const RestoreOptions& options, Process process) {
+    // A program that takes only the weights of a run is not resuming it.
+    if (has_optimizer(items) || !options.ignore_extra) {
+      restore_stream(restoration, default_stream, random::default_generator(), process);
+    }
     const VariablesByName variables = variables_of(items);
     for (const Checkpoint::Item& item : items) {
       for (const auto& [name, variable] : item.variables_) restoration.assign(name, variable);
-      for (const auto& [name, generator] : item.generators_) restore_generator(restoration, name, generator);
+      for (const auto& [name, generator] : item.generators_) {
+        restore_generator(restoration, name, generator);
+        restore_stream(restoration, "generator:" + name, generator, process);
+      }
       if (item.optimizer_) restore_optimizer(restoration, item.name_, *item.optimizer_, variables);
       if (item.batches_) restore_batches(restoration, item.name_, *item.batches_);
     }
   }
+
+  static void restore(const Checkpoint& checkpoint, const std::filesystem::path& path, const RestoreOptions& options,
+                      Process process) {
+    const Items items = present(checkpoint);
+    std::set<std::string> owners;
+    for (const Checkpoint::Item& item : items) owners.insert(item.name_);
+    const auto wanted = [&](const std::string& name) {
+      return owners.contains(name.substr(0, name.find_first_of("./")));
+    };
+    with_memory_errors(restore_op, path.native(), [&] {
+      Restoration restoration(restore_op, path, read_checkpoint_file(restore_op, path, wanted), options);
+      claim(items, restoration, options, process);
+      restoration.commit();
+    });
+  }
 };
+
+Tensor stream_positions(const Checkpoint& checkpoint) {
+  return CheckpointAccess::positions_of(CheckpointAccess::present(checkpoint));
+}
+
+void save_for_job(const Checkpoint& checkpoint, const std::filesystem::path& path, const SaveOptions& options,
+                  const Tensor& positions) {
+  CheckpointAccess::save(checkpoint, path, options, positions);
+}
+
+void restore_in_job(const Checkpoint& checkpoint, const std::filesystem::path& path, const RestoreOptions& options,
+                    Process process) {
+  CheckpointAccess::restore(checkpoint, path, options, process);
+}
 
 }  // namespace detail
 
@@ -221,6 +227,17 @@ Checkpoint::Item::Item(std::string name, const random::Generator& generator)
 
 Checkpoint::Item::Item(std::string name, const AnyBatches& batches) : name_(std::move(name)), batches_(batches) {}
 
+void Checkpoint::Item::list_members() {
+  const auto module = module_ ? module_() : std::nullopt;
+  if (!module) return;
+  const detail::NamedHandles members = detail::named_handles_of(*module);
+  variables_.clear();
+  generators_.clear();
+  for (const auto& [path, variable] : members.variables) add(path, variable);
+  for (const auto& [path, generator] : members.generators) add(path, generator);
+  uses_default_generator_ = members.uses_default_generator;
+}
+
 void Checkpoint::Item::add(const std::string& path, const Variable& variable) {
   if (path.empty()) {
     detail::fail<ValueError>("Checkpoint", "in ", detail::in_quotes(name_), ", ", detail::describe(variable),
@@ -233,43 +250,17 @@ void Checkpoint::Item::add(const std::string& path, const random::Generator& gen
   generators_.emplace_back(name_ + "." + path, generator);
 }
 
-Checkpoint::Checkpoint(std::vector<Item> items) : items_(std::move(items)) { CheckpointAccess::check(items_); }
+Checkpoint::Checkpoint(std::vector<Item> items) : items_(std::move(items)) {
+  CheckpointAccess::check(items_);
+  CheckpointAccess::check_modules(items_);
+}
 
-void Checkpoint::save(const std::filesystem::path& path) const {
-  if (!detail::updates_allowed()) return;
-  detail::write_checkpoint_file(detail::save_op, path, CheckpointAccess::contents_of(items_));
+void Checkpoint::save(const std::filesystem::path& path, const SaveOptions& options) const {
+  CheckpointAccess::save(*this, path, options, Tensor());
 }
 
 void Checkpoint::restore(const std::filesystem::path& path, const RestoreOptions& options) const {
-  constexpr std::string_view op = detail::restore_op;
-  const auto wanted = [&](const std::string& name) { return CheckpointAccess::has_owner_of(items_, name); };
-  detail::with_memory_errors(op, path.native(), [&] {
-    detail::Restoration restoration(op, path, detail::read_checkpoint_file(op, path, wanted), options);
-    CheckpointAccess::claim(items_, restoration);
-    restoration.commit();
-  });
-}
-
-void save_weights(const std::filesystem::path& path, const detail::NamedVariables& variables) {
-  constexpr std::string_view op = "save_weights";
-  detail::distinct_names(op, variables);
-  if (!detail::updates_allowed()) return;
-  std::map<std::string, Tensor> tensors;
-  for (const auto& [name, variable] : variables) tensors[name] = detail::snapshot_of(variable);
-  const detail::SafetensorsHeader header = detail::lay_out_safetensors(op, tensors);
-  detail::write_safetensors_file(op, path, detail::format_safetensors_header(op, header), header, tensors);
-}
-
-void load_weights(const std::filesystem::path& path, const detail::NamedVariables& variables,
-                  const RestoreOptions& options) {
-  constexpr std::string_view op = "load_weights";
-  const std::set<std::string> names = detail::distinct_names(op, variables);
-  const auto wanted = [&](const std::string& name) { return names.contains(name); };
-  detail::with_memory_errors(op, path.native(), [&] {
-    detail::Restoration restoration(op, path, detail::read_weights_file(op, path, wanted), options);
-    for (const auto& [name, variable] : variables) restoration.assign(name, variable);
-    restoration.commit();
-  });
+  detail::restore_in_job(*this, path, options, {});
 }
 
 }  // namespace tapegrad

@@ -1,4 +1,6 @@
 // Every rank runs these cases, on any number of ranks.
+#include <unistd.h>
+
 #include <tapegrad/distributed.hpp>
 
 #include "catch.hpp"
@@ -74,6 +76,21 @@ TEST_CASE("a checkpoint that cannot be saved fails on every rank, and a missing 
   const Checkpoint checkpoint({{"w", Variable(zeros({2}))}});
   check_error([&] { world.save(checkpoint, "/dev/null/state"); }, {"/dev/null"});
   CHECK_FALSE(world.restore(checkpoint, "no such checkpoint"));
+}
+
+TEST_CASE("each rank resumes with its own random numbers") {
+  const World world;
+  const auto job = world.broadcast(tensor(getpid())).item<int>();
+  const auto path = std::filesystem::temp_directory_path() / ("tapegrad_streams_" + std::to_string(job));
+  const random::Generator masks(static_cast<std::uint64_t>(world.rank()));
+  random::seed(static_cast<std::uint64_t>(world.rank()) + 100);
+  const Checkpoint checkpoint({{"adam", optim::Adam()}, {"masks", masks}});
+  const auto draw = [&] { return random::uniform({3}) + random::uniform({3}, {.generator = masks}); };
+  world.save(checkpoint, path);
+  const std::vector<double> unbroken = draw().to_vector<double>();
+  REQUIRE(world.restore(checkpoint, path));
+  check_values(draw(), unbroken, 0);
+  if (world.rank() == 0) std::filesystem::remove(path);
 }
 
 }  // namespace

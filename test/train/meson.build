@@ -1,5 +1,12 @@
 tests += {
-  'train': files('batches.cpp', 'checkpoint.cpp', 'checkpoint_version1.cpp', 'progress_bar.cpp', 'tensorboard.cpp'),
+  'train': files(
+    'batches.cpp',
+    'checkpoint.cpp',
+    'checkpoint_version1.cpp',
+    'nothing_lost.cpp',
+    'progress_bar.cpp',
+    'tensorboard.cpp',
+  ),
 }
 
 write_logs = executable('write_logs', 'write_logs.cpp', dependencies: tapegrad)

@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <functional>
 #include <iosfwd>
+#include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -11,6 +13,7 @@
 #include <vector>
 
 #include <tapegrad/dispatch/variable.hpp>
+#include <tapegrad/nn/detail/anchor.hpp>
 #include <tapegrad/ops/random.hpp>
 
 namespace tapegrad {
@@ -31,6 +34,7 @@ namespace detail {
 
 class MemberVisitor;
 struct LayerList;
+struct ModuleAccess;
 
 template <class T>
 concept HasMembers = requires(T& module, nn::Members& visit) { module.members(visit); };
@@ -60,13 +64,16 @@ struct ModuleReference {
   void* module;
   void (*members)(void* module, nn::Members& visit);
   const char* signature;
+  /// Makes a copy and drops it, which shows the handles that `members` leaves out. It may be null.
+  void (*trial_copy)(const void* module) = nullptr;
 };
 
+TAPEGRAD_API void announce_copy(ModuleReference original);
 TAPEGRAD_API std::vector<std::pair<std::string, Variable>> named_variables_of(ModuleReference module);
 TAPEGRAD_API std::vector<std::pair<std::string, random::Generator>> named_generators_of(ModuleReference module);
 TAPEGRAD_API std::vector<Variable> variables_of(ModuleReference module, bool only_trainable);
 TAPEGRAD_API Variable variable_of(ModuleReference module, std::string_view path);
-TAPEGRAD_API void clone_members(ModuleReference module);
+TAPEGRAD_API void clone_members(ModuleReference copy, ModuleReference original);
 TAPEGRAD_API std::string summary_of(ModuleReference module);
 TAPEGRAD_API std::ostream& print_summary(std::ostream& stream, ModuleReference module);
 
@@ -82,6 +89,8 @@ class TAPEGRAD_API Members {
 
   void operator()(std::string_view name, Variable& variable);
   void operator()(std::string_view name, random::Generator& generator);
+  /// An empty one stands for the default generator, as it does in options.
+  void operator()(std::string_view name, std::optional<random::Generator>& generator);
 
   /// A module, a loaded model, or an optional, vector or array of any kind of member. Items are named by their index.
   template <class Member>
@@ -120,10 +129,22 @@ class TAPEGRAD_API Members {
 };
 
 /// The base of a module, which lists its state in `void members(Members& visit)`. A copy names the same variables,
-/// though rebinding a member of one copy leaves the others as they were.
+/// though rebinding a member of one copy leaves the others as they were. Listing, cloning or saving one that has
+/// state outside its members is a `ValueError`.
 template <class Derived>
-class Module {
+class Module : detail::ModuleAnchor {
  public:
+  Module() = default;
+  Module(const Module& other) : ModuleAnchor(other) {
+    if constexpr (detail::HasMembers<Derived>) {
+      detail::announce_copy(detail::ModuleReference(static_cast<const Derived&>(other)));
+    }
+  }
+  Module(Module&&) noexcept = default;
+  Module& operator=(const Module&) = default;
+  Module& operator=(Module&&) noexcept = default;
+  ~Module() = default;
+
   /// Its variables and those of its members, in the order of `members`. A shared one is listed once.
   std::vector<Variable> variables() const { return detail::variables_of(reference(), false); }
   std::vector<Variable> trainable_variables() const { return detail::variables_of(reference(), true); }
@@ -146,12 +167,21 @@ class Module {
   /// share, those of the clone share too.
   Derived clone() const {
     Derived copy(static_cast<const Derived&>(*this));
-    detail::clone_members(detail::ModuleReference(copy));
+    detail::clone_members(static_cast<const Module&>(copy).reference(), reference());
     return copy;
   }
 
  private:
-  detail::ModuleReference reference() const { return detail::ModuleReference(static_cast<const Derived&>(*this)); }
+  friend struct detail::ModuleAccess;
+
+  detail::ModuleReference reference() const {
+    detail::ModuleReference whole(static_cast<const Derived&>(*this));
+    if constexpr (std::is_copy_constructible_v<Derived>) {
+      // If this does not compile, a field cannot be copied. Delete the copy constructor of the module.
+      whole.trial_copy = [](const void* erased) { static_cast<void>(Derived(*static_cast<const Derived*>(erased))); };
+    }
+    return whole;
+  }
 };
 
 /// A table of the members, with their shapes and counts of parameters.
@@ -167,6 +197,33 @@ std::ostream& operator<<(std::ostream& stream, const Module<Derived>& module) {
 }
 
 }  // namespace nn
+
+namespace detail {
+
+/// Gives a module as it is at the time of asking, or nothing if it is gone.
+using ModuleTracker = std::function<std::optional<ModuleReference>()>;
+
+struct ModuleAccess {
+  template <class Derived>
+  static ModuleReference reference(const nn::Module<Derived>& module) {
+    return module.reference();
+  }
+
+  /// Follows `module` while it lives, and then a copy, if it can be copied.
+  template <class Derived>
+  static ModuleTracker tracker(const nn::Module<Derived>& module) {
+    std::shared_ptr<const nn::Module<Derived>> copy;
+    if constexpr (std::is_copy_constructible_v<Derived>) {
+      copy = std::make_shared<Derived>(static_cast<const Derived&>(module));
+    }
+    return [place = module.module_anchor(), copy]() -> std::optional<ModuleReference> {
+      const auto* present = *place ? static_cast<const nn::Module<Derived>*>(*place) : copy.get();
+      return present ? std::optional(present->reference()) : std::nullopt;
+    };
+  }
+};
+
+}  // namespace detail
 
 using nn::to_string;
 

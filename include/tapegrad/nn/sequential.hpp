@@ -24,6 +24,7 @@ class AnyLayer {
  public:
   virtual ~AnyLayer() = default;
   virtual Tensor call(Tensor x, nn::Mode mode) const = 0;
+  virtual bool takes_mode() const = 0;
   virtual void show(std::string_view name, nn::Members& visit) = 0;
   /// The caller owns the copy.
   virtual AnyLayer* copy() const = 0;
@@ -42,6 +43,8 @@ class LayerOf final : public AnyLayer {
     }
   }
 
+  bool takes_mode() const override { return TakesMode<T>; }
+
   void show(std::string_view name, nn::Members& visit) override {
     static_assert(HasMembers<T> || !std::derived_from<T, nn::Module<T>>,
                   "A module needs a public `void members(nn::Members& visit)`.");
@@ -59,8 +62,8 @@ class LayerOf final : public AnyLayer {
 namespace nn {
 
 /// A handle to a list of layers, which it calls in turn. A layer is a module, a loaded model or any function of a
-/// tensor, and is passed the mode if it takes one. Each is named by its index, functions included. What a function
-/// captures is not listed, trained, cloned or saved, so layers that need a skip or a branch go in a module.
+/// tensor, and is passed the mode if it takes one. Each is named by its index, functions included. A function cannot
+/// list what it captures, so it is a `ValueError` to list, clone or save in a way that would leave such state out.
 class TAPEGRAD_API Sequential : public Module<Sequential> {
  public:
   Sequential();

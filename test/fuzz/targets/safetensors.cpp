@@ -102,7 +102,7 @@ std::string sealed(const MemoryFile& file) {
 /// A training run with one of the kinds of state that a checkpoint holds, beside its weights.
 class Run {
  public:
-  explicit Run(unsigned kind) : kind_(kind) {}
+  explicit Run(unsigned kind) : kind_(kind) { random::seed(0); }
 
   Checkpoint checkpoint() const {
     if (kind_ == 0) return Checkpoint({{"w", w_}, {"adam", adam_}});
@@ -112,7 +112,7 @@ class Run {
 
   std::string state() const {
     const MemoryFile file;
-    checkpoint().save(file.path());
+    checkpoint().save(file.path(), {.allow_non_finite = true});
     return file.contents();
   }
 

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <tapegrad/nn/module.hpp>
+
+namespace tapegrad::detail {
+
+struct NamedHandles {
+  std::vector<std::pair<std::string, Variable>> variables;
+  std::vector<std::pair<std::string, random::Generator>> generators;
+  bool uses_default_generator = false;
+};
+
+/// What a module's members are, each under its first path. The caller checks that they are complete.
+NamedHandles named_handles_of(ModuleReference module);
+
+}  // namespace tapegrad::detail
