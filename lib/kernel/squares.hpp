@@ -23,19 +23,21 @@ template <class V>
 struct Squares {
   V sum;
   V scale;
+  bool is_scaled;  // false where every `scale` is known to be 1, which spares the usual step its products
 
   TAPEGRAD_PORTABLE static Squares in_slot(V slot) {
-    return {abs(slot), select(slot < V(0), V(SquaresRange<V>::scale), V(1))};
+    return {abs(slot), select(slot < V(0), V(SquaresRange<V>::scale), V(1)), true};
   }
 
-  TAPEGRAD_PORTABLE V root() const { return sqrt(sum) / scale; }
+  TAPEGRAD_PORTABLE V scaled(V x) const { return is_scaled ? x * scale : x; }
+  TAPEGRAD_PORTABLE V root() const { return is_scaled ? sqrt(sum) / scale : sqrt(sum); }
 
   /// `x / (sqrt(squares) + epsilon)`
-  TAPEGRAD_PORTABLE V divide_by_root(V x, V epsilon) const { return x * scale / (sqrt(sum) + epsilon * scale); }
+  TAPEGRAD_PORTABLE V divide_by_root(V x, V epsilon) const { return scaled(x) / (sqrt(sum) + scaled(epsilon)); }
 
   /// `x / sqrt(squares + epsilon)`
   TAPEGRAD_PORTABLE V divide_by_padded_root(V x, V epsilon) const {
-    return x * scale / sqrt(sum + epsilon * scale * scale);
+    return scaled(x) / sqrt(sum + scaled(scaled(epsilon)));
   }
 };
 
@@ -48,7 +50,7 @@ TAPEGRAD_PORTABLE Squares<V> add_square(V& slot, V gradient, Combine combine) {
   const V plain = combine(slot, gradient * gradient);
   if (!any(either(slot<V(0), plain> largest))) [[likely]] {
     slot = plain;
-    return {plain, V(1)};
+    return {plain, V(1), false};
   }
   const V small = gradient * scale;
   const V scaled = combine(select(slot < V(0), -slot, slot * scale * scale), small * small);

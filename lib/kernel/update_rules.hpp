@@ -150,10 +150,11 @@ struct RootMeanSquare {
     Squares<V> spread = weigh_squares(state[1], gradient, rho, share);
     if constexpr (Centered) {
       state[2] = rho * state[2] + share * gradient;
-      const V mean = state[2] * spread.scale;
+      const V mean = spread.scaled(state[2]);
       // Rounding can leave the variance of a steady gradient below zero.
       const auto is_steady = spread.sum <= mean * mean;
-      spread = {select(is_steady, V(0), spread.sum - mean * mean), select(is_steady, V(1), spread.scale)};
+      spread.sum = select(is_steady, V(0), spread.sum - mean * mean);
+      spread.scale = select(is_steady, V(1), spread.scale);
     }
     V descent = spread.divide_by_padded_root(constants[0] * gradient, epsilon);
     if constexpr (HasMomentum) descent = state[slots] = momentum * state[slots] + descent;

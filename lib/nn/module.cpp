@@ -34,6 +34,15 @@ class Listing {
   std::unordered_set<const void*> seen_;
 };
 
+std::vector<Variable> without_repeats(const std::vector<Variable>& variables) {
+  std::vector<Variable> distinct;
+  std::unordered_set<const void*> seen;
+  for (const Variable& variable : variables) {
+    if (seen.insert(identity_of(variable)).second) distinct.push_back(variable);
+  }
+  return distinct;
+}
+
 struct Lister : MemberVisitor {
   explicit Lister(ModuleReference root) { walk(root); }
   void on_variable(const std::string& path, Variable& variable) override { variables.add(path, variable); }
@@ -85,28 +94,27 @@ std::vector<std::pair<std::string, random::Generator>> named_generators_of(Modul
   return std::move(Lister(module).generators.named);
 }
 
-// A training loop asks for these at every step, so repeats are found with no hash table.
+// A training loop asks for these at every step, so a hash table is made only if there are repeats.
 std::vector<Variable> variables_of(ModuleReference module, bool only_trainable) {
   struct Gatherer : MemberVisitor {
     void on_variable(const std::string& /*path*/, Variable& variable) override {
       if (only_trainable && !variable.trainable()) return;
-      const void* identity = identity_of(variable);
-      const auto place = std::ranges::lower_bound(seen, identity);
-      if (place != seen.end() && *place == identity) return;
-      seen.insert(place, identity);
       found.push_back(variable);
+      identities.push_back(identity_of(variable));
     }
 
     bool only_trainable = false;
-    std::vector<const void*> seen;
     std::vector<Variable> found;
+    std::vector<const void*> identities;
   } gatherer;
   gatherer.only_trainable = only_trainable;
   gatherer.walk(module);
+  std::ranges::sort(gatherer.identities);
+  const bool has_repeats = std::ranges::adjacent_find(gatherer.identities) != gatherer.identities.end();
   const std::string_view op = only_trainable ? "trainable_variables" : "variables";
   const Coverage coverage = only_trainable ? Coverage::trainable_variables : Coverage::variables;
-  check_complete(std::make_shared<const Roster>(op, coverage, std::move(gatherer.seen)), module);
-  return std::move(gatherer.found);
+  check_complete(std::make_shared<const Roster>(op, coverage, std::move(gatherer.identities)), module);
+  return has_repeats ? without_repeats(gatherer.found) : std::move(gatherer.found);
 }
 
 Variable variable_of(ModuleReference module, std::string_view path) {
