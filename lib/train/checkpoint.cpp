@@ -27,6 +27,11 @@ namespace {
 constexpr std::string_view restore_op = "Checkpoint::restore";
 constexpr const char* default_stream = "default_generator";
 
+Role role_of(const Variable& variable, bool is_in_module, bool is_trained) {
+  if (is_trained || (is_in_module && variable.trainable())) return Role::learned;
+  return is_in_module || variable.trainable() ? Role::parameter : Role::own_data;
+}
+
 }  // namespace
 
 struct CheckpointAccess {
@@ -111,8 +116,9 @@ struct CheckpointAccess {
       // A generator that is listed has a tensor, which is enough for one process.
       if (i == 0 ? !holds_default : processes == 1) continue;
       std::vector<StreamPosition> by_process(processes);
-      for (std::size_t p = 0; p < processes; ++p)
-        by_process[p] = data_of<StreamPosition>(positions)[p * streams.size() + i];
+      for (std::size_t process = 0; process < processes; ++process) {
+        by_process[process] = data_of<StreamPosition>(positions)[process * streams.size() + i];
+      }
       contents.metadata[streams[i].first] = streams_text(by_process);
     }
   }
@@ -121,10 +127,7 @@ struct CheckpointAccess {
     std::map<std::string, Role> roles;
     for (const Checkpoint::Item& item : items) {
       for (const auto& [name, variable] : item.variables_) {
-        const bool is_learned = trained.contains(&state_of(variable)) || (item.module_ && variable.trainable());
-        roles[name] = is_learned                             ? Role::learned
-                      : item.module_ || variable.trainable() ? Role::parameter
-                                                             : Role::own_data;
+        roles[name] = role_of(variable, item.module_ != nullptr, trained.contains(&state_of(variable)));
       }
     }
     return roles;
