@@ -138,15 +138,16 @@ void Accumulator::add(Entry entry) {
 // Runs each time that the weight has doubled, which keeps memory in proportion to the values that are still in use.
 void Accumulator::drop_unreachable() {
   const Recorders& recorders = *thread_state.recorders;
-  footprint_.clear();
-  std::erase_if(entries_, [&](const auto& item) {
+  const auto is_unreachable = [&](const auto& item) {
     const Tensor& primal = item.second.primal;
     const auto holders =
         std::ranges::count_if(recorders, [&](const auto& other) { return other->runs_ops() && other->tracks(primal); });
-    if (block_of(primal).references.load(std::memory_order_acquire) <= holders) return true;
-    footprint_.add(primal);
-    return false;
-  });
+    return block_of(primal).references.load(std::memory_order_acquire) <= holders;
+  };
+  // A value is unreachable only once its views have gone, and counting it as live would delay every later sweep.
+  if (std::erase_if(entries_, is_unreachable) > 0) std::erase_if(entries_, is_unreachable);
+  footprint_.clear();
+  for (const auto& [id, entry] : entries_) footprint_.add(entry.primal);
   next_sweep_ = std::max(2 * weight(), least_swept_weight);
 }
 

@@ -12,9 +12,19 @@ namespace tapegrad::detail {
 namespace {
 
 [[gnu::tls_model("initial-exec")]] constinit thread_local Interceptor* newest = nullptr;
+constinit thread_local int own_reads = 0;
+
+// A thread with no scope of its own is taken to be working for the one that has the substitute.
+void check_not_substituted_elsewhere(const Variable& variable) {
+  if (state_of(variable).substitutes.load(std::memory_order_relaxed) == 0) return;
+  if (thread_state.recorders || thread_state.unrecorded_scopes > 0 || own_reads > 0) return;
+  fail<ValueError>("read", "another thread has a Substitute for ", describe(variable), ". To read the substitute, ",
+                   "make a ThreadContext there and enter it here; to read the variable itself, use NoRecording here.");
+}
 
 Reading read_through(Interceptor* interceptor, const Variable& variable) {
   if (interceptor) return interceptor->read(variable);
+  check_not_substituted_elsewhere(variable);
   VariableState& state = state_of(variable);
   const std::scoped_lock lock(state.mutex);
   return {alias(state.value), false};
@@ -23,14 +33,6 @@ Reading read_through(Interceptor* interceptor, const Variable& variable) {
 // Workers may be asking this thread's interceptors too.
 std::unique_lock<std::recursive_mutex> lock_if_shared() {
   return thread_state.contexts ? lock_interceptors() : std::unique_lock<std::recursive_mutex>();
-}
-
-// A thread with no scope of its own is taken to be working for the one that has the substitute.
-void check_not_substituted_elsewhere(const Variable& variable) {
-  if (state_of(variable).substitutes.load(std::memory_order_relaxed) == 0) return;
-  if (thread_state.recorders || thread_state.unrecorded_scopes > 0) return;
-  fail<ValueError>("read", "another thread has a Substitute for ", describe(variable), ". To read the substitute, ",
-                   "make a ThreadContext there and enter it here; to read the variable itself, use NoRecording here.");
 }
 
 }  // namespace
@@ -51,10 +53,7 @@ StreamPosition Interceptor::draw(const std::function<StreamPosition()>& advance)
 }
 
 Reading read_variable(const Variable& variable) {
-  if (!newest) {
-    check_not_substituted_elsewhere(variable);
-    return read_through(nullptr, variable);
-  }
+  if (!newest) return read_through(nullptr, variable);
   const auto lock = lock_if_shared();
   return newest->read(variable);
 }
@@ -66,6 +65,9 @@ StreamPosition draw_position(const std::function<StreamPosition()>& advance) {
   const auto lock = lock_if_shared();
   return newest->draw(advance);
 }
+
+OwnReads::OwnReads() { ++own_reads; }
+OwnReads::~OwnReads() { --own_reads; }
 
 Interceptor* newest_interceptor() { return newest; }
 

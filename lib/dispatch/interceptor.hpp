@@ -46,6 +46,15 @@ StreamPosition draw_position(const std::function<StreamPosition()>& advance);
 /// Whether assignments, optimizer steps and seeding take effect. They do not while a function is replayed.
 bool updates_allowed();
 
+/// While it lives, this thread has said whose substitutes it reads, and those of other threads are no concern of it.
+class OwnReads {
+ public:
+  OwnReads();
+  OwnReads(const OwnReads&) = delete;
+  OwnReads& operator=(const OwnReads&) = delete;
+  ~OwnReads();
+};
+
 /// The head of this thread's chain, or null. Another thread may ask it under `lock_interceptors`.
 Interceptor* newest_interceptor();
 std::unique_lock<std::recursive_mutex> lock_interceptors();

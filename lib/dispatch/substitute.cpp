@@ -46,6 +46,7 @@ class Substitution final : public detail::Interceptor {
     Tensor tensor;
   };
   std::unordered_map<std::uint64_t, Pair> pairs_;
+  detail::OwnReads own_reads_;
 };
 
 }  // namespace

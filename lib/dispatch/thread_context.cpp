@@ -223,6 +223,7 @@ class Worker {
   std::shared_ptr<SharedContext> context_;
   ReplacedOverrides overrides_;
   DeviceScope device_;
+  OwnReads own_reads_;
   std::optional<OwnersInterceptors> interceptors_;
   std::optional<NoRecording> unrecorded_;
   std::optional<BorrowedIdentity> borrowed_;

@@ -3,6 +3,7 @@
 #include <tapegrad/dispatch/operand.hpp>
 
 #include "core/checks.hpp"
+#include "core/handle_watch.hpp"
 #include "dispatch/interceptor.hpp"
 #include "dispatch/recorder.hpp"
 #include "dispatch/variable_state.hpp"
@@ -69,6 +70,10 @@ std::string detail::describe(const Variable& variable) {
 
 Variable::Variable(const Tensor& initial_value, VariableOptions options)
     : state_(std::make_shared<detail::VariableState>(initial_value, std::move(options))) {}
+
+Variable::Variable(const Variable& other) noexcept : state_(other.state_) {
+  detail::HandleWatch<Variable>::announce(*this);
+}
 
 Tensor Variable::value() const {
   auto [value, substituted] = detail::read_variable(*this);

@@ -1,4 +1,8 @@
 #include "kernel/functors/arithmetic.hpp"
+
+#include <cfloat>
+#include <cmath>
+
 #include "ops/elementwise.hpp"
 #include "ops/slopes.hpp"
 
@@ -158,6 +162,23 @@ struct Nextafter : Elementwise<Nextafter, Keeps::nothing, Keeps::nothing> {
   static double partial(By<1>) { return 0; }
 };
 
+bool is_beyond_float32(const Operand& number, const Operand& other) {
+  if (!number.is_number() || other.is_number()) return false;
+  const double size = std::abs(number.number().real());
+  const bool beyond = (size > FLT_MAX && std::isfinite(size)) || (size < FLT_MIN && size > 0);
+  return beyond && other.tensor().defined() && other.tensor().dtype() == float32;
+}
+
+// A factor such as 1e-50 would round to 0 in float32, though the product need not.
+template <class Op>
+Tensor scale(const Operand& a, const Operand& b) {
+  if (is_beyond_float32(a, b)) [[unlikely]]
+    return cast(elementwise<Op>(a, cast(b.tensor(), float64)), float32);
+  if (is_beyond_float32(b, a)) [[unlikely]]
+    return cast(elementwise<Op>(cast(a.tensor(), float64), b), float32);
+  return elementwise<Op>(a, b);
+}
+
 template <class Op>
 Tensor divide_exactly(const Operand& a, const Operand& b) {
   const auto [dividend, divisor] = detail::as_tensors(Op::name, a, b);
@@ -174,9 +195,9 @@ Tensor divide_exactly(const Operand& a, const Operand& b) {
 
 Tensor add(const Operand& a, const Operand& b) { return elementwise<Add>(a, b); }
 Tensor subtract(const Operand& a, const Operand& b) { return elementwise<Subtract>(a, b); }
-Tensor multiply(const Operand& a, const Operand& b) { return elementwise<Multiply>(a, b); }
+Tensor multiply(const Operand& a, const Operand& b) { return scale<Multiply>(a, b); }
 Tensor absorbing_multiply(const Operand& a, const Operand& b) { return elementwise<AbsorbingMultiply>(a, b); }
-Tensor divide(const Operand& a, const Operand& b) { return elementwise<Divide>(a, b); }
+Tensor divide(const Operand& a, const Operand& b) { return scale<Divide>(a, b); }
 Tensor floor_divide(const Operand& a, const Operand& b) { return divide_exactly<FloorDivide>(a, b); }
 Tensor remainder(const Operand& a, const Operand& b) { return divide_exactly<Remainder>(a, b); }
 Tensor maximum(const Operand& a, const Operand& b) { return elementwise<Maximum>(a, b); }

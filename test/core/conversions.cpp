@@ -48,5 +48,11 @@ TEST_CASE("cast refuses what does not fit, and unchecked_cast saturates or wraps
   check_values(cast(tensor(1e300), float32), {infinity});
 }
 
+TEST_CASE("a factor beyond the range of float32 scales a float32 tensor") {
+  check_values(tensor(1e30F) * 1e-50 * 1e20, {1}, 1e-6);
+  check_values(1e50 * tensor(1e-30F) / 1e20, {1}, 1e-6);
+  check_values(tensor(1e30F) / 1e40 * 1e10, {1}, 1e-6);
+}
+
 }  // namespace
 }  // namespace tapegrad::testing

@@ -45,6 +45,8 @@ TEST_CASE("a layer that a lambda holds can be called, and cannot be left out") {
 TEST_CASE("a layer that a module does not visit is found in any container") {
   const Dense layer = times(3);
   check_refused(Forgetful(layer));
+  check_refused(Forgetful(layer.kernel));
+  check_refused(Sequential([kernel = layer.kernel](const Tensor& h) { return h * kernel; }));
   check_refused(Forgetful(Sequential(layer)));
   check_refused(Forgetful(std::vector{layer}));
   check_refused(Forgetful(std::map<int, Dense>{{0, layer}}));

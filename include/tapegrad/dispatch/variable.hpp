@@ -30,7 +30,7 @@ class TAPEGRAD_API Variable {
  public:
   explicit Variable(const Tensor& initial_value, VariableOptions options = {});
   // There is no move, so that a handle always names a variable.
-  Variable(const Variable&) = default;
+  Variable(const Variable& other) noexcept;
   Variable& operator=(const Variable&) & = default;
   ~Variable() = default;
 

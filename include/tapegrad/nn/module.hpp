@@ -147,7 +147,13 @@ class Module : detail::ModuleAnchor {
 
   /// Its variables and those of its members, in the order of `members`. A shared one is listed once.
   std::vector<Variable> variables() const { return detail::variables_of(reference(), false); }
-  std::vector<Variable> trainable_variables() const { return detail::variables_of(reference(), true); }
+  std::vector<Variable> trainable_variables() const {
+    detail::ModuleReference whole = reference();
+    if (module_lists_all_) whole.trial_copy = nullptr;
+    std::vector<Variable> listed = detail::variables_of(whole, true);
+    module_lists_all_ = true;
+    return listed;
+  }
 
   /// The same with their paths: the names of the members that lead to each, as in "0.kernel". A shared one has its
   /// first path.

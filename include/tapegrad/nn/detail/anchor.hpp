@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <utility>
 
@@ -28,9 +29,13 @@ class TAPEGRAD_API ModuleAnchor {
   /// A pointer to the object, which becomes null when that is gone.
   std::shared_ptr<const ModuleAnchor* const> module_anchor() const;
 
+  /// Whether a trial copy has shown that its list of trainable variables is whole. A training loop asks at every step.
+  mutable std::atomic<bool> module_lists_all_ = false;
+
  private:
   void take_anchor(std::shared_ptr<const ModuleAnchor*> place) noexcept {
     if (anchor_) *anchor_ = nullptr;
+    module_lists_all_ = false;
     anchor_ = std::move(place);
     if (anchor_) *anchor_ = this;
   }
