@@ -27,7 +27,8 @@ std::exception_ptr own_work_failure() {
 }
 
 bool is_on_a_tape(const Tensor& tensor) {
-  return tensor.defined() && std::ranges::any_of(*thread_state.recorders, [&](const auto& recorder) {
+  return tensor.defined() && thread_state.recorders &&
+         std::ranges::any_of(*thread_state.recorders, [&](const auto& recorder) {
            return recorder->role() == Role::tape && recorder->tracks(tensor);
          });
 }
@@ -137,6 +138,7 @@ void Accumulator::add(Entry entry) {
 
 // Runs each time that the weight has doubled, which keeps memory in proportion to the values that are still in use.
 void Accumulator::drop_unreachable() {
+  if (!thread_state.recorders) return;  // another thread has ended it
   const Recorders& recorders = *thread_state.recorders;
   const auto is_unreachable = [&](const auto& item) {
     const Tensor& primal = item.second.primal;

@@ -28,8 +28,8 @@ void add_to(Tensor& total, Tensor& part) {
 }  // namespace
 
 BackwardPass::BackwardPass(Recording& recording, std::span<Slot* const> targets, std::span<Slot* const> sources,
-                           Recorder& recorder)
-    : paths_(recording, targets, sources, recorder), targets_(targets), sources_(sources) {
+                           RuleContext context)
+    : paths_(recording, targets, sources, context), targets_(targets), sources_(sources) {
   for (Slot* source : sources_) {
     if (connected(source)) source->is_source = true;
   }

@@ -25,7 +25,7 @@ class BackwardPass {
 
   /// Marks the paths. It changes nothing that a later pass would see.
   BackwardPass(Recording& recording, std::span<Slot* const> targets, std::span<Slot* const> sources,
-               Recorder& recorder);
+               RuleContext context);
   BackwardPass(const BackwardPass&) = delete;
   BackwardPass& operator=(const BackwardPass&) = delete;
   ~BackwardPass();

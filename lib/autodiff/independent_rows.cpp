@@ -30,7 +30,7 @@ bool is_proved(Tape& tape, const Tensor& target, std::span<const Source> sources
   Slot* const target_slot = tape.recording().find(target);
   std::vector<Slot*> source_slots;
   for (const Source& source : sources) source_slots.push_back(tape.recording().find(key_of(source)));
-  const Paths paths(tape.recording(), {&target_slot, 1}, source_slots, tape);
+  const Paths paths(tape.recording(), {&target_slot, 1}, source_slots, {.recorder = &tape});
   return std::ranges::all_of(paths.places(), [&](std::size_t place) {
     return keeps_rows(paths.call_of(paths.node(place)), target.shape()[0]);
   });

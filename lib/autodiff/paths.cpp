@@ -7,8 +7,8 @@
 
 namespace tapegrad::detail {
 
-Paths::Paths(Recording& recording, std::span<Slot* const> targets, std::span<Slot* const> sources, Recorder& recorder)
-    : nodes_(recording.nodes()), pass_(recording.next_pass()), context_{.recorder = &recorder} {
+Paths::Paths(Recording& recording, std::span<Slot* const> targets, std::span<Slot* const> sources, RuleContext context)
+    : nodes_(recording.nodes()), pass_(recording.next_pass()), context_(context) {
   std::size_t begin = nodes_.size();
   for (const Slot* source : sources) {
     if (source) begin = std::min<std::size_t>(begin, source->position);

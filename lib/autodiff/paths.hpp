@@ -13,7 +13,7 @@ namespace tapegrad::detail {
 /// targets depend on, and forwards to mark which of those depend on a source. The marks hold until the next `Paths`.
 class Paths {
  public:
-  Paths(Recording& recording, std::span<Slot* const> targets, std::span<Slot* const> sources, Recorder& recorder);
+  Paths(Recording& recording, std::span<Slot* const> targets, std::span<Slot* const> sources, RuleContext context);
   Paths(const Paths&) = delete;
   Paths& operator=(const Paths&) = delete;
   ~Paths() = default;

@@ -54,7 +54,8 @@ class Replay {
     const std::vector<Source> sources = picked<Source>(inputs_);
     GradientTape tape({.watch_accessed_variables = false});
     tape.watch(sources);
-    const Tensors outputs = run(TapeAccess::tape(tape));
+    const Deputy deputy(call_, TapeAccess::tape(tape));
+    const Tensors outputs = run();
 
     const Reach* zeros = OpCallAccess::context(call_).reach;
     std::vector<Zeros> found_zeros(sources.size());
@@ -71,7 +72,8 @@ class Replay {
     const Listening<Accumulator> forward;
     forward->seed(picked<Source>(inputs_), picked<Tensor>(tangents),
                   zeros ? picked<Zeros>(zeros->given) : std::vector<Zeros>());
-    Tensors results = run(*forward);
+    const Deputy deputy(call_, *forward);
+    Tensors results = run();
     for (std::size_t i = 0; i < results.size(); ++i) {
       if (zeros) zeros->results[i] = forward->zeros_of(results[i]);
       results[i] = is_floating(results[i].dtype()) ? forward->jvp(results[i], Unconnected::none) : Tensor();
@@ -111,7 +113,7 @@ class Replay {
     if (!same) refuse("returned other shapes or dtypes.");
   }
 
-  Tensors run(Recorder& recorder) const {
+  Tensors run() const {
     std::unordered_set<std::uint64_t> captured;
     for (const Tensor& input : std::span(inputs_).subspan(recipe_.argument_count)) captured.insert(id_of(input));
     std::map<std::size_t, Tensor> side_results;
@@ -124,7 +126,6 @@ class Replay {
       same = transcript->fingerprint().matches(recipe_.fingerprint);
       return outputs;
     };
-    const Deputy deputy(call_, recorder);
     const Tensors arguments(inputs_.begin(), inputs_.begin() + static_cast<std::ptrdiff_t>(recipe_.argument_count));
     Captures again;
     recipe_.journal.replay(name, [&] { again = run_capturing(name, transcribed, arguments); });

@@ -67,7 +67,7 @@ void run_backward_with_care(const OpCall& call, std::span<Tensor> cotangents, st
   });
 }
 
-Tensor filled_like(const Trace& trace, double value) {
+Tensor filled_like(const Trace& trace, const Scalar& value) {
   return kernel::repeated("gradient", *trace.shape, value, trace.dtype, trace.device);
 }
 

@@ -3,6 +3,8 @@
 
 #include <span>
 
+#include <tapegrad/core/scalar.hpp>
+
 #include "core/block.hpp"
 #include "dispatch/observer.hpp"
 #include "dispatch/registry.hpp"
@@ -69,6 +71,6 @@ inline void conform_gradient(const OpCall& call, std::size_t input, Tensor& grad
 }
 
 /// A tensor like the one that `trace` describes, with `value` everywhere.
-Tensor filled_like(const Trace& trace, double value);
+Tensor filled_like(const Trace& trace, const Scalar& value);
 
 }  // namespace tapegrad::detail

@@ -57,8 +57,9 @@ void SingularPass::propagate(const OpCall& recorded, std::span<const Tensor> cot
   needs_reach = needs_reach && std::ranges::any_of(reach, &Tensor::defined);
 
   Reach through_function{given, found};
-  const RuleContext context{OpCallAccess::context(recorded).recorder, infinities == Infinities::root_of_zero,
-                            &through_function};
+  RuleContext context = OpCallAccess::context(recorded);
+  context.at_cone = infinities == Infinities::root_of_zero;
+  context.reach = &through_function;
   const OpCall call = OpCallAccess::with_context(recorded, context);
   const Rule rule{call, OpPhase::gradient};
   run_observed(rule, cotangents, gradients, [&] {

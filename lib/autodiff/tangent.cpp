@@ -76,9 +76,11 @@ Derivatives push_forward(const OpCall& recorded, std::span<const Tensor> tangent
   const OpCall call = OpCallAccess::with_context(recorded, context);
   const Rule rule{call, OpPhase::tangent};
   const bool any_vanished = std::ranges::any_of(zeros.given, has_vanished);
+  const bool after_kink = std::ranges::any_of(zeros.given, &Zeros::at_kink);
   if (rule.op().wraps_function) return push_forward(call, tangents);
   if (only_rearranges(rule, tangents)) {
     if (any_vanished) rearrange_zeros(rule, tangents, zeros);
+    for (Zeros& found : zeros.results) found.at_kink = after_kink;
     return push_forward(call, tangents);
   }
 
@@ -87,12 +89,15 @@ Derivatives push_forward(const OpCall& recorded, std::span<const Tensor> tangent
     std::ranges::move(rule(tangents), results.begin());
     if (!any_vanished && std::ranges::none_of(results, has_zero_or_nan)) return;
     absorb_in_products(rule, tangents, results);
-    const bool is_root = any_vanished && singularity_of(call) == Singularity::root;
+    const Singularity singularity = any_vanished || is_recording() ? singularity_of(call) : Singularity::none;
+    const bool is_root = singularity == Singularity::root;
     if (any_vanished) {
-      add_vanished_terms(rule, tangents, known_reach(zeros.given, is_root ? &Zeros::sloped_reach : &Zeros::reach),
-                         results);
+      const Derivatives reach = known_reach(zeros.given, is_root ? &Zeros::sloped_reach : &Zeros::reach);
+      add_vanished_terms(rule, tangents, reach, results, after_kink);
     }
     find_vanished(rule, tangents, results, zeros, is_root);
+    for (Zeros& found : zeros.results)
+      found.at_kink = has_vanished(found) && (after_kink || singularity == Singularity::kink);
   };
   run_observed(rule, tangents, results, action);
   return results;

@@ -24,7 +24,7 @@ TangentSweep::TangentSweep(std::string_view op, Tape& tape, const Source& source
     : tape_(tape),
       targets_(checked_targets(op, tape, source, targets)),
       source_(tape.recording().find(key_of(source))),
-      paths_(tape.recording(), targets_, {&source_, 1}, tape) {
+      paths_(tape.recording(), targets_, {&source_, 1}, {.recorder = &tape}) {
   const Pause not_its_own(tape_);
   is_singular_ = paths_.first_singular() != Paths::none;
   // Going backwards, a value needs a register from its last use up to the node that makes it.

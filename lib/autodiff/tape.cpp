@@ -204,7 +204,7 @@ void Tape::answer(const Question& question, std::span<Tensor> gradients) {
     busy_ = false;
     if (spends) spend();
   });
-  BackwardPass pass(recording_, targets, sources, *this);
+  BackwardPass pass(recording_, targets, sources, {.recorder = this, .transposes = records_rule});
   for (std::size_t i = 0; i < sources.size() && question.unconnected == Unconnected::error; ++i) {
     if (!pass.connected(sources[i])) refuse_unconnected(question, i);
   }

@@ -53,6 +53,9 @@ class Tape final : public Recorder {
   std::span<const Watch> watches() const { return watches_; }
   bool spent() const { return spent_; }
 
+  /// Whether it records a rule in order to transpose it.
+  bool records_rule = false;
+
  private:
   void begin_watching(const Source& source);
   void check_usable(std::string_view op) const;

@@ -43,6 +43,7 @@ Derivatives transposed(const Rule& rule, const Derivatives& given, std::span<con
     if (derivative.defined()) sources.emplace_back(derivative);
   }
   GradientTape tape({.watch_accessed_variables = false});
+  TapeAccess::tape(tape).records_rule = true;
   tape.watch(sources);
   const std::vector<Tensor> found = pull_back(rule.call.name(), tape, rule.bare(given), seeds, sources);
   Derivatives results(given.size());

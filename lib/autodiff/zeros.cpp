@@ -32,7 +32,7 @@ Derivatives with_factors(const Rule& rule, std::span<const Tensor> given, const 
 // How many paths lead to each result of a bilinear rule from the elements that are 1 in `marked`.
 Derivatives count_paths(const Rule& rule, std::span<const Tensor> marked, bool at_cone) {
   return with_factors(rule, marked, [&](const Tensor& factor, std::size_t input) {
-    return at_cone || !rule.call.wants(input) ? ones_where(factor != 0, factor.dtype()) : ones_like(factor);
+    return at_cone || is_constant(rule.call, input) ? ones_where(factor != 0, factor.dtype()) : ones_like(factor);
   });
 }
 
@@ -91,7 +91,7 @@ Derivatives reach_through(const Rule& rule, std::span<const Tensor> reach, bool 
     return transformed(count_paths(rule, marked, at_cone),
                        [](const Tensor& count) { return nan_where(has_path(count), count.dtype()); });
   }
-  const RuleContext context{.at_cone = at_cone};
+  const RuleContext context{.at_cone = at_cone, .transposes = OpCallAccess::context(rule.call).transposes};
   const OpCall call = OpCallAccess::with_context(rule.call, context);
   return Rule{call, rule.phase}.bare(reach);
 }
@@ -126,7 +126,7 @@ void absorb_in_products(const Rule& rule, std::span<const Tensor> given, std::sp
 }
 
 void add_vanished_terms(const Rule& rule, std::span<const Tensor> given, std::span<const Tensor> reach,
-                        std::span<Tensor> results) {
+                        std::span<Tensor> results, bool after_kink) {
   if (has_constant_slopes(rule) || is_opaque(rule) || rule.op().judges_zeros) return;
   const Unobserved hidden(/*recorded=*/true);
   Derivatives marked(given.size());
@@ -144,8 +144,13 @@ void add_vanished_terms(const Rule& rule, std::span<const Tensor> given, std::sp
     const Tensor& x = rule.call.input();
     slopes[0] = with_tip(slopes[0], x == 0 && marked[0] != 0, x);
   }
+  const Derivatives reached =
+      after_kink ? reach_through(rule, transformed(marked, [](const Tensor& x) { return reach_of(x); }))
+                 : Derivatives();
   for (std::size_t i = 0; i < results.size(); ++i) {
-    if (slopes[i].defined()) accumulate(results[i], chain_multiply(slopes[i], 0));
+    if (!slopes[i].defined()) continue;
+    if (after_kink) slopes[i] = with_tip(slopes[i], slopes[i] == 0 && reached[i] != 0, slopes[i]);
+    accumulate(results[i], chain_multiply(slopes[i], 0));
   }
 }
 

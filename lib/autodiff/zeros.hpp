@@ -29,9 +29,10 @@ bool has_constant_slopes(const Rule& rule);
 void absorb_in_products(const Rule& rule, std::span<const Tensor> given, std::span<Tensor> results);
 
 /// Adds 0 times the slopes at the vanished elements of `given` to `results`, which rules take to be discarded. That is
-/// NaN where a slope is infinite, and so is each later derivative that is.
+/// NaN where a slope is infinite, and so is each later derivative that is. `after_kink`, a slope of 0 may hide the
+/// curvature of something like `square(abs(x))`, so the next derivative is NaN there.
 void add_vanished_terms(const Rule& rule, std::span<const Tensor> given, std::span<const Tensor> reach,
-                        std::span<Tensor> results);
+                        std::span<Tensor> results, bool after_kink = false);
 
 Singularity singularity_of(const OpCall& call);
 

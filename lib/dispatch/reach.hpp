@@ -18,6 +18,8 @@ struct Zeros {
   Tensor sloped_reach = {};
   /// In reverse mode: a zero factor of a product absorbs those of a root.
   Infinities infinities = Infinities::none;
+  /// In forward mode: whether some have vanished at a kink, where the slope of 0 is only a convention.
+  bool at_kink = false;
 };
 
 /// Those of the derivatives that a rule is given, and room for those of its results.

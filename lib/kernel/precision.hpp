@@ -16,7 +16,7 @@ inline constexpr std::int64_t longest_plain_sum = 512;
 /// A sum of squares below `floor` may have lost terms to underflow. Multiplying by `rescue` brings the elements of such
 /// a sum into range, and dividing does so for one that overflowed. It is a power of two, which rounds nothing.
 template <std::floating_point T>
-struct Squares {
+struct SumOfSquares {
   static constexpr T floor = sizeof(T) == 4 ? 0x1p-80 : 0x1p-900;
   static constexpr T rescue = sizeof(T) == 4 ? 0x1p100 : 0x1p600;
 };
@@ -24,10 +24,10 @@ struct Squares {
 /// What to multiply a row by, given its mean and its variance plus epsilon, so that its squares are in range.
 template <std::floating_point T>
 TAPEGRAD_PORTABLE T rescue_for(T total, T mean) {
-  if (!std::isfinite(total)) return 1 / Squares<T>::rescue;
+  if (!std::isfinite(total)) return 1 / SumOfSquares<T>::rescue;
   // A variance is a mean, so the floor is lowered to leave room for the sum. Beside a mean of 1 or more, so small a
   // variance is that of equal elements, which the rescue could overflow.
-  return total < Squares<T>::floor * T(0x1p-30) && std::abs(mean) < 1 ? Squares<T>::rescue : T(1);
+  return total < SumOfSquares<T>::floor * T(0x1p-30) && std::abs(mean) < 1 ? SumOfSquares<T>::rescue : T(1);
 }
 
 /// `sqrt(variance + epsilon)` for a row that has been multiplied by `rescue`, whose square may be out of range.

@@ -32,7 +32,9 @@ struct Multiply : Elementwise<Multiply, Keeps::second, Keeps::first> {
   static constexpr std::string_view name = "multiply";
   using Kernel = kernel::Multiply;
   static const Tensor& partial(auto /*by*/, const Tensor& other) { return other; }
-  static bool zero_discards(const OpCall& call, std::size_t input) { return !call.wants(1 - input) || at_cone(call); }
+  static bool zero_discards(const OpCall& call, std::size_t input) {
+    return detail::is_constant(call, 1 - input) || at_cone(call);
+  }
 };
 
 struct AbsorbingMultiply : Elementwise<AbsorbingMultiply, Keeps::second, Keeps::first> {

@@ -22,7 +22,8 @@ struct Range {
 };
 
 template <class T>
-constexpr Range range_in{std::numeric_limits<T>::min(), kernel::Squares<T>::floor, kernel::Squares<T>::rescue};
+constexpr Range range_in{std::numeric_limits<T>::min(), kernel::SumOfSquares<T>::floor,
+                         kernel::SumOfSquares<T>::rescue};
 
 constexpr Range range_of(DType dtype) { return dtype == float32 ? range_in<float> : range_in<double>; }
 

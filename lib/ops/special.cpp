@@ -49,7 +49,9 @@ struct Xlogy : Elementwise<Xlogy, Keeps::inputs, Keeps::inputs> {
   using Kernel = kernel::Xlogy;
   static Tensor partial(By<0>, const Tensor& x, const Tensor& y) { return log(where(x == 0 && y <= 0, 1, y)); }
   static Tensor partial(By<1>, const Tensor& x, const Tensor& y) { return where(x == 0 && y == 0, 0, x / y); }
-  static bool zero_discards(const OpCall& call, std::size_t input) { return input == 1 && !call.wants(0); }
+  static bool zero_discards(const OpCall& call, std::size_t input) {
+    return input == 1 && detail::is_constant(call, 0);
+  }
   static Singularity singularity(const OpCall& call) { return singular_if(detail::has_pole(call.input(1))); }
 };
 

@@ -111,7 +111,7 @@ TEST_CASE("the tangent of an argument is not something that the function capture
   check_values(hvp([&](const Tensor& x) { return cube(square(x)); }, tensor(2.0), tensor(1.0)), {480});
 }
 
-TEST_CASE("a custom gradient gives an op with no derivative its first, and no other") {
+TEST_CASE("a custom gradient gives an op with no derivative those of every order, if its rule uses the output") {
   const auto function = custom_gradient([](const Tensor& x) {
     const Tensor y = run_op(OpaqueExp{}, x);
     return std::pair{y, [=](const Tensor& dy) { return dy * y; }};
@@ -119,8 +119,13 @@ TEST_CASE("a custom gradient gives an op with no derivative its first, and no ot
   const Tensor x = tensor(1.0);
   check_values(grad(function)(x), {std::exp(1.0)});
   check_values(jvp(function, x, x).derivative, {std::exp(1.0)});
-  check_error<GradientError>([&] { return grad(grad(function))(x); }, {"opaque_exp: "});
-  check_error<GradientError>([&] { return hvp(function, x, x); }, {"opaque_exp: "});
+  check_values(grad(grad(function))(x), {std::exp(1.0)});
+  check_values(hvp(function, x, x), {std::exp(1.0)});
+
+  const auto of_input = custom_gradient([](const Tensor& at) {
+    return std::pair{exp(at), [=](const Tensor& dy) { return dy * run_op(OpaqueExp{}, at); }};
+  });
+  check_error<GradientError>([&] { return grad(grad(of_input))(x); }, {"opaque_exp: "});
 }
 
 TEST_CASE("a rule that leaves the library is refused in forward mode, and jacobian falls back on reverse") {

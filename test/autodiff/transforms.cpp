@@ -48,6 +48,15 @@ TEST_CASE("a Jacobian has the target's axes and then the source's, and spends a 
   }
 }
 
+struct CountedSquare : Elementwise<CountedSquare, Keeps::first> {
+  static constexpr std::string_view name = "counted_square";
+  static constexpr auto singularity = [](const OpCall&) { return detail::Singularity::none; };
+  int* passes;
+
+  static Tensor compute(const Tensor& x) { return x * x; }
+  Tensor partial(const Tensor& x) const { return ++*passes, 2 * x; }
+};
+
 TEST_CASE("a batch Jacobian takes one backward pass for each output column, whatever the batch size") {
   const Tensor w = reshape(arange(6, float64), {2, 3});
   for (const int batch : {1, 50}) {
@@ -55,7 +64,7 @@ TEST_CASE("a batch Jacobian takes one backward pass for each output column, what
     int passes = 0;
     GradientTape tape;
     tape.watch(x);
-    const Tensor found = tape.batch_jacobian(matmul(counted(x * x, passes), w), x);
+    const Tensor found = tape.batch_jacobian(matmul(run_op(CountedSquare{{}, &passes}, x), w), x);
     CHECK(passes == 3);
     check_tensor(found, {batch, 3, 2}, (2 * reshape(x, {batch, 1, 2}) * transpose(w)).to_vector<double>());
   }
@@ -228,14 +237,10 @@ TEST_CASE("transforms refuse bad arguments in their own names, and a function th
   check_error<ValueError>([&] { return hvp(cubes, {x, x}, {x, x}); }, {"hvp: ", "takes 1", "2"});
 
   const Variable calls(tensor(0.0));
-  bool called = false;
-  const auto second_throws = [&](const Tensor& a) {
-    if (std::exchange(called, true)) throw std::runtime_error("function");
-    return broadcast_to(a, {3, 2});
-  };
-  CHECK_THROWS_AS(jacobian(second_throws)(x), std::runtime_error);
-  CHECK_THROWS_AS(hessian(second_throws)(x), std::runtime_error);
-  CHECK_THROWS_AS(hvp(second_throws, x, x), std::runtime_error);
+  const auto throws = [](const Tensor&) -> Tensor { throw std::runtime_error("function"); };
+  CHECK_THROWS_AS(jacobian(throws)(x), std::runtime_error);
+  CHECK_THROWS_AS(hessian(throws)(x), std::runtime_error);
+  CHECK_THROWS_AS(hvp(throws, x, x), std::runtime_error);
   CHECK_FALSE(is_recording());
   calls.assign_add(1);
   check_values(calls, {1});

@@ -19,7 +19,7 @@ Tensor iterate(T b) {
 }
 
 Tensor solve(T b) {
-  return custom_gradient([](T v) { return std::pair{iterate(v), iterate}; })(b);
+  return custom_gradient([](T v) { return std::pair{iterate(v), &iterate}; })(b);
 }
 
 Tensor outside_root(T a) {
@@ -106,7 +106,7 @@ TEST_CASE("a higher derivative of a rule that works with C++ numbers is an error
 
 TEST_CASE("a rule may print, and read what no derivative depends on") {
   const auto doubled = custom_gradient([](T v) {
-    CHECK(to_string(v) == "3.");
+    CHECK(to_string(v) == "3.0");
     return std::pair{tensor(2 * stop_gradient(v).item<double>()), [](T dy) { return 2 * dy; }};
   });
   check_second_derivative([&](T x) { return square(doubled(x)); }, tensor(3.0), {8});

@@ -96,7 +96,7 @@ TEST_CASE("convolutions and pooling share their work") {
   };
   check_family("convolution by patches", {{2, 40, 40, 4}, {3, 3, 4, 8}}, same(1), 2);
   check_family("depthwise convolution", {{2, 32, 32, 8}, {3, 3, 1, 8}}, same(8), 2);
-  check_family("a convolution of many channels", {{2, 16, 16, 16}, {3, 3, 16, 16}}, same(1), 2);
+  check_family("a convolution of many channels", {{4, 16, 16, 16}, {3, 3, 16, 16}}, same(1), 2);
   const Shape images{3, 32, 32, 8};
   check_family("max_pool", {images}, [](const Tensors& x) { return max_pool2d(x[0], 3, {.stride = 1}); }, 1);
   check_family("avg_pool", {images}, [](const Tensors& x) { return avg_pool2d(x[0], 3, {.stride = 1}); }, 1);

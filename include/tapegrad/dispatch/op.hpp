@@ -85,6 +85,7 @@ struct OpDefinition {
 struct RuleContext {
   Recorder* recorder = nullptr;  // whose derivative it computes
   bool at_cone = false;          // what arrives is the infinite slope of a root of 0, which a factor of zero absorbs
+  bool transposes = false;       // it differentiates a rule, whose constants may be values that vary
   Reach* reach = nullptr;        // for an op that wraps a function, if the pass tells zeros apart
 };
 

@@ -47,6 +47,11 @@ template <class Incoming, class Partial>
 
 inline bool at_cone(const OpCall& call) { return OpCallAccess::context(call).at_cone; }
 
+/// Whether a zero in this input is a constant one, and so discards what it multiplies.
+inline bool is_constant(const OpCall& call, std::size_t input) {
+  return !call.wants(input) && !OpCallAccess::context(call).transposes;
+}
+
 /// Looks for an infinite slope of an elementwise op by evaluating its partials.
 TAPEGRAD_API Singularity singularity_of_partials(const OpCall& call);
 
