@@ -150,6 +150,12 @@ void Accumulator::drop_unreachable() {
   if (std::erase_if(entries_, is_unreachable) > 0) std::erase_if(entries_, is_unreachable);
   footprint_.clear();
   for (const auto& [id, entry] : entries_) footprint_.add(entry.primal);
+  std::uint64_t first_taped = UINT64_MAX;
+  for (const auto& recorder : recorders) {
+    if (const auto* tape = dynamic_cast<const Tape*>(recorder.get()))
+      first_taped = std::min(first_taped, tape->first_id());
+  }
+  own_work_.erase(own_work_.begin(), std::ranges::lower_bound(own_work_, first_taped, {}, &IdSpan::last));
   next_sweep_ = std::max(2 * weight(), least_swept_weight);
 }
 

@@ -90,13 +90,13 @@ Captures run_capturing(std::string_view op, const std::function<Tensors(const Te
   const Finally stop([&] { finder->stop(); });
   std::optional<SubstituteFinder> substitutes;
   if (anyone_listens && options.substituted_variables) substitutes.emplace(*finder);
-  captures.made.first = fresh_id();
+  const std::uint64_t first = fresh_id();
   captures.outputs = function(fresh);
-  captures.made.last = fresh_id();
+  const IdSpan made{first, fresh_id()};
   std::unordered_set<std::uint64_t> returned;
   for (Tensor& output : captures.outputs) {
     if (!output.defined()) fail<ValueError>(op, "the function returned an undefined tensor.");
-    if (!captures.made.contains(output) || !returned.insert(id_of(output)).second) output = identity(output);
+    if (!made.contains(output) || !returned.insert(id_of(output)).second) output = identity(output);
   }
   return captures;
 }

@@ -13,7 +13,6 @@ namespace tapegrad::detail {
 /// What a function used besides its arguments, of the things that the listening recorders could differentiate by.
 struct Captures {
   Tensors outputs;  // each with an identity that began within the call
-  IdSpan made;
   std::vector<Variable> variables;
   Tensors origins;  // where each variable's derivative goes: its key, or the tensor that is substituted for it
   Tensors tensors;

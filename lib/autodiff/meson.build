@@ -4,6 +4,7 @@ sources += files(
   'backward_pass.cpp',
   'captures.cpp',
   'check_numerics.cpp',
+  'custom_function.cpp',
   'custom_gradient.cpp',
   'escape.cpp',
   'forward_accumulator.cpp',

@@ -101,7 +101,8 @@ class Replay {
     for (const Tensor& input : again.inputs({})) used.insert(id_of(input));
     for (const std::size_t i : wanted_) {
       if (i < recipe_.argument_count || used.contains(id_of(inputs_[i]))) continue;
-      refuse("did not use the ", inputs_[i], " that it had captured. Capture by value, or pass it as an argument.");
+      refuse("did not use the ", inputs_[i], " that it had captured. Capture by value, pass it as an argument, ",
+             "and return what the function adds to.");
     }
   }
 
@@ -132,8 +133,8 @@ class Replay {
     check_captures(again);
     check_outputs(again.outputs);
     if (!same || side_results.size() != recipe_.side_results.size()) {
-      refuse("computed something else, so a loop index or other C++ state has changed. Capture by value, or pass it ",
-             "as an argument.");
+      refuse("computed something else, so a loop index or other C++ state has changed. Capture by value, pass it ",
+             "as an argument, and return what the function adds to.");
     }
     for (const auto& [number, tensor] : side_results) {
       OpCallAccess::context(call_).recorder->disown(tensor);  // the function has stored it in place of the first

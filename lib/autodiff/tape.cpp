@@ -242,6 +242,7 @@ void Tape::reset() {
   recording_.clear();
   watches_.clear();
   since_ = tick();
+  first_id_ = fresh_id();
   if (std::exchange(spent_, false)) resume();
 }
 

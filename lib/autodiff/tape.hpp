@@ -51,6 +51,8 @@ class Tape final : public Recorder {
   const Recording& recording() const { return recording_; }
   /// Their slots are gone once it is spent.
   std::span<const Watch> watches() const { return watches_; }
+  /// An id from before all that it has recorded.
+  std::uint64_t first_id() const { return first_id_; }
   bool spent() const { return spent_; }
 
   /// Whether it records a rule in order to transpose it.
@@ -67,6 +69,7 @@ class Tape final : public Recorder {
   Recording recording_;
   pool::Vector<Watch> watches_;
   std::uint64_t since_;
+  std::uint64_t first_id_ = fresh_id();
   bool spent_ = false;
   bool busy_ = false;
 };

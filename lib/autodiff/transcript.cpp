@@ -19,8 +19,8 @@ namespace tapegrad::detail {
 namespace {
 
 constexpr std::string_view name = "recompute_grad";
-constexpr std::int64_t entry_weight = 64;
-constexpr std::int64_t least_swept_weight = 1 << 14;
+// A larger constant counts once, however often it is used.
+constexpr std::int64_t small_constant = 64;
 
 std::uint64_t hash_of(const void* bytes, std::size_t count) {
   return std::hash<std::string_view>()({static_cast<const char*>(bytes), count});
@@ -56,10 +56,7 @@ bool Fingerprint::matches(const Fingerprint& other) const {
 
 Transcript::Transcript(const std::vector<Tensor>& arguments, IsCaptured is_captured,
                        const std::vector<std::size_t>* wanted)
-    : Recorder(Role::follower),
-      is_captured_(std::move(is_captured)),
-      wanted_(wanted),
-      argument_count_(arguments.size()) {
+    : Recorder(Role::follower), is_captured_(std::move(is_captured)), wanted_(wanted), arguments_(arguments) {
   for (const Tensor& argument : arguments) add_dependent(argument);
 }
 
@@ -73,27 +70,13 @@ void Transcript::notice(const Variable& variable) { keys_.insert(id_of(state_of(
 void Transcript::add_dependent(const Tensor& tensor) {
   const std::size_t number = count_++;
   if (const auto [entry, is_new] = numbers_.emplace(id_of(tensor), number); !is_new) {
-    if (!wanted_) held_.erase(entry->second);
-    entry->second = number;
+    survivors_.remove(std::exchange(entry->second, number));
   }
-  if (!is_floating(tensor.dtype()) || (wanted_ && !std::ranges::binary_search(*wanted_, number))) return;
-  held_.emplace(number, tensor);
-  weight_ += tensor.size() + entry_weight;
-  if (!wanted_ && weight_ > next_sweep_) drop_unused();
-}
-
-// From the newest, since a view holds what it was made from. The caller holds each argument once.
-void Transcript::drop_unused() {
-  weight_ = 0;
-  for (auto entry = held_.end(); entry != held_.begin();) {
-    const auto& [number, tensor] = *--entry;
-    if (block_of(tensor).references.load(std::memory_order_acquire) > (number < argument_count_ ? 2U : 1U)) {
-      weight_ += tensor.size() + entry_weight;
-    } else if (number >= argument_count_) {
-      entry = held_.erase(entry);
-    }
+  if (wanted_) {
+    if (std::ranges::binary_search(*wanted_, number)) side_results_.emplace(number, tensor);
+  } else if (number >= arguments_.size() && is_floating(tensor.dtype())) {
+    survivors_.add(number, tensor);
   }
-  next_sweep_ = std::max(2 * weight_, least_swept_weight);
 }
 
 void Transcript::record(const Application& application) {
@@ -107,7 +90,7 @@ void Transcript::record(const Application& application) {
   // The inputs of a whole call include whatever any recorder tracks, which need not be the same in another run.
   for (std::size_t i = 0; i < inputs.size() && !op.wraps_function && !op.reverse_decides; ++i) {
     const Tensor& input = *inputs[i];
-    if (!is_dependent(i) && (input.size() <= entry_weight || large_constants_.insert(id_of(input)).second)) {
+    if (!is_dependent(i) && (input.size() <= small_constant || large_constants_.insert(id_of(input)).second)) {
       fingerprint_.add(input);
     }
   }
@@ -125,19 +108,14 @@ std::map<std::size_t, Tensor> Transcript::finish(const std::vector<Tensor>& outp
   for (const Tensor& output : outputs) {
     if (!output.defined()) continue;
     fingerprint_.add(output);
-    if (const auto found = numbers_.find(id_of(output));
-        !wanted_ && found != numbers_.end() && found->second >= argument_count_) {
-      held_.erase(found->second);
-    }
+    if (const auto found = numbers_.find(id_of(output)); found != numbers_.end()) survivors_.remove(found->second);
   }
-  if (!wanted_) {
-    drop_unused();
-    std::erase_if(held_, [&](const auto& entry) {
-      return entry.first < argument_count_ && block_of(entry.second).references.load(std::memory_order_acquire) <= 2;
-    });
+  side_results_.merge(survivors_.take());
+  for (std::size_t i = 0; i < arguments_.size() && !wanted_; ++i) {
+    if (is_floating(arguments_[i].dtype()) && !is_only_handle(arguments_[i])) side_results_.emplace(i, arguments_[i]);
   }
-  for (const auto& [number, tensor] : held_) fingerprint_.add(tensor);
-  return std::move(held_);
+  for (const auto& [number, tensor] : side_results_) fingerprint_.add(tensor);
+  return std::move(side_results_);
 }
 
 }  // namespace tapegrad::detail

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "dispatch/recorder.hpp"
+#include "dispatch/survivors.hpp"
 
 namespace tapegrad::detail {
 
@@ -29,7 +30,7 @@ class Transcript final : public Recorder {
  public:
   using IsCaptured = std::function<bool(const Tensor&)>;
 
-  /// It holds on to the values that `wanted` numbers, and otherwise to those that someone else does.
+  /// The side results are the values that `wanted` numbers, or without that, those that outlive the run.
   Transcript(const std::vector<Tensor>& arguments, IsCaptured is_captured, const std::vector<std::size_t>* wanted);
 
   void record(const Application& application) override;
@@ -37,7 +38,7 @@ class Transcript final : public Recorder {
   void notice(const Variable& variable) override;
   bool reads_inputs() const override { return true; }
 
-  /// Ends the run, and gives the dependent values that outlive it beside `outputs`, by their numbers.
+  /// Ends the run, and gives its side results by their numbers.
   std::map<std::size_t, Tensor> finish(const std::vector<Tensor>& outputs);
 
   /// Of the ops on dependent values, the constants that they took, and the results.
@@ -48,16 +49,15 @@ class Transcript final : public Recorder {
 
  private:
   void add_dependent(const Tensor& tensor);
-  void drop_unused();
 
   IsCaptured is_captured_;
   const std::vector<std::size_t>* wanted_;
-  std::size_t argument_count_;
+  const std::vector<Tensor>& arguments_;
   std::unordered_map<std::uint64_t, std::size_t> numbers_;
   std::unordered_set<std::uint64_t> keys_, large_constants_;
-  std::map<std::size_t, Tensor> held_;
+  Survivors survivors_;
+  std::map<std::size_t, Tensor> side_results_;
   std::size_t count_ = 0;
-  std::int64_t weight_ = 0, next_sweep_ = 0;
   Fingerprint fingerprint_;
   bool is_singular_ = false;
   bool reverse_decides_ = false;

@@ -80,10 +80,12 @@ struct InnerProduct {
 
 // The dot-product test: <rule(u), seeds> is <u, results> for any u, if `results` are the transposed rule on `seeds`.
 // This u has other signs and is larger than where the rule was recorded, which shows one that clips or rectifies.
+// An iteration to a fixed tolerance might never end on very large numbers.
 bool passes_dot_test(const Rule& rule, std::span<const Tensor> seeds, const Derivatives& results, bool reads_numbers) {
   const Unobserved hidden;
+  const double size = reads_numbers ? 4 : 1e6;
   const Derivatives u =
-      for_each_given(rule, [](const Trace& like, std::size_t i) { return arbitrary(like, i, -4, 3); });
+      for_each_given(rule, [size](const Trace& like, std::size_t i) { return arbitrary(like, i, -size, 3); });
   const InnerProduct direct(rule.bare(u), seeds), by_transpose(u, results);
   const bool in_float32 = direct.in_float32 || by_transpose.in_float32;
   const double scale = direct.scale + by_transpose.scale;
@@ -91,15 +93,15 @@ bool passes_dot_test(const Rule& rule, std::span<const Tensor> seeds, const Deri
   // magnify, or far off.
   const double epsilon = in_float32 ? std::numeric_limits<float>::epsilon() : std::numeric_limits<double>::epsilon();
   const double allowed = reads_numbers ? (in_float32 ? 1e-4 : 1e-7) * scale
-                                       : (in_float32 ? 1e-2 : 1e-4) * scale + 64 * epsilon * direct.second_norm;
+                                       : (in_float32 ? 1e-2 : 1e-4) * scale + 16 * epsilon * size * direct.second_norm;
   return !(std::abs(direct.value - by_transpose.value) > allowed);
 }
 
 // Empty if the rule fails the test.
 Derivatives transposed_if_linear(const Rule& rule, std::span<const Tensor> seeds) {
   ReadsNumbers reads_numbers;
-  const Derivatives results = transposed(rule, arbitrary_derivatives(rule), seeds);
-  return passes_dot_test(rule, seeds, results, reads_numbers.found) ? results : Derivatives();
+  Derivatives results = transposed(rule, arbitrary_derivatives(rule), seeds);
+  return passes_dot_test(rule, seeds, results, reads_numbers.found) ? std::move(results) : Derivatives();
 }
 
 }  // namespace

@@ -36,7 +36,7 @@ Followed follow(const Rule& rule, std::span<const Tensor> given) {
 
 // A rule that looks at what it is given may take a short cut, as an iteration does on zeros. So the dependence on that
 // is recorded at arbitrary values instead, in a term that is 0.
-Derivatives recorded_at_arbitrary_values(const Rule& rule, std::span<const Tensor> given) {
+Followed recorded_at_arbitrary_values(const Rule& rule, std::span<const Tensor> given) {
   const Derivatives arbitrary = arbitrary_derivatives(rule);
   Derivatives fixed(given.size()), varying = arbitrary;
   for (std::size_t i = 0; i < given.size(); ++i) {
@@ -44,22 +44,25 @@ Derivatives recorded_at_arbitrary_values(const Rule& rule, std::span<const Tenso
     fixed[i] = stop_gradient(given[i]);
     varying[i] = arbitrary[i] + (given[i] - fixed[i]);
   }
-  const Derivatives with = rule.bare(varying), without = rule.bare(arbitrary);
-  Derivatives results = rule.bare(fixed);
-  for (std::size_t i = 0; i < results.size(); ++i) {
-    if (with[i].defined() && without[i].defined()) accumulate(results[i], with[i] - without[i]);
+  Followed followed = follow(rule, varying);
+  const Derivatives without = rule.bare(arbitrary);
+  const Derivatives with = std::exchange(followed.results, rule.bare(fixed));
+  for (std::size_t i = 0; i < with.size(); ++i) {
+    if (with[i].defined() && without[i].defined()) accumulate(followed.results[i], with[i] - without[i]);
   }
-  return results;
+  return followed;
 }
 
 }  // namespace
 
 Derivatives run_users_rule(const Rule& rule, std::span<const Tensor> given) {
-  auto [results, hidden, reads_derivatives] = follow(rule, given);
-  if (reads_derivatives && std::ranges::all_of(hidden, &Derivatives::empty)) {
-    if (is_linear_as_recorded(rule)) return recorded_at_arbitrary_values(rule, given);
-    for (Derivatives& list : hidden) std::ranges::copy_if(given, std::back_inserter(list), &Tensor::defined);
+  Followed followed = follow(rule, given);
+  if (followed.reads_derivatives && is_linear_as_recorded(rule)) {
+    followed = recorded_at_arbitrary_values(rule, given);
+  } else if (followed.reads_derivatives) {
+    for (Derivatives& list : followed.hidden) std::ranges::copy_if(given, std::back_inserter(list), &Tensor::defined);
   }
+  auto& [results, hidden, reads_derivatives] = followed;
   for (std::size_t i = 0; i < results.size(); ++i) {
     if (!results[i].defined() || hidden[i].empty()) continue;
     results[i] = with_hidden_inputs(
@@ -68,7 +71,7 @@ Derivatives run_users_rule(const Rule& rule, std::span<const Tensor> given) {
                 "numbers. Write the rule in ops, giving what it computes outside a custom_gradient of its own; or if ",
                 "no derivative depends on those numbers, read them through stop_gradient."));
   }
-  return results;
+  return std::move(results);
 }
 
 }  // namespace tapegrad::detail

@@ -6,6 +6,7 @@
 #include <tapegrad/core/error.hpp>
 
 #include "core/block.hpp"
+#include "dispatch/strays.hpp"
 
 namespace tapegrad::detail {
 namespace {
@@ -36,11 +37,17 @@ constexpr OpDefinition hidden_inputs_op{
     .copy_attributes = [](const void* from, void* to) { new (to) Message(*static_cast<const Message*>(from)); },
     .destroy_attributes = [](void* message) { std::destroy_at(static_cast<Message*>(message)); }};
 
+void record_result(const Message& message, const Tensor& value, Inputs hidden, const Tensor& result) {
+  pool::Vector<const Tensor*> inputs{&value};
+  inputs.insert(inputs.end(), hidden.begin(), hidden.end());
+  record({hidden_inputs_op, &message, inputs, {&result, 1}});
+}
+
 Tensor apply(const Message& message, const Tensor& value, std::span<const Tensor> hidden) {
   Tensor result = alias(value);
-  pool::Vector<const Tensor*> inputs{&value};
-  for (const Tensor& tensor : hidden) inputs.push_back(&tensor);
-  record({hidden_inputs_op, &message, inputs, {&result, 1}});
+  pool::Vector<const Tensor*> pointers;
+  for (const Tensor& tensor : hidden) pointers.push_back(&tensor);
+  record_result(message, value, pointers, result);
   return result;
 }
 
@@ -50,11 +57,31 @@ Tensor with_hidden_inputs(const Tensor& value, std::span<const Tensor> hidden, s
   return apply(std::make_shared<const std::string>(std::move(message)), value, hidden);
 }
 
-HiddenInputFinder::HiddenInputFinder(Recorders outer, Inputs inputs, std::vector<Tensor>& found)
-    : Recorder(Role::bystander), outer_(std::move(outer)), inputs_(inputs), found_(found) {}
+void record_hidden_inputs(const Tensor& value, Inputs hidden, std::string message) {
+  record_result(std::make_shared<const std::string>(std::move(message)), alias(value), hidden, value);
+}
+
+bool can_differentiate_twice(const Recorders& recorders) {
+  // A worker's recorder stands for any number of its owner's.
+  const auto differentiates = [](const auto& recorder) { return !recorder->follows_one_function(); };
+  return thread_identity.borrowed || std::ranges::count_if(recorders, differentiates) > 1;
+}
+
+HiddenInputFinder::HiddenInputFinder(Recorders outer, Inputs inputs)
+    : Recorder(Role::bystander), outer_(std::move(outer)), inputs_(inputs) {
+  if (!can_differentiate_twice(outer_)) return;
+  for (const Tensor* input : inputs) {
+    if (any_tracks(outer_, *input)) derived_.insert(id_of(*input));
+  }
+}
 
 void HiddenInputFinder::record(const Application& application) {
   for (const Tensor* input : application.inputs) consider(*input);
+  if (std::ranges::none_of(application.inputs, [this](const Tensor* x) { return derived_.contains(id_of(*x)); }))
+    return;
+  for (const Tensor& output : application.outputs) {
+    if (is_floating(output.dtype()) && derived_.insert(id_of(output)).second) kept.add(derived_.size(), output);
+  }
 }
 
 // The outer recorders are paused, and would miss their cue to watch the variable.
@@ -65,7 +92,7 @@ void HiddenInputFinder::notice(const Variable& variable) {
 void HiddenInputFinder::consider(const Tensor& tensor) {
   const auto is_it = [&](const Tensor* input) { return id_of(*input) == id_of(tensor); };
   if (!any_tracks(outer_, tensor) || std::ranges::any_of(inputs_, is_it)) return;
-  if (std::ranges::count(found_, id_of(tensor), id_of) == 0) found_.push_back(tensor);
+  if (std::ranges::count(hidden, id_of(tensor), id_of) == 0) hidden.push_back(tensor);
 }
 
 }  // namespace tapegrad::detail

@@ -2,31 +2,43 @@
 #pragma once
 
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 #include "core/readout.hpp"
 #include "dispatch/recorder.hpp"
+#include "dispatch/survivors.hpp"
 
 namespace tapegrad::detail {
 
 /// `value`, which derivatives pass through. One by any of `hidden` is a `GradientError` with `message`.
 Tensor with_hidden_inputs(const Tensor& value, std::span<const Tensor> hidden, std::string message);
 
-/// Listens to the `compute` of a user's op, for the tracked tensors and variables that it uses beside its inputs.
+/// The same for a value that has been made already, and that keeps its identity.
+void record_hidden_inputs(const Tensor& value, Inputs hidden, std::string message);
+
+/// Listens to the `compute` of a user's op, for the tracked tensors and variables that it uses beside its inputs, and
+/// for what it computes from its inputs and keeps, as for its rule.
 class HiddenInputFinder final : public Recorder {
  public:
-  HiddenInputFinder(Recorders outer, Inputs inputs, std::vector<Tensor>& found);
+  HiddenInputFinder(Recorders outer, Inputs inputs);
 
   void record(const Application& application) override;
   bool tracks(const Tensor& /*tensor*/) const override { return false; }
   void notice(const Variable& variable) override;
   void consider(const Tensor& tensor);
 
+  std::vector<Tensor> hidden;
+  Survivors kept;
+
  private:
   Recorders outer_;
   Inputs inputs_;
-  std::vector<Tensor>& found_;
+  std::unordered_set<std::uint64_t> derived_;  // empty unless a higher derivative can be asked for
 };
+
+/// Whether one of `recorders` can differentiate what another's rules compute.
+bool can_differentiate_twice(const Recorders& recorders);
 
 /// Passes readouts to a member of a recorder, while that listens.
 template <class Kind>

@@ -9,6 +9,7 @@ sources += files(
   'registry.cpp',
   'strays.cpp',
   'substitute.cpp',
+  'survivors.cpp',
   'thread_context.cpp',
   'variable.cpp',
 )

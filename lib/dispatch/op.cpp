@@ -1,3 +1,4 @@
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -8,6 +9,7 @@
 #include "dispatch/observer.hpp"
 #include "dispatch/recorder.hpp"
 #include "dispatch/registry.hpp"
+#include "dispatch/strays.hpp"
 
 namespace tapegrad {
 
@@ -26,17 +28,40 @@ void compute(const OpDefinition& op, Computation computation, std::span<Tensor>&
   with_memory_errors(op.name, "its work", [&] { computation.run(computation.closure, outputs); });
 }
 
+// Only a user's op may use more than its inputs, so only its outputs keep the marks of what it computed them from.
+void renew_outputs(const OpDefinition& op, std::span<Tensor> outputs) {
+  for (Tensor& output : outputs) {
+    if (!output.defined()) fail<ValueError>(op.name, "its compute returned an undefined tensor.");
+    const std::uint64_t stray_mark = block_of(output).stray_mark;
+    output = with_fresh_id(std::move(output));
+    if (stray_mark != 0 && op.differentiable && !has_own_rules(op)) block_of(output).stray_mark = stray_mark;
+  }
+}
+
 // Gives the tracked values that it used beside its inputs.
 std::vector<Tensor> compute_users_op(const OpDefinition& op, Inputs inputs, Computation computation,
                                      std::span<Tensor>& outputs) {
   std::vector<Tensor> hidden;
-  Recorders outer = listening_recorders();
-  const PauseAll paused;
-  const Listening<HiddenInputFinder> finder(std::move(outer), inputs, hidden);
-  const ReadoutsFor readouts(*finder, &HiddenInputFinder::consider);
-  compute(op, computation, outputs);
-  for (const Tensor& output : outputs) {
-    if (output.defined()) finder->consider(output);
+  std::map<std::size_t, Tensor> kept;
+  const std::uint64_t start = tick();
+  {
+    Recorders outer = listening_recorders();
+    const PauseAll paused;
+    const Listening<HiddenInputFinder> finder(std::move(outer), inputs);
+    const ReadoutsFor readouts(*finder, &HiddenInputFinder::consider);
+    compute(op, computation, outputs);
+    for (const Tensor& output : outputs) {
+      if (output.defined()) finder->consider(output);
+    }
+    renew_outputs(op, outputs);
+    hidden = std::move(finder->hidden);
+    kept = finder->kept.take();
+  }
+  for (const Tensor& output : outputs) forgive_stray(output, start);
+  for (const auto& [number, tensor] : kept) {
+    record_hidden_inputs(tensor, inputs,
+                         message(op.name, ": a derivative cannot pass through the ", tensor, " that its compute kept. ",
+                                 "Return it as another output, or let the rule compute it from the call."));
   }
   return hidden;
 }
@@ -57,19 +82,13 @@ void invoke(const OpDefinition& op, const void* attributes, Inputs inputs, Compu
 
   std::span<Tensor> outputs;
   std::vector<Tensor> hidden;
-  if (thread_state.listening == 0) {
-    compute(op, computation, outputs);
-  } else if (!op.differentiable || has_own_rules(op)) {
-    const PauseAll paused;
-    compute(op, computation, outputs);
-  } else {
+  if (thread_state.listening > 0 && op.differentiable && !has_own_rules(op)) {
     hidden = compute_users_op(op, inputs, computation, outputs);
-  }
-  for (Tensor& output : outputs) {
-    if (!output.defined()) fail<ValueError>(op.name, "its compute returned an undefined tensor.");
-    const std::uint64_t stray_mark = block_of(output).stray_mark;
-    output = with_fresh_id(std::move(output));
-    if (stray_mark != 0 && op.differentiable && !has_own_rules(op)) block_of(output).stray_mark = stray_mark;
+  } else {
+    std::optional<PauseAll> paused;
+    if (thread_state.listening > 0) paused.emplace();
+    compute(op, computation, outputs);
+    renew_outputs(op, outputs);
   }
 
   if (step) step->finish(outputs);

@@ -47,6 +47,7 @@ Sessions& sessions() {
 }
 
 constinit std::atomic<std::uint64_t> clock = 0;
+constinit std::atomic<std::uint64_t> latest_read = 0;  // of a variable, while another thread was recording
 
 std::uint64_t now() { return clock.load(std::memory_order_relaxed); }
 
@@ -167,9 +168,14 @@ void mark_strays(Inputs inputs, std::span<const Tensor> outputs) {
 void mark_read(const Variable& variable, const Tensor& snapshot) {
   if (thread_state.unrecorded_scopes > 0 || !variable.trainable()) return;
   const std::uint64_t time = now();
+  if (latest_read.load(std::memory_order_relaxed) < time) latest_read.store(time, std::memory_order_relaxed);
   set_mark(snapshot, make_mark(time, this_thread(), false));
   const std::scoped_lock lock(state_of(variable).mutex);
   state_of(variable).readers.note(this_thread(), time);
+}
+
+void forgive_stray(const Tensor& result, std::uint64_t time) {
+  if (mark_of(result).time >= time && latest_read.load(std::memory_order_relaxed) < time) set_mark(result, {});
 }
 
 bool strayed_from_session(const Tensor& target, std::uint64_t time) {

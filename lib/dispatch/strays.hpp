@@ -74,6 +74,10 @@ inline void inherit_mark(const Tensor& derivative, const Tensor& target) {
   if (is_marked(target)) block_of(derivative).stray_mark = block_of(target).stray_mark;
 }
 
+/// Unmarks a result that a user's rule accounts for, if it strayed only since `time`, within its own computation, and
+/// no other thread has read a variable since.
+void forgive_stray(const Tensor& result, std::uint64_t time);
+
 void mark_strays(Inputs inputs, std::span<const Tensor> outputs);
 void mark_read(const Variable& variable, const Tensor& snapshot);
 

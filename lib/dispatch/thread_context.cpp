@@ -16,6 +16,7 @@
 #include "core/finally.hpp"
 #include "dispatch/interceptor.hpp"
 #include "dispatch/override.hpp"
+#include "dispatch/stored_application.hpp"
 #include "dispatch/strays.hpp"
 #include "dispatch/variable_state.hpp"
 
@@ -23,38 +24,11 @@ namespace tapegrad {
 namespace detail {
 namespace {
 
-[[gnu::tls_model("initial-exec")]] constinit thread_local int waits = 0;
-
-// An application that owns all that it refers to.
-class QueuedOp {
- public:
-  explicit QueuedOp(const Application& application)
-      : op_(application.op), outputs_(application.outputs.begin(), application.outputs.end()) {
-    for (const Tensor* input : application.inputs) inputs_.push_back(*input);
-    if (!op_.copy_attributes) return;
-    attributes_.resize(op_.attribute_size / sizeof(void*) + 1);
-    op_.copy_attributes(application.attributes, attributes_.data());
-  }
-  QueuedOp(const QueuedOp&) = delete;
-  QueuedOp& operator=(const QueuedOp&) = delete;
-  ~QueuedOp() {
-    if (!attributes_.empty()) op_.destroy_attributes(attributes_.data());
-  }
-
-  void tell() const {
-    pool::Vector<const Tensor*> inputs;
-    for (const Tensor& input : inputs_) inputs.push_back(&input);
-    tell_recorders({op_, attributes_.data(), inputs, outputs_});
-  }
-
- private:
-  const OpDefinition& op_;
-  pool::Vector<void*> attributes_;
-  pool::Vector<Tensor> inputs_, outputs_;
-};
+// A thread numbers its contexts. Those below `first_ready` wait.
+[[gnu::tls_model("initial-exec")]] constinit thread_local std::uint64_t context_count = 0, first_ready = 0;
 
 // A variable is one that is about to be read.
-using Event = std::variant<QueuedOp, Variable>;
+using Event = std::variant<StoredApplication, Variable>;
 
 }  // namespace
 
@@ -105,8 +79,8 @@ class SharedContext {
       if (shared || present[i]->follows_one_function()) pauses[i] = present[i]->exchange_pauses(shared ? 0 : 1);
     }
     for (; !events.empty() && thread_state.recorders; events.pop_front()) {
-      const auto* op = std::get_if<QueuedOp>(&events.front());
-      op ? op->tell() : notice(std::get<Variable>(events.front()));
+      const auto* op = std::get_if<StoredApplication>(&events.front());
+      op ? op->pass_to(tell_recorders) : notice(std::get<Variable>(events.front()));
     }
   }
 
@@ -127,6 +101,7 @@ class SharedContext {
   const Device device = default_device();
   const ThreadIdentity identity;
   const bool unrecorded;
+  const std::uint64_t number = context_count++;
   SharedContext* older;
 
  private:
@@ -148,7 +123,7 @@ class Relay final : public Recorder {
     if (std::ranges::any_of(application.inputs, [this](const Tensor* input) { return tracks(*input); })) {
       for (const Tensor& output : application.outputs) claim_result(output);
     }
-    context_.queue<QueuedOp>(application);
+    context_.queue<StoredApplication>(application);
   }
 
   void notice(const Variable& variable) override {
@@ -230,13 +205,15 @@ class Worker {
   std::optional<Listening<Relay>> relay_;
 };
 
-WorkersWait::WorkersWait() { ++waits; }
-WorkersWait::~WorkersWait() { --waits; }
+WorkersWait::WorkersWait() : former_(std::exchange(first_ready, context_count)) {}
+WorkersWait::~WorkersWait() { first_ready = former_; }
 
 void record_queued_ops() {
-  if (waits > 0) return;
+  const std::uint64_t first = first_ready;
   const WorkersWait one_queue_at_a_time;
-  for (SharedContext* context = thread_state.contexts; context; context = context->older) context->record_queued();
+  for (SharedContext* context = thread_state.contexts; context && context->number >= first; context = context->older) {
+    context->record_queued();
+  }
 }
 
 }  // namespace detail

@@ -13,13 +13,16 @@ inline void catch_up_with_workers() {
     record_queued_ops();
 }
 
-/// Keeps queued ops waiting while it lives, for a recorder that is in the middle of another op.
+/// Keeps the ops of the present contexts waiting while it lives, for a recorder that is in the middle of another op.
 class WorkersWait {
  public:
   WorkersWait();
   WorkersWait(const WorkersWait&) = delete;
   WorkersWait& operator=(const WorkersWait&) = delete;
   ~WorkersWait();
+
+ private:
+  std::uint64_t former_;
 };
 
 }  // namespace tapegrad::detail

@@ -104,7 +104,7 @@ struct Pow : Elementwise<Pow, Keeps::inputs, Keeps::first | Keeps::output> {
     return absorbing_multiply(exponent, pow(base, exponent - 1));
   }
   static Tensor partial(By<1>, const Tensor& base, const Tensor& y) {
-    return absorbing_multiply(y, log(where(base <= 0, 1, base)));
+    return absorbing_multiply(y, log(where(base < 0 || y == 0, 1, base)));
   }
   static bool zero_discards(const OpCall& call, std::size_t /*input*/) { return detail::at_cone(call); }
 

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cmath>
 
 #include "kernel/copy.hpp"
 #include "kernel/reduce.hpp"
@@ -78,11 +77,11 @@ struct Extreme : detail::Reducing<Extreme<Kind>, Keeps::all> {
 
   Tensor compute(const Tensor& x) const { return kernel::reduce(name, Kind, x, this->over.axes, this->over.keep); }
 
-  // An equal part for each tie, and NaN for a NaN.
+  // An equal part for each tie. Nothing equals a result of NaN, which makes every part NaN.
   Tensor partials(const OpCall& call) const {
     const Tensor& x = call.input();
     const Tensor chosen = cast(x == this->over.aligned(call.output(), x.shape()), x.dtype());
-    return where(isnan(x), NAN, divide_no_nan(chosen, sum(chosen, this->over.axes.list(), keepdims)));
+    return chosen / sum(chosen, this->over.axes.list(), keepdims);
   }
   static bool zero_discards(const OpCall& /*call*/) { return true; }
 };

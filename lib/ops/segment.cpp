@@ -1,7 +1,6 @@
 #include <tapegrad/ops/segment.hpp>
 
 #include <algorithm>
-#include <cmath>
 #include <limits>
 #include <numeric>
 #include <utility>
@@ -86,13 +85,13 @@ struct SegmentExtreme : General<SegmentExtreme<Kind>> {
     return combined(name, x, {ids, shape}, Kind, start);
   }
 
-  // What each element has of its segment's result: an equal part for each tie, and NaN for a NaN.
+  // What each element has of its segment's result: an equal part for each tie, or NaN if that is NaN.
   Tensor shares(const OpCall& call) const {
     const NoRecording constant;
     const Tensor& x = call.input(0);
     const Tensor& ids = call.input(1);
     const Tensor chosen = cast(x == gather(call.output(), ids), x.dtype());
-    return where(isnan(x), NAN, divide_no_nan(chosen, gather(sums(chosen, {ids, shape}), ids)));
+    return chosen / gather(sums(chosen, {ids, shape}), ids);
   }
   Tensor gradient(const OpCall& call, const Tensor& dy) const {
     return absorbing_multiply(gather(dy, call.input(1)), shares(call));

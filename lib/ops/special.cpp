@@ -44,10 +44,10 @@ struct Polygamma : Elementwise<Polygamma, Keeps::nothing, Keeps::inputs> {
   static Singularity singularity(const OpCall& call) { return singular_if(!(kernel::least(call.input(1)) > 0)); }
 };
 
-struct Xlogy : Elementwise<Xlogy, Keeps::inputs, Keeps::inputs> {
+struct Xlogy : Elementwise<Xlogy, Keeps::second, Keeps::inputs> {
   static constexpr std::string_view name = "xlogy";
   using Kernel = kernel::Xlogy;
-  static Tensor partial(By<0>, const Tensor& x, const Tensor& y) { return log(where(x == 0 && y <= 0, 1, y)); }
+  static Tensor partial(By<0>, const Tensor& y) { return log(y); }
   static Tensor partial(By<1>, const Tensor& x, const Tensor& y) { return where(x == 0 && y == 0, 0, x / y); }
   static bool zero_discards(const OpCall& call, std::size_t input) {
     return input == 1 && detail::is_constant(call, 0);

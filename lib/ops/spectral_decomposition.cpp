@@ -109,7 +109,7 @@ struct Decomposition : General<Op> {
       const Factors reach = reach_of(call);
       if (!of.values.defined() || !of.left.defined() || !reach.values.defined() || !reach.left.defined()) return;
       const Tensor hidden = expand_dims(expand_dims(hides_gradient(Op::name, spectrum, of, reach), -1), -1);
-      gradients[0] = where(hidden, NAN, gradients[0]);
+      gradients[0] *= where(hidden, NAN, ones_like(gradients[0]));  // which spoils later derivatives too
     } else if (!direction.empty() && direction[0].defined()) {
       const Tensor perturbation = spectrum.perturbation(where(direction[1] == 1, direction[0], 0));
       gradients[0] = spectrum.matrix(spectrum.diagonal_along(perturbation, of.values));

@@ -55,7 +55,12 @@ TEST_CASE("a rule that is not linear counts in a Jacobian of any shape, and forw
     check_values(jacobian(f)(x), std::vector<double>(outputs, 1));
     check_values(jacobian(recompute_grad(f))(x), std::vector<double>(outputs, 1));
   }
-  const std::vector<Unary> rules{[](T dy) { return clip(dy, -1, 1); }, relu, sign, square, [](T dy) { return dy + 1; },
+  const std::vector<Unary> rules{[](T dy) { return clip(dy, -1, 1); },
+                                 relu,
+                                 sign,
+                                 square,
+                                 [](T dy) { return dy + 1; },
+                                 [](T dy) { return clip(dy, -100, 100); },
                                  [](T dy) { return dy / norm(dy); }};
   for (const Unary& rule : rules) {
     for (const Tensor& at : {x, ones({1000})}) {
@@ -136,6 +141,78 @@ TEST_CASE("a derivative by what an op holds beside its inputs is an error") {
   const Tensor y = w + run_op(Scale{{}, [&] { return w.value(); }}, x);
   check_values(tape.gradient(y, x), {2});
   check_error<GradientError>([&] { return tape.gradient(y, w); }, {"scale: ", "run_op"});
+}
+
+TEST_CASE("a rule that stops before its first step on zeros has the Hessian at an optimum") {
+  const auto halve = [](T b) {
+    Tensor x = zeros_like(b);
+    for (Tensor rest = b; norm(rest).item<double>() > 1e-13; rest = b - 2 * x) x = x + rest / 3;
+    return x;
+  };
+  const auto solver = custom_gradient([=](T b) { return std::pair{halve(b), halve}; });
+  const Tensor x = tensor(3.0), at_optimum = solver(x);
+  check_second_derivative([&](T v) { return square(solver(v) - at_optimum); }, x, {0.5}, 1e-9);
+}
+
+// The y for which y^3 + y is `a`, and the slope of that, both from `search`.
+Unary cubic_root(const std::function<std::pair<Tensor, Tensor>(T a)>& search) {
+  return custom_gradient([search](T a) {
+    const auto [y, slope] = search(a);
+    return std::pair{y, [divisor = slope](T dy) { return dy / divisor; }};
+  });
+}
+
+Tensor cubic_slope(T y) { return 3 * y * y + 1; }
+
+TEST_CASE("what a rule captured of an output is differentiated through the rule, however that was found") {
+  const auto by_newton = [](T a) {
+    Tensor y = ones_like(a) / 2;
+    {
+      const NoRecording unrecorded;
+      for (int step = 0; step < 40; ++step) y = y - (y * y * y + y - a) / cubic_slope(y);
+    }
+    return std::pair{y, cubic_slope(y)};
+  };
+  const auto by_bisection = [](T a) {
+    Tensor low = zeros_like(a), high = a;
+    for (int step = 0; step < 60; ++step) {
+      const Tensor middle = (low + high) / 2, above = middle * middle * middle + middle > a;
+      low = where(above, low, middle);
+      high = where(above, middle, high);
+    }
+    return std::pair{low, cubic_slope(low)};
+  };
+  const Tensor two = tensor(2.0);
+  check_second_derivative(cubic_root(by_newton), two, {-6.0 / 64});
+  check_second_derivative(cubic_root(by_bisection), two, {-6.0 / 64});
+  check_values(grad(grad(grad(cubic_root(by_newton))))(two), {108.0 / 1024 - 6.0 / 256});
+
+  const auto from_exact_guess = [](T a) {
+    const Tensor guess = ones_like(a), slope = cubic_slope(guess), step = (2 * guess - a) / slope;
+    CHECK(step.item<double>() == 0);
+    return std::pair{guess - step, slope};
+  };
+  const auto all_unrecorded = [&](T a) {
+    const NoRecording unrecorded;
+    return by_newton(a);
+  };
+  check_only_first_order(cubic_root(from_exact_guess), two, 0.25, "custom_gradient: ");
+  check_only_first_order(cubic_root(all_unrecorded), two, 0.25, "custom_gradient: ");
+}
+
+struct Caching : General<Caching, Keeps::first> {
+  static constexpr std::string_view name = "caching";
+  mutable Tensor power = {};
+
+  Tensor compute(T x) const {
+    power = exp(x);
+    return x * power;
+  }
+  Tensor gradient(const OpCall& call, T dy) const { return dy * (1 + call.input()) * power; }
+};
+
+TEST_CASE("a higher derivative through what compute kept for the rule is an error") {
+  check_only_first_order([](T x) { return run_op(Caching{}, x); }, tensor(0.0), 1, "its compute kept");
 }
 
 }  // namespace

@@ -59,6 +59,8 @@ TEST_CASE("a zero that arithmetic made gives the true limit or is loud") {
   check_slope_right_or_loud([](T x) { return det(sqrt(x) * eye(2, float64)); }, zero, {1});
   check_slope_right_or_loud([](T x) { return square(matmul(ones({2}, float64), sqrt(x))); }, origin, {1, 1});
   check_slope_right_or_loud([](T x) { return square(recompute_grad([](T v) { return sqrt(v); })(x)); }, zero, {1});
+  check_slope_right_or_loud([](T x) { return xlogy(x, x); }, zero, {nan});
+  check_slope_right_or_loud([](T x) { return pow(x, x); }, zero, {nan});
   const auto cancelling = [](T x) {
     const Tensor root = sqrt(x);
     return sum(exp(root * tensor({1.0, -1.0})));
@@ -83,6 +85,13 @@ TEST_CASE("a matrix function that is zero at a tie is not taken for unused") {
     return slice(matmul(vectors * log(values), transpose(vectors)), 0, 1);
   };
   check_right_or_loud(grad(corner_of_logarithm)(eye(2, float64)), {0, 0.5, 0.5, 0});
+  const auto hencky_energy = [](T a) {
+    const auto [values, vectors] = eigh(a);
+    return square(matmul(vectors * log(values), transpose(vectors)));
+  };
+  const std::vector<double> stiffness{2, 0, 0, 0, 0, 1, 1, 0, 0, 1, 1, 0, 0, 0, 0, 2};
+  check_right_or_loud(hessian(hencky_energy)(eye(2, float64)), stiffness);
+  check_right_or_loud(jvp(grad(hencky_energy), eye(2, float64), 1 - eye(2, float64)).derivative, {0, 2, 2, 0});
   check_values(grad([](T a) { return square(svd(a).s); })(zeros({2, 2}, float64)), {0, 0, 0, 0});
 }
 

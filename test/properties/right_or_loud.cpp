@@ -88,6 +88,15 @@ Program awkward_program(std::uint64_t seed) {
   return program;
 }
 
+// Whether a step is large enough for float32's rounding to drown the rest, though it does not overflow.
+bool is_ill_scaled(Program program) {
+  for (; !program.steps.empty(); program.steps.pop_back()) {
+    const Tensor size = abs(run(program, {program.inputs[0]}));
+    if (any(size > 1e4 && size < 1e38).item<bool>()) return true;
+  }
+  return false;
+}
+
 bool close(double a, double b) { return std::abs(a - b) <= tolerance * std::max(1.0, std::abs(b)); }
 
 /// The slope of `f` on one side of 0. It is NaN outside the domain, and infinite where it grows as the step shrinks.
@@ -124,6 +133,7 @@ TEST_CASE("at zeros, ties and overflow, the derivatives of random programs are r
     const double value = f(point).item<double>(), rounded_value = f(rounded).item<double>();
     // A value that float32 gets quietly wrong is that of another function.
     if (!std::isfinite(value) || (std::isfinite(rounded_value) && !close(rounded_value, value))) continue;
+    if (is_ill_scaled(program)) continue;
 
     const std::array modes{grad(f)(rounded), forward_gradient(f, rounded)};
     for (std::int64_t i = 0; i < length; ++i) {
@@ -132,7 +142,9 @@ TEST_CASE("at zeros, ties and overflow, the derivatives of random programs are r
       };
       const std::optional<double> left = one_sided_slope(along, -1), right = one_sided_slope(along, 1);
       for (const Tensor& gradient : modes) {
-        const Verdict verdict = judge(slice(gradient, i).item<double>(), left, right);
+        // Once the value has overflowed, the other elements are slopes at infinity.
+        const bool overflowed = !std::isfinite(rounded_value) && !all(isfinite(gradient)).item<bool>();
+        const Verdict verdict = overflowed ? Verdict::loud : judge(slice(gradient, i).item<double>(), left, right);
         ++verdicts.at(static_cast<std::size_t>(verdict));
         if (verdict != Verdict::wrong) continue;
         FAIL_CHECK("TAPEGRAD_FIRST_SEED=" << seed << " TAPEGRAD_PROGRAMS=1\n"

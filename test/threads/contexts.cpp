@@ -99,6 +99,7 @@ TEST_CASE("a context spreads derivatives of every order over threads") {
   check_values(hessian(f)(x), {124});
   check_values(jvp(grad(f), x, one).derivative, {124});
   check_values(grad(recompute_grad(f))(x), {98});
+  check_values(jvp(recompute_grad(f), x, one).derivative, {98});
 }
 
 TEST_CASE("a context serves an OpenMP loop, whose first thread is its own") {
@@ -179,6 +180,22 @@ TEST_CASE("work that outlasts its context is refused") {
   context.reset();
   ended.count_down();
   check_error<ValueError>([&] { return late.get(); }, {"ThreadContext: ", "ended"});
+}
+
+struct SineElsewhere : Elementwise<SineElsewhere, Keeps::first> {
+  static constexpr std::string_view name = "sine_elsewhere";
+  static Tensor compute(T x) {
+    return elsewhere([&] { return sin(x); });
+  }
+  static Tensor partial(T x) { return cos(x); }
+};
+
+TEST_CASE("an op with a rule of its own may compute on other threads") {
+  const auto custom =
+      custom_gradient([](T x) { return std::pair{SineElsewhere::compute(x), [x](T dy) { return dy * cos(x); }}; });
+  const Tensor x = tensor(1.0);
+  check_values(grad([](T v) { return run_op(SineElsewhere{}, v); })(x), {std::cos(1.0)});
+  check_values(grad(custom)(x), {std::cos(1.0)});
 }
 
 }  // namespace
