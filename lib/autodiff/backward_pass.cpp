@@ -102,15 +102,12 @@ template <std::size_t InputCount, std::size_t OutputCount>
 }
 
 // The usual counts are known at compile time, which unrolls the loops.
-[[gnu::flatten]] void BackwardPass::propagate(Node& node) {
-  if (node.output_count == 1 && node.input_count <= 2) {
-    std::array<Tensor, 3> tensors;
-    const std::span all(tensors);
-    const auto run_rule = [](auto&&... arguments) { run_backward(arguments...); };
-    return node.input_count == 2 ? propagate(node, all.first<2>(), all.last<1>(), run_rule)
-                                 : propagate(node, all.first<1>(), all.last<1>(), run_rule);
-  }
-  propagate_any(node, false);
+template <std::size_t InputCount>
+[[gnu::always_inline]] inline void BackwardPass::propagate_few(Node& node, bool release) {
+  std::array<Tensor, InputCount> gradients;
+  std::array<Tensor, 1> cotangent;
+  propagate(node, std::span(gradients), std::span(cotangent), [](auto&&... arguments) { run_backward(arguments...); });
+  if (release) node.release<InputCount + 1>();
 }
 
 [[gnu::noinline]] void BackwardPass::propagate_any(Node& node, bool needs_reach) {
@@ -121,6 +118,23 @@ template <std::size_t InputCount, std::size_t OutputCount>
   propagate(node, tensors.first(node.input_count), tensors.last(node.output_count), [&](auto&&... arguments) {
     singular_ ? singular_->propagate(arguments..., needs_reach) : run_backward(arguments...);
   });
+}
+
+[[gnu::flatten]] void BackwardPass::run_rules(std::span<const std::uint32_t> places, std::size_t first_singular,
+                                              bool release) {
+  const bool is_singular = singular_.has_value();
+  for (const std::uint32_t place : places) {
+    Node& node = paths_.node(place);
+    const std::size_t input_count = is_singular || node.output_count != 1 ? 0 : node.input_count;
+    if (input_count == 2) {
+      propagate_few<2>(node, release);
+    } else if (input_count == 1) {
+      propagate_few<1>(node, release);
+    } else {
+      propagate_any(node, place >= first_singular);
+      if (release) node.release();
+    }
+  }
 }
 
 void BackwardPass::seed(std::span<Tensor> cotangents, const Reach* zeros) {
@@ -143,24 +157,18 @@ void BackwardPass::run(std::span<Tensor> cotangents, const Options& options, con
 
   const std::span places = paths_.places();
   const pool::Vector<Due> order = schedule(options.early);
-  auto due = order.begin();
-  std::size_t unreleased = options.release ? paths_.recorded_count() : 0;
-  for (std::size_t steps = 0;; ++steps) {
-    for (const std::size_t needed = steps < places.size() ? places[steps] + 1 : 0; unreleased > needed; --unreleased) {
-      paths_.node(unreleased - 1).release();
+  if (options.release) paths_.release_others();
+  std::size_t done = 0;
+  for (const Due& due : order) {
+    run_rules(places.subspan(done, due.after_steps - done), first_singular, options.release);
+    done = due.after_steps;
+    Slot* source = sources_[due.source];
+    if (source) {
+      sums_.collect(*source);
+      source->gradient = kernel::without_products(source->gradient);
     }
-    for (; due != order.end() && due->after_steps <= steps; ++due) {
-      Slot* source = sources_[due->source];
-      if (source) {
-        sums_.collect(*source);
-        source->gradient = kernel::without_products(source->gradient);
-      }
-      if (options.zeros && singular_) options.zeros->results[due->source] = singular_->of(source);
-      deliver(due->source, source ? source->gradient : Tensor());
-    }
-    if (steps == places.size()) break;
-    Node& node = paths_.node(places[steps]);
-    singular_ ? propagate_any(node, places[steps] >= first_singular) : propagate(node);
+    if (options.zeros && singular_) options.zeros->results[due.source] = singular_->of(source);
+    deliver(due.source, source ? source->gradient : Tensor());
   }
   interrupted_ = false;
 }

@@ -43,7 +43,9 @@ class BackwardPass {
 
   void seed(std::span<Tensor> cotangents, const Reach* zeros);
   pool::Vector<Due> schedule(bool early) const;
-  void propagate(Node& node);
+  void run_rules(std::span<const std::uint32_t> places, std::size_t first_singular, bool release);
+  template <std::size_t InputCount>
+  void propagate_few(Node& node, bool release);
   void propagate_any(Node& node, bool needs_reach);
   template <std::size_t InputCount, std::size_t OutputCount>
   void propagate(Node& node, std::span<Tensor, InputCount> gradients, std::span<Tensor, OutputCount> cotangents,

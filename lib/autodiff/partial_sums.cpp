@@ -7,7 +7,7 @@
 namespace tapegrad::detail {
 
 void PartialSums::end_run(Slot& slot, const Tensor& term) {
-  slot.terms = 0;
+  slot.terms = 1;
   if (kernel::is_sparse(slot.gradient) && kernel::is_sparse(term)) return;  // such a sum is accurate at any length
   Tensor carried = std::move(slot.gradient);
   pool::Vector<Tensor>& runs = runs_[&slot];

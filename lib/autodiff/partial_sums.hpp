@@ -16,8 +16,8 @@ class PartialSums {
 
   /// Makes the gradient of `slot` the sum of all its terms.
   void collect(Slot& slot) {
+    if (slot.terms != 0 && !runs_.empty()) collect_runs(slot);
     slot.terms = 0;
-    if (!runs_.empty()) collect_runs(slot);
   }
 
  private:

@@ -2,10 +2,24 @@
 
 #include <algorithm>
 #include <queue>
+#include <ranges>
 
 #include "autodiff/zeros.hpp"
 
 namespace tapegrad::detail {
+namespace {
+
+using Positions = std::priority_queue<std::size_t, pool::Vector<std::size_t>>;
+
+// Out of line, so that the scan keeps its registers.
+[[gnu::noinline]] void push(Positions& positions, std::size_t position) { positions.push(position); }
+
+// There is at least one, and the first usually decides.
+[[gnu::always_inline]] inline bool any_port(std::span<const Port> ports, const auto& holds) {
+  return holds(ports[0]) || std::ranges::any_of(ports.subspan(1), holds);
+}
+
+}  // namespace
 
 Paths::Paths(Recording& recording, std::span<Slot* const> targets, std::span<Slot* const> sources, RuleContext context)
     : nodes_(recording.nodes()), pass_(recording.next_pass()), context_(context) {
@@ -25,53 +39,71 @@ Paths::Paths(Recording& recording, std::span<Slot* const> targets, std::span<Slo
 void Paths::mark_reached(std::span<Slot* const> targets, std::size_t begin) {
   constexpr std::size_t nearby = 32;
   const std::uint32_t pass = pass_;
-  std::priority_queue<std::size_t, pool::Vector<std::size_t>> distant;
+  Positions distant;
   for (Slot* target : targets) {
     if (!target) continue;
     target->reached_in = pass;
-    distant.push(target->position);
+    push(distant, target->position);
   }
-  const auto is_reached = [pass](const Port& port) { return slot_of(port)->reached_in == pass; };
-  std::size_t count = 0;
+  const std::span nodes = nodes_;
   // A value's position is one past the place of the node that made it.
   for (std::size_t position = SIZE_MAX; !distant.empty();) {
     const std::size_t next = distant.top();
     distant.pop();
-    if (next > position) continue;
+    if (next > position || next <= begin) continue;
+    if (places_.empty()) places_.reserve(std::min<std::size_t>(next - begin, 1024));
     position = next;
-    for (std::size_t lowest = position; position >= lowest && position > begin; --position) {
-      Node& node = *nodes_[position - 1];
-      if (std::ranges::none_of(node.outputs(), is_reached)) continue;
-      if (count == places_.size()) places_.resize(std::max(4 * count, std::min<std::size_t>(position - begin, 256)));
-      places_[count++] = static_cast<std::uint32_t>(position - 1);
+    for (std::size_t lowest = position; position >= lowest; --position) {
+      Node& node = *nodes[position - 1];
+      if (!any_port(node.outputs(), [pass](const Port& port) { return slot_of(port)->reached_in == pass; })) continue;
+      places_.push_back(static_cast<std::uint32_t>(position - 1));
       for (const Port& input : node.inputs()) {
-        if (!input.trace || std::exchange(slot_of(input)->reached_in, pass) == pass) continue;
+        if (!input.trace || slot_of(input)->reached_in == pass) continue;
+        slot_of(input)->reached_in = pass;
         const std::size_t made = slot_of(input)->position;
+        if (made <= begin) continue;
         if (made + nearby >= position) {
           lowest = std::min(lowest, made);
-        } else if (made > begin) {
-          distant.push(made);
+        } else {
+          push(distant, made);
         }
       }
     }
   }
-  places_.resize(count);
 }
 
 void Paths::keep_wanted() {
   const std::uint32_t pass = pass_;
-  const auto is_wanted = [pass](const Port& port) { return port.trace && port.trace->wanted_in == pass; };
+  const std::span nodes = nodes_;
   auto kept = places_.end();
-  for (auto place = places_.end(); place != places_.begin();) {
-    Node& node = *nodes_[*--place];
-    if (std::ranges::none_of(node.inputs(), is_wanted)) continue;
-    *--kept = *place;
-    if (node.op->singularity) suspects_.push_back(*kept);
+  for (const std::uint32_t place : places_ | std::views::reverse) {
+    Node& node = *nodes[place];
+    if (!any_port(node.inputs(), [pass](const Port& port) { return port.trace && port.trace->wanted_in == pass; }))
+      continue;
+    *--kept = place;
+    if (node.op->singularity) [[unlikely]]
+      suspects_.push_back(std::uint32_t{place});
+    if (node.output_count == 1) [[likely]] {
+      node.outputs()[0].trace->wanted_in = pass;
+      continue;
+    }
     for (const Port& output : node.outputs()) {
       if (slot_of(output)->reached_in == pass) output.trace->wanted_in = pass;
     }
   }
   places_.erase(places_.begin(), kept);
+}
+
+void Paths::release_others() const {
+  if (places_.size() == nodes_.size()) return;
+  auto on_path = places_.begin();
+  for (std::size_t place = nodes_.size(); place-- > 0;) {
+    if (on_path != places_.end() && *on_path == place) {
+      ++on_path;
+    } else {
+      nodes_[place]->release();
+    }
+  }
 }
 
 std::size_t Paths::first_singular() const {

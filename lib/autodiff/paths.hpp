@@ -24,7 +24,8 @@ class Paths {
   /// The places of the nodes in the recording, from the last to the first.
   std::span<const std::uint32_t> places() const { return places_; }
   Node& node(std::size_t place) const { return *nodes_[place]; }
-  std::size_t recorded_count() const { return nodes_.size(); }
+  /// Makes every node that is on no path let go of its tensors.
+  void release_others() const;
 
   OpCall call_of(Node& node) const {
     return OpCallAccess::make(*node.op, node.attributes(), node.inputs(), node.outputs(), pass_, context_);

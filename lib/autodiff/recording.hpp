@@ -32,11 +32,15 @@ struct Node {
   std::span<Port> outputs() { return ports().subspan(input_count); }
   void* attributes() { return ports().data() + ports().size(); }
 
-  /// Lets go of the tensors and attributes that it keeps.
+  /// Lets go of the tensors and attributes that it keeps. A caller that knows the number of ports may say so.
+  template <std::size_t PortCount = std::dynamic_extent>
   void release() noexcept {
     if (!op) return;
-    for (Port& port : ports()) {
-      if (port.kept.defined()) port.kept = {};
+    const std::span<Port, PortCount> all(ports());
+    const std::size_t count = all.size();
+#pragma GCC unroll 3
+    for (std::size_t i = 0; i < count; ++i) {
+      if (all[i].kept.defined()) all[i].kept = {};
     }
     if (const auto destroy = std::exchange(op, nullptr)->destroy_attributes) destroy(attributes());
   }

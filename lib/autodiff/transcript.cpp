@@ -10,6 +10,7 @@
 #include "autodiff/applied_call.hpp"
 #include "autodiff/tangent_sweep.hpp"
 #include "autodiff/zeros.hpp"
+#include "dispatch/hidden_inputs.hpp"
 #include "dispatch/variable_state.hpp"
 #include "kernel/constants.hpp"
 #include "kernel/copy.hpp"
@@ -83,6 +84,8 @@ void Transcript::record(const Application& application) {
   const auto& [op, attributes, inputs, outputs] = application;
   const auto is_dependent = [&](std::size_t input) { return tracks(*application.inputs[input]); };
   if (std::ranges::none_of(inputs, [this](const Tensor* input) { return tracks(*input); })) return;
+
+  if (is_hidden_inputs_op(op) && !is_dependent(0)) return;  // which only some recorders need
 
   const bool has_plain_attributes = op.plain_attributes && has_own_rules(op);
   fingerprint_.add(combined(hash_of(op.name.data(), op.name.size()),

@@ -80,10 +80,9 @@ struct InnerProduct {
 
 // The dot-product test: <rule(u), seeds> is <u, results> for any u, if `results` are the transposed rule on `seeds`.
 // This u has other signs and is larger than where the rule was recorded, which shows one that clips or rectifies.
-// An iteration to a fixed tolerance might never end on very large numbers.
-bool passes_dot_test(const Rule& rule, std::span<const Tensor> seeds, const Derivatives& results, bool reads_numbers) {
+bool passes_dot_test(const Rule& rule, std::span<const Tensor> seeds, const Derivatives& results, bool reads_numbers,
+                     double size) {
   const Unobserved hidden;
-  const double size = reads_numbers ? 4 : 1e6;
   const Derivatives u =
       for_each_given(rule, [size](const Trace& like, std::size_t i) { return arbitrary(like, i, -size, 3); });
   const InnerProduct direct(rule.bare(u), seeds), by_transpose(u, results);
@@ -101,7 +100,10 @@ bool passes_dot_test(const Rule& rule, std::span<const Tensor> seeds, const Deri
 Derivatives transposed_if_linear(const Rule& rule, std::span<const Tensor> seeds) {
   ReadsNumbers reads_numbers;
   Derivatives results = transposed(rule, arbitrary_derivatives(rule), seeds);
-  return passes_dot_test(rule, seeds, results, reads_numbers.found) ? std::move(results) : Derivatives();
+  if (!passes_dot_test(rule, seeds, results, reads_numbers.found, 4)) return {};
+  // Large numbers show a wide clip, but an iteration to a fixed tolerance might never end on them.
+  if (!reads_numbers.found && !passes_dot_test(rule, seeds, results, false, 1e6)) return {};
+  return results;
 }
 
 }  // namespace

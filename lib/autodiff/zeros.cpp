@@ -58,7 +58,7 @@ Derivatives reach_everywhere(const Rule& rule, std::span<const Tensor> reach) {
   return results;
 }
 
-bool has_non_finite(std::span<const Tensor> tensors) {
+bool any_non_finite(std::span<const Tensor> tensors) {
   return std::ranges::any_of(tensors, [](const Tensor& x) { return x.defined() && !kernel::all_finite(x); });
 }
 
@@ -105,7 +105,7 @@ bool has_constant_slopes(const Rule& rule) {
 }
 
 void absorb_in_products(const Rule& rule, std::span<const Tensor> given, std::span<Tensor> results) {
-  if (rule.op().linearity != Linearity::bilinear || is_opaque(rule) || !has_non_finite(results)) return;
+  if (rule.op().linearity != Linearity::bilinear || is_opaque(rule) || !any_non_finite(results)) return;
   const Unobserved hidden(/*recorded=*/true);
   const auto finite_part = [](const Tensor& x, auto... /*input*/) { return where(isfinite(x), x, 0); };
   const auto non_finite = [](const Tensor& x, auto... /*input*/) { return ones_where(!isfinite(x), x.dtype()); };

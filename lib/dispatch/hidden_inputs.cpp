@@ -61,6 +61,8 @@ void record_hidden_inputs(const Tensor& value, Inputs hidden, std::string messag
   record_result(std::make_shared<const std::string>(std::move(message)), alias(value), hidden, value);
 }
 
+bool is_hidden_inputs_op(const OpDefinition& op) { return &op == &hidden_inputs_op; }
+
 bool can_differentiate_twice(const Recorders& recorders) {
   // A worker's recorder stands for any number of its owner's.
   const auto differentiates = [](const auto& recorder) { return !recorder->follows_one_function(); };

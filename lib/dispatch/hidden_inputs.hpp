@@ -17,6 +17,9 @@ Tensor with_hidden_inputs(const Tensor& value, std::span<const Tensor> hidden, s
 /// The same for a value that has been made already, and that keeps its identity.
 void record_hidden_inputs(const Tensor& value, Inputs hidden, std::string message);
 
+/// Whether `op` is what those two record.
+bool is_hidden_inputs_op(const OpDefinition& op);
+
 /// Listens to the `compute` of a user's op, for the tracked tensors and variables that it uses beside its inputs, and
 /// for what it computes from its inputs and keeps, as for its rule.
 class HiddenInputFinder final : public Recorder {

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/block.hpp"
+#include "core/brief_lock.hpp"
 #include "core/fail.hpp"
 #include "core/lasting.hpp"
 #include "dispatch/recorder.hpp"
@@ -26,7 +27,7 @@ Reading read_through(Interceptor* interceptor, const Variable& variable) {
   if (interceptor) return interceptor->read(variable);
   check_not_substituted_elsewhere(variable);
   VariableState& state = state_of(variable);
-  const std::scoped_lock lock(state.mutex);
+  const auto lock = brief_lock(state.mutex);
   return {alias(state.value), false};
 }
 

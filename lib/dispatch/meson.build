@@ -1,6 +1,7 @@
 sources += files(
   'hidden_inputs.cpp',
   'interceptor.cpp',
+  'literals.cpp',
   'observer.cpp',
   'op.cpp',
   'operand.cpp',

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <vector>
@@ -29,7 +30,7 @@ void compute(const OpDefinition& op, Computation computation, std::span<Tensor>&
 }
 
 // Only a user's op may use more than its inputs, so only its outputs keep the marks of what it computed them from.
-void renew_outputs(const OpDefinition& op, std::span<Tensor> outputs) {
+[[gnu::always_inline]] inline void renew_outputs(const OpDefinition& op, std::span<Tensor> outputs) {
   for (Tensor& output : outputs) {
     if (!output.defined()) fail<ValueError>(op.name, "its compute returned an undefined tensor.");
     const std::uint64_t stray_mark = block_of(output).stray_mark;
@@ -53,10 +54,14 @@ std::vector<Tensor> compute_users_op(const OpDefinition& op, Inputs inputs, Comp
     for (const Tensor& output : outputs) {
       if (output.defined()) finder->consider(output);
     }
-    renew_outputs(op, outputs);
     hidden = std::move(finder->hidden);
     kept = finder->kept.take();
   }
+  std::erase_if(kept, [&](const auto& entry) {
+    const Tensor& tensor = entry.second;
+    return block_of(tensor).references == 1 + std::ranges::count(outputs, &block_of(tensor), TensorAccess::block);
+  });
+  renew_outputs(op, outputs);
   for (const Tensor& output : outputs) forgive_stray(output, start);
   for (const auto& [number, tensor] : kept) {
     record_hidden_inputs(tensor, inputs,

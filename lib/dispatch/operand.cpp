@@ -1,13 +1,18 @@
 #include <tapegrad/dispatch/operand.hpp>
 
 #include "core/checks.hpp"
+#include "dispatch/literals.hpp"
+#include "dispatch/recorder.hpp"
 #include "kernel/copy.hpp"
 
 namespace tapegrad {
 
 const Tensor& Operand::convert(const Tensor& partner, std::string_view op) const {
   detail::check_defined(op, partner);
-  held_ = kernel::repeated(op, {}, number_, partner.dtype(), partner.device());
+  const bool may_be_kept =
+      detail::thread_state.listening > 0 && is_floating(partner.dtype()) && partner.device().is_cpu();
+  held_ = may_be_kept ? detail::literal(op, number_.real(), partner.dtype())
+                      : kernel::repeated(op, {}, number_, partner.dtype(), partner.device());
   return held_;
 }
 

@@ -5,6 +5,7 @@
 
 #include "core/block.hpp"
 #include "core/fail.hpp"
+#include "dispatch/literals.hpp"
 #include "dispatch/override.hpp"
 #include "dispatch/strays.hpp"
 #include "dispatch/thread_context.hpp"
@@ -30,6 +31,7 @@ void remove_recorders(const auto& doomed) noexcept {
     std::destroy_at(recorders);
     pool::release(std::exchange(recorders, nullptr), sizeof(Recorders));
     close_session();
+    forget_literals();
   }
   recount();
 }
@@ -133,8 +135,9 @@ void notice(const Variable& variable) {
   }
 }
 
-void record(const Application& application) {
-  if (!application.op.differentiable) return;
+namespace {
+
+[[gnu::noinline]] void record_in_general(const Application& application) {
   if (may_stray(application.inputs)) [[unlikely]]
     mark_strays(application.inputs, application.outputs);
   if (thread_state.listening == 0) return;
@@ -148,6 +151,19 @@ void record(const Application& application) {
   for (const auto& tape : recorders) {
     if (tape->listens()) tape->record(application);
   }
+}
+
+}  // namespace
+
+void record(const Application& application) {
+  if (!application.op.differentiable) return;
+  const ThreadState& state = thread_state;
+  if (state.listening == 1 && state.overrides == 0 && !state.contexts && state.recorders->size() == 1 &&
+      !may_stray(application.inputs)) [[likely]] {
+    Recorder& only = *state.recorders->front();
+    if (only.role() == Role::tape && !only.abandoned()) return only.record(application);
+  }
+  record_in_general(application);
 }
 
 unsigned kept_inputs(const OpDefinition& op, Inputs inputs) {

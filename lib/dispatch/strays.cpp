@@ -4,6 +4,7 @@
 #include <mutex>
 #include <vector>
 
+#include "core/brief_lock.hpp"
 #include "core/fail.hpp"
 #include "core/lasting.hpp"
 #include "dispatch/recorder.hpp"
@@ -68,7 +69,7 @@ bool visit(std::uint64_t tracker) {
   const std::uint64_t time = now();
   if (latest.tracker == tracker && latest.time == time && latest.thread == this_thread()) return latest.found;
   latest = {tracker, time, this_thread(), false};
-  const std::scoped_lock lock(sessions().mutex);
+  const auto lock = brief_lock(sessions().mutex);
   for (Session& session : sessions().live) {
     if (session.start == thread_identity.session || (tracker != session.start && tracker != several_sessions)) continue;
     session.visits.note(this_thread(), time);
@@ -122,14 +123,14 @@ std::uint64_t tick() { return clock.fetch_add(1, std::memory_order_relaxed) + 1;
 
 void open_session() {
   if (thread_identity.session != 0) return;
-  const std::scoped_lock lock(sessions().mutex);
+  const auto lock = brief_lock(sessions().mutex);
   thread_identity.session = sessions().live.emplace_back(Session{tick(), {}}).start;
   live_sessions.store(static_cast<int>(sessions().live.size()), std::memory_order_relaxed);
 }
 
 void close_session() noexcept {
   if (thread_identity.borrowed) return;
-  const std::scoped_lock lock(sessions().mutex);
+  const auto lock = brief_lock(sessions().mutex);
   std::erase_if(sessions().live, [](const Session& session) { return session.start == thread_identity.session; });
   live_sessions.store(static_cast<int>(sessions().live.size()), std::memory_order_relaxed);
   thread_identity.session = 0;
@@ -141,7 +142,7 @@ void claim_shared(const Tensor& tensor) {
   std::atomic<std::uint64_t>& tracker = block_of(tensor).tracker;
   const auto is_anothers = [](std::uint64_t session) {
     if (session == 0 || session == thread_identity.session || !others_record()) return false;
-    const std::scoped_lock lock(sessions().mutex);
+    const auto lock = brief_lock(sessions().mutex);
     return session == several_sessions || std::ranges::count(sessions().live, session, &Session::start) > 0;
   };
   std::uint64_t former = tracker.load();
@@ -180,7 +181,7 @@ void forgive_stray(const Tensor& result, std::uint64_t time) {
 
 bool strayed_from_session(const Tensor& target, std::uint64_t time) {
   if (!is_stray(target, time)) return false;
-  const std::scoped_lock lock(sessions().mutex);
+  const auto lock = brief_lock(sessions().mutex);
   const auto own = std::ranges::find(sessions().live, thread_identity.session, &Session::start);
   return own != sessions().live.end() && own->visits.any_since(time, visitor_of(target));
 }

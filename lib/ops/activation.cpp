@@ -71,12 +71,16 @@ struct Softplus : Elementwise<Softplus, Keeps::first> {
   }
 };
 
+// The smooth activations are exactly straight long before these bounds, and beyond them a power of `x` could overflow.
+Tensor bounded(const Tensor& x) { return clip(x, -1e4, 1e4); }
+
 struct Silu : Elementwise<Silu, Keeps::first> {
   static constexpr std::string_view name = "silu";
   using Kernel = kernel::Silu;
-  static Tensor partial(const Tensor& x) {
+  static Tensor partial(const Tensor& input) {
+    const Tensor x = bounded(input);
     const Tensor gate = sigmoid(x);
-    return gate + absorbing_multiply(x, gate * sigmoid(-x));
+    return gate + x * gate * sigmoid(-x);
   }
   static Tensor fused(Tensor incoming, const Tensor& x) {
     return kernel::map<kernel::SiluChain>(name, std::move(incoming), x);
@@ -86,9 +90,10 @@ struct Silu : Elementwise<Silu, Keeps::first> {
 struct Gelu : Elementwise<Gelu, Keeps::first> {
   static constexpr std::string_view name = "gelu";
   using Kernel = kernel::Gelu;
-  static Tensor partial(const Tensor& x) {
+  static Tensor partial(const Tensor& input) {
+    const Tensor x = bounded(input);
     const Tensor density = kernel::normal_peak * exp(-0.5 * square(x));
-    return 0.5 * erfc(x / -std::numbers::sqrt2) + absorbing_multiply(x, density);
+    return 0.5 * erfc(x / -std::numbers::sqrt2) + x * density;
   }
   static Tensor fused(Tensor incoming, const Tensor& x) {
     return kernel::map<kernel::GeluChain>(name, std::move(incoming), x);
@@ -98,11 +103,12 @@ struct Gelu : Elementwise<Gelu, Keeps::first> {
 struct ApproximateGelu : Elementwise<ApproximateGelu, Keeps::first> {
   static constexpr std::string_view name = "approximate_gelu";
   using Kernel = kernel::ApproximateGelu;
-  static Tensor partial(const Tensor& x) {
+  static Tensor partial(const Tensor& input) {
+    const Tensor x = bounded(input);
     const Tensor bend = Kernel::cubic * square(x);
     const Tensor logit = x * (Kernel::linear + bend);
     const Tensor gate = sigmoid(logit);
-    return gate + absorbing_multiply(x * (Kernel::linear + 3 * bend), gate * sigmoid(-logit));
+    return gate + x * (Kernel::linear + 3 * bend) * gate * sigmoid(-logit);
   }
   static Tensor fused(Tensor incoming, const Tensor& x) {
     return kernel::map<kernel::ApproximateGeluChain>(name, std::move(incoming), x);

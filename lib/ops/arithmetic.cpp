@@ -35,6 +35,18 @@ struct Multiply : Elementwise<Multiply, Keeps::second, Keeps::first> {
   static bool zero_discards(const OpCall& call, std::size_t input) {
     return detail::is_constant(call, 1 - input) || at_cone(call);
   }
+
+  // `x * x` takes the rule of a square, which is one pass over memory shorter.
+  static constexpr detail::OpDefinition define() {
+    detail::OpDefinition op = Elementwise::define();
+    op.backward = [](const OpCall& call, std::span<Tensor> cotangents, std::span<Tensor> gradients) {
+      const std::span inputs = detail::OpCallAccess::inputs(call);
+      constexpr detail::OpDefinition::Rule of_product = Elementwise::define().backward;
+      if (inputs[0].trace != inputs[1].trace) return of_product(call, cotangents, gradients);
+      gradients[0] = detail::chain(std::move(cotangents[0]), call.input() + call.input(), at_cone(call));
+    };
+    return op;
+  }
 };
 
 struct AbsorbingMultiply : Elementwise<AbsorbingMultiply, Keeps::second, Keeps::first> {
@@ -173,12 +185,17 @@ bool is_beyond_float32(const Operand& number, const Operand& other) {
 
 // A factor such as 1e-50 would round to 0 in float32, though the product need not.
 template <class Op>
-Tensor scale(const Operand& a, const Operand& b) {
+[[gnu::noinline]] Tensor scale_by_number(const Operand& a, const Operand& b) {
   if (is_beyond_float32(a, b)) [[unlikely]]
     return cast(elementwise<Op>(a, cast(b.tensor(), float64)), float32);
   if (is_beyond_float32(b, a)) [[unlikely]]
     return cast(elementwise<Op>(cast(a.tensor(), float64), b), float32);
   return elementwise<Op>(a, b);
+}
+
+template <class Op>
+[[gnu::always_inline]] inline Tensor scale(const Operand& a, const Operand& b) {
+  return a.is_number() || b.is_number() ? scale_by_number<Op>(a, b) : elementwise<Op>(a, b);
 }
 
 template <class Op>

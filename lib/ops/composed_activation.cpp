@@ -27,7 +27,10 @@ Tensor log_sigmoid(Tensor x) {
 
 Tensor mish(Tensor x) {
   check_floating("mish", x);
-  return absorbing_multiply(x, tanh(softplus(x)));
+  // It is exactly straight long before these bounds, beyond which an infinity would meet a zero.
+  constexpr double far = 1e4;
+  const Tensor near = clip(x, -far, far);
+  return where(x > far, x, near * tanh(softplus(near)));
 }
 
 Tensor selu(Tensor x) {

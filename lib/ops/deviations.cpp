@@ -58,7 +58,7 @@ detail::Deviations detail::deviations_of(const Tensor& x, const Axes& axes, cons
   if (can_do_without(unit)) {
     unit = ones_like(unit);
   } else {
-    scaled = std::move(scaled) / unit;
+    scaled = std::move(scaled) * (1 / unit);  // exact, and unlike a quotient it has no pole to look for
   }
   if (!options.centered) return {scaled, unit};
   const Tensor rest = mean(scaled, axes, keepdims);

@@ -1,3 +1,5 @@
+#include <cfloat>
+
 #include <tapegrad/ops/activation.hpp>
 #include <tapegrad/ops/losses.hpp>
 #include <tapegrad/ops/math.hpp>
@@ -67,6 +69,7 @@ struct SparseSoftmaxCrossEntropy : ClassLoss<SparseSoftmaxCrossEntropy, RowFunct
 
 struct SigmoidCrossEntropy : Elementwise<SigmoidCrossEntropy, Keeps::inputs, Keeps::first> {
   static constexpr std::string_view name = "sigmoid_cross_entropy";
+  static constexpr std::nullptr_t singularity = nullptr;
 
   static Tensor compute(const Tensor& x, const Tensor& target) {
     return kernel::map_unit_rows(name, RowFunction::sigmoid_cross_entropy, {&x, &target});
@@ -92,6 +95,12 @@ Tensor smoothed(std::string_view op, const Tensor& target, double share, std::in
   detail::check_share(op, "label_smoothing", share);
   if (share == 0 || classes == 0) return target;
   return target * (1 - share) + share / static_cast<double>(classes);
+}
+
+// The loss shrinks with the doubt, so their product is flat where the doubt has underflowed, however steep its power.
+Tensor focal_weight(const Tensor& doubt, double gamma) {
+  const double least_normal = doubt.dtype() == float32 ? FLT_MIN : DBL_MIN;
+  return pow(where(doubt < least_normal, stop_gradient(doubt), doubt), gamma);
 }
 
 // The labels in int64, once each is known to name a class.
@@ -152,7 +161,7 @@ Tensor softmax_focal_cross_entropy(const Tensor& logits, const Tensor& target, c
   detail::check_weight(op, "gamma", options.gamma);
   const Tensor truth = smoothed(op, target, options.label_smoothing, logits.shape()[-1]);
   const Tensor doubt = -expm1(log_softmax(logits));
-  return softmax_cross_entropy(logits, options.alpha * pow(doubt, options.gamma) * truth);
+  return softmax_cross_entropy(logits, options.alpha * focal_weight(doubt, options.gamma) * truth);
 }
 
 Tensor sigmoid_focal_cross_entropy(const Tensor& logits, const Tensor& target, const SigmoidFocalOptions& options) {
@@ -162,7 +171,7 @@ Tensor sigmoid_focal_cross_entropy(const Tensor& logits, const Tensor& target, c
   detail::check_weight(op, "gamma", options.gamma);
   const Tensor truth = smoothed(op, target, options.label_smoothing, 2);
   const Tensor doubt = truth * sigmoid(-logits) + (1 - truth) * sigmoid(logits);
-  Tensor loss = pow(doubt, options.gamma) * sigmoid_cross_entropy(logits, truth);
+  Tensor loss = focal_weight(doubt, options.gamma) * sigmoid_cross_entropy(logits, truth);
   if (options.alpha) loss *= truth * *options.alpha + (1 - truth) * (1 - *options.alpha);
   return loss;
 }

@@ -130,7 +130,15 @@ struct Rsqrt : Elementwise<Rsqrt, Keeps::output> {
   }
 };
 
+struct RsqrtOfPositive : Elementwise<RsqrtOfPositive, Keeps::output> {
+  static constexpr std::string_view name = Rsqrt::name;
+  using Kernel = kernel::Rsqrt;
+  static Tensor partial(const Tensor& y) { return Rsqrt::partial(y); }
+};
+
 }  // namespace
+
+Tensor detail::rsqrt_of_positive(Tensor x) { return elementwise<RsqrtOfPositive>(std::move(x)); }
 
 Tensor exp(Tensor x) { return elementwise<Exp>(std::move(x)); }
 Tensor log(Tensor x) { return elementwise<Log>(std::move(x)); }

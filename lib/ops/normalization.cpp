@@ -5,7 +5,7 @@
 
 #include "kernel/rows.hpp"
 #include "ops/deviations.hpp"
-#include "ops/op.hpp"
+#include "ops/slopes.hpp"
 
 namespace tapegrad {
 namespace {
@@ -15,12 +15,16 @@ using detail::fail;
 using detail::with_shape;
 using kernel::RowFunction;
 
+Tensor padded_rsqrt(double epsilon, Tensor x) {
+  return epsilon > 0 ? detail::rsqrt_of_positive(std::move(x)) : rsqrt(std::move(x));
+}
+
 // The statistics that normalize a tensor over some axes, in the unit of its deviations.
 struct Moments {
   Moments(const Tensor& x, const Axes& axes, double epsilon, bool centered)
       : deviations(detail::deviations_of(x, axes, {.centered = centered, .least_unit = std::sqrt(epsilon)})),
         variance(mean(square(deviations.scaled), axes, keepdims)),
-        factor(rsqrt(variance + square(std::sqrt(epsilon) / deviations.unit))) {}
+        factor(padded_rsqrt(epsilon, variance + square(std::sqrt(epsilon) / deviations.unit))) {}
 
   detail::Deviations deviations;
   Tensor variance, factor;
@@ -52,7 +56,7 @@ struct RowNorm : General<RowNorm<Centered>, Keeps::first | Keeps::second> {
 
   Standardized standardize(const Tensor& x) const {
     const auto [deviations, variance, factor] = Moments(x, -1, epsilon, Centered);
-    return {deviations.scaled * factor, factor / deviations.unit};
+    return {deviations.scaled * factor, factor * (1 / deviations.unit)};
   }
 
   void gradients(const OpCall& call, std::span<Tensor> cotangents, std::span<Tensor> results) const {
@@ -198,8 +202,7 @@ Tensor batch_norm(const Tensor& x, const Operand& scale, const Operand& offset, 
   const Features channels("batch_norm", x, options.axis, options.epsilon);
   const Tensor spread = sqrt(channels.aligned("variance", variance) + options.epsilon);
   // A variance that has overflowed would quietly take every element to the offset.
-  const Tensor factor =
-      channels.aligned("scale", scale) / spread * where(isinf(spread), std::nan(""), ones_like(spread));
+  const Tensor factor = channels.aligned("scale", scale) * (1 / detail::unless_infinite(spread));
   // Folding the mean into the offset would save a step, but lose the digits of data far from 0.
   return (x - channels.aligned("mean", mean)) * factor + channels.aligned("offset", offset);
 }

@@ -180,7 +180,7 @@ Tensor segment_mean(const Tensor& x, const Tensor& ids, std::int64_t count) {
   Shape column{count};
   while (column.size() < segments.shape.size()) column.push_back(1);
   const Tensor sizes = sums(ones_like(segments.ids), {segments.ids, {count}});
-  return sums(x, segments) / cast(reshape(maximum(sizes, 1), column), x.dtype());
+  return divide_no_nan(sums(x, segments), cast(reshape(sizes, column), x.dtype()));
 }
 
 Tensor segment_prod(const Tensor& x, const Tensor& ids, std::int64_t count) {

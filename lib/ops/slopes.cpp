@@ -1,8 +1,6 @@
 // These ops serve derivative rules only, so the registry does not list them.
 #include "ops/slopes.hpp"
 
-#include <algorithm>
-#include <array>
 #include <cmath>
 
 #include <tapegrad/ops/math.hpp>
@@ -67,15 +65,6 @@ Singularity overflows_exponentially(const OpCall& call) {
   return singular_if(!(kernel::greatest_magnitude(call.input()) < std::log(largest_finite(call.input_dtype()))));
 }
 
-Singularity singularity_of_partials(const OpCall& call) {
-  const NoRecording unrecorded;
-  const Trace& output = *OpCallAccess::outputs(call)[0].trace;
-  const DeviceScope on_its_device(output.device);
-  Tensor ones_arriving = ones(*output.shape, output.dtype);
-  std::array<Tensor, kernel::max_arity> slopes;
-  OpCallAccess::op(call).backward(call, {&ones_arriving, 1}, std::span(slopes).first(call.input_count()));
-  return singular_if(
-      std::ranges::any_of(slopes, [](const Tensor& x) { return x.defined() && !kernel::all_finite(x); }));
-}
+bool has_non_finite(const Tensor& slopes) { return is_floating(slopes.dtype()) && !kernel::all_finite(slopes); }
 
 }  // namespace tapegrad::detail

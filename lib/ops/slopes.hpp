@@ -19,6 +19,9 @@ Tensor unless_infinite(Tensor x);
 /// `slope`, which is 0 `at_tip`, but with an infinite derivative by `x` there. A cone has no curvature at its tip.
 Tensor with_tip(Tensor slope, const Tensor& at_tip, const Tensor& x);
 
+/// `rsqrt` of what is known to be well above 0, so that no backward pass need look, or wait for a GPU to do so.
+Tensor rsqrt_of_positive(Tensor x);
+
 inline Singularity singular_if(bool condition) { return condition ? Singularity::other : Singularity::none; }
 
 inline double largest_finite(DType dtype) {

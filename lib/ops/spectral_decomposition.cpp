@@ -24,6 +24,12 @@ struct SpectralGradient : General<SpectralGradient, Keeps::inputs> {
   static constexpr std::string_view name = "spectral_gradient";
   std::shared_ptr<const kernel::Ties> ties;
 
+  static constexpr detail::OpDefinition define() {
+    detail::OpDefinition op = General::define();
+    op.judges_zeros = true;
+    return op;
+  }
+
   enum Input : std::size_t { a, weights, values, left, right, direction, direction_count };
 
   Spectrum spectrum(const auto& input) const {

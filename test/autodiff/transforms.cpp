@@ -50,7 +50,7 @@ TEST_CASE("a Jacobian has the target's axes and then the source's, and spends a 
 
 struct CountedSquare : Elementwise<CountedSquare, Keeps::first> {
   static constexpr std::string_view name = "counted_square";
-  static constexpr auto singularity = [](const OpCall&) { return detail::Singularity::none; };
+  static constexpr std::nullptr_t singularity = nullptr;  // so that only passes ask for the partial
   int* passes;
 
   static Tensor compute(const Tensor& x) { return x * x; }

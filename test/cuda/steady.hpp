@@ -10,9 +10,9 @@
 
 namespace tapegrad::testing {
 
-/// Runs `step` three times, and checks that the last neither waits nor calls cudaMalloc. It gives the launches of that
-/// one, or nothing on a real GPU.
-inline std::optional<std::int64_t> check_steady(const std::function<void()>& step) {
+/// Runs `step` three times, and checks that the last calls no cudaMalloc, and waits only the `waits` times that it
+/// looks for an infinite slope. It gives the launches of that one, or nothing on a real GPU.
+inline std::optional<std::int64_t> check_steady(const std::function<void()>& step, std::int64_t waits = 0) {
   step();
   step();
   const auto before = emulator::counts();
@@ -20,7 +20,7 @@ inline std::optional<std::int64_t> check_steady(const std::function<void()>& ste
   const auto after = emulator::counts();
   synchronize();
   if (!before || !after) return std::nullopt;
-  CHECK(after->synchronizations == before->synchronizations);
+  CHECK(after->synchronizations == before->synchronizations + waits);
   CHECK(after->allocations == before->allocations);
   return after->launches - before->launches;
 }

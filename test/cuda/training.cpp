@@ -52,11 +52,11 @@ void check_alike(const Run& gpu, const Run& cpu) {
 // Adam would magnify the rounding of a gradient that is zero but for it.
 optim::Optimizer with_momentum() { return optim::SGD(0.05, {.momentum = 0.9}); }
 
-void check_training(const Workload& workload, const MakeOptimizer& make = with_momentum) {
+void check_training(const Workload& workload, const MakeOptimizer& make = with_momentum, std::int64_t waits = 0) {
   const Run cpu(Device::cpu(), workload, make);
   for (int step = 0; step < 3; ++step) cpu.step();
   const Run gpu(Device::cuda(), workload, make);
-  check_steady([&] { gpu.step(); });
+  check_steady([&] { gpu.step(); }, waits);
   check_alike(gpu, cpu);
 }
 
@@ -72,12 +72,13 @@ Loss perceptron(Variables& all) {
   };
 }
 
-TEST_CASE("a softmax regression trains on a GPU") {
-  check_training([](Variables& all) -> Loss {
+TEST_CASE("a softmax regression trains on a GPU, and waits once to look at its logarithm") {
+  const Workload regression = [](Variables& all) -> Loss {
     return [layer = Layer(all, {12, 4}), x = normal({9, 12}), labels = one_hot(randint(0, 4, {9}), 4)] {
       return mean(-sum(labels * log(softmax(matmul(x, layer.w) + layer.b)), 1));
     };
-  });
+  };
+  check_training(regression, with_momentum, /*waits=*/1);
 }
 
 TEST_CASE("a loss on a second derivative trains on a GPU") {

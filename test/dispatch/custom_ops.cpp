@@ -313,7 +313,7 @@ TEST_CASE("compute is not recorded, and recording resumes after it fails") {
   const Variable x(tensor(3.0)), inside(tensor(2.0));
   GradientTape tape;
   const Tensor y = run_op(Scripted{{}, pass_through, [&](const Tensor& t) { return t * inside; }}, x);
-  CHECK(tape.watched_variables().size() == 1);
+  CHECK(to_string(tape).find("multiply") == std::string::npos);
   const Scripted throwing{{}, pass_through, [](const Tensor&) -> Tensor { throw std::domain_error("no value"); }};
   CHECK_THROWS_AS(run_op(throwing, x), std::domain_error);
   check_error([&] { return run_op(Scripted{{}, pass_through, [](const Tensor&) { return Tensor(); }}, x); },

@@ -21,7 +21,9 @@ def program_faults(installation, scratch):
     # The projects build these two.
     sources = [file for file in sorted(folder.glob("*.cpp")) if file.stem not in ("update_order", "data_parallel")]
     for source in sources:
-        build_program(installation, cpp_command(), [source], folder)
+        # It pauses a tape by a temporary on the left of a comma.
+        leniency = ["-Wno-unused-result", "-Wno-unused-value"] if source.stem == "right_or_loud" else []
+        build_program(installation, [*cpp_command(), *leniency], [source], folder)
     yield from results.pair_faults(results.promise_faults, folder / "derivatives", installation.has_shared)
     yield from results.pair_faults(results.model_faults, folder / "model_gradient", installation.has_shared)
     yield from results.pair_faults(results.resume_faults, folder / "resume_training", installation.has_shared)

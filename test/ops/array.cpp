@@ -50,7 +50,8 @@ TEST_CASE("ties share the derivative of a segment's extreme") {
   check_gradient([&](const Tensor& v) { return segment_max(v, ids, 2); }, x, {0.5, 0.5, 0.5, 0, 0.5});
   check_gradient([&](const Tensor& v) { return segment_min(v, ids, 3); }, x, {0, 0.5, 0, 1, 0.5});
   check_gradient([&](const Tensor& v) { return segment_max(v, ids, 2); },
-                 tensor({1.0, -infinity, not_a_number, 2.0, -infinity}), {0, 0.5, 1, 0, 0.5});
+                 tensor({1.0, -infinity, not_a_number, 2.0, -infinity}),
+                 {not_a_number, 0.5, not_a_number, not_a_number, 0.5});
 }
 
 TEST_CASE("a segment's product has the right derivatives at zeros") {

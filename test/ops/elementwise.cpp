@@ -51,8 +51,8 @@ TEST_CASE("pow has derivatives at a zero or negative base") {
   check_second_derivative(powers, at({0, 0, 0}), {0, 0, 2});
   check_gradient([](X x) { return pow(x, at({3, -2, 5})); }, at({-2, -2, -2}), {12, 0.25, 80});
   const Unary by_exponent = [](X b) { return pow(at({0, 2, 0, -2}), b); };
-  check_gradient(by_exponent, at({1, 1, 0, 2}), {0, 2 * ln2, 0, 0});
-  check_second_derivative(by_exponent, at({1, 1, 0, 2}), {0, 2 * ln2 * ln2, 0, 0});
+  check_gradient(by_exponent, at({1, 1, 0, 2}), {0, 2 * ln2, -inf, 0});
+  check_second_derivative(by_exponent, at({1, 1, 3, 2}), {0, 2 * ln2 * ln2, 0, 0});
 }
 
 TEST_CASE("xlogy and divide_no_nan have derivatives at zero") {

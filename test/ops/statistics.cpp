@@ -92,13 +92,14 @@ TEST_CASE("a running sum covers every strip of columns, on any number of threads
   set_num_threads(before);
 }
 
-TEST_CASE("a norm of zero has derivatives of zero") {
+TEST_CASE("a norm of zero has a gradient of zero, and an infinite curvature") {
   for (const double order : {2.0, 0.0, 0.5, 1.0, 1.5, 3.0, 4.0, -1.0, inf, -inf}) {
     INFO("order " << order);
     check_values(norm_of_order(order)(tensor({0.0, 0.0})), {0});
     check_gradient(norm_of_order(order), tensor({0.0, 0.0}), {0, 0});
   }
-  for (const double order : {2.0, 1.5, 4.0}) check_second_derivative(norm_of_order(order), tensor({0.0, 0.0}), {0, 0});
+  for (const double order : {2.0, 1.5, 4.0})
+    check_second_derivative(norm_of_order(order), tensor({0.0, 0.0}), {HUGE_VAL, HUGE_VAL});
   check_gradient([](const Tensor& x) { return norm(x, {.axes = 1}); }, tensor({{0.0, 0.0}, {3.0, 4.0}}),
                  {0, 0, 0.6, 0.8});
 }
@@ -212,7 +213,7 @@ TEST_CASE("global clipping skips undefined tensors and keeps each dtype") {
 
 TEST_CASE("equal values have no spread, even if they do not sum exactly") {
   check_gradient(spread, tensor({1.0, 1.0}), {0, 0});
-  check_second_derivative(spread, tensor({0.1, 0.1, 0.1}), {0, 0, 0});
+  CHECK_FALSE(any(isfinite(hessian(spread)(tensor({0.1, 0.1, 0.1})))).item<bool>());
   check_second_derivative([](const Tensor& x) { return var(x); }, tensor({0.1, 0.1}), {0.5, 0.5});
   for (const DType dtype : {float32, float64}) {
     for (const double value : {0.1, -1e7 / 3, 3e38}) {

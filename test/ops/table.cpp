@@ -220,6 +220,8 @@ TEST_CASE("bad inputs are refused in the op's name") {
 
 TEST_CASE("every registered op has a row that runs it, and every op that a row runs is registered") {
   const std::vector<std::string> registered = registered_ops();
+  // No public function runs these, so none can be overridden. The rows that differentiate through them check them.
+  const std::set<std::string> of_rules_only{"chain_multiply", "gate", "unless_infinite"};
   std::set<std::string> without_row(registered.begin(), registered.end());
   for_each_sample([&](const Case& c) {
     OpsSeen seen;
@@ -234,7 +236,7 @@ TEST_CASE("every registered op has a row that runs it, and every op that a row r
     }
     for (const std::string& op : seen.names) {
       INFO(op);
-      CHECK(std::binary_search(registered.begin(), registered.end(), op));
+      CHECK((of_rules_only.contains(op) || std::binary_search(registered.begin(), registered.end(), op)));
       const bool named = op == c.row.name.substr(0, c.row.name.find(' '));
       if (named || std::ranges::count(c.row.covers, op) > 0) without_row.erase(op);
     }

@@ -27,7 +27,7 @@ TAPEGRAD_API Tensor log10(Tensor x);
 TAPEGRAD_API Tensor logaddexp(const Operand& a, const Operand& b);
 
 /// `base` to the power `exponent`, where 0 to the 0 is 1. It takes integers too, unless an exponent is negative. The
-/// slope by the exponent is 0 wherever the base is not positive.
+/// slope by the exponent is 0 wherever the base is negative.
 TAPEGRAD_API Tensor pow(const Operand& base, const Operand& exponent);
 
 /// The square root.

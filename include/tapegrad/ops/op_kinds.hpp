@@ -52,8 +52,8 @@ inline bool is_constant(const OpCall& call, std::size_t input) {
   return !call.wants(input) && !OpCallAccess::context(call).transposes;
 }
 
-/// Looks for an infinite slope of an elementwise op by evaluating its partials.
-TAPEGRAD_API Singularity singularity_of_partials(const OpCall& call);
+/// Whether a floating tensor has an infinity or a NaN.
+TAPEGRAD_API bool has_non_finite(const Tensor& slopes);
 
 /// Adds `part` to `total`. Either counts as zero while undefined.
 inline void accumulate(Tensor& total, Tensor part) {
@@ -156,7 +156,8 @@ struct Elementwise {
     op.elementwise = op.broadcasts = true;
     op.own_rules = requires { typename Op::Kernel; };
     op.product = is_product();
-    if (!op.own_rules && !op.singularity) op.singularity = detail::singularity_of_partials;
+    if constexpr (!requires { typename Op::Kernel; } && !requires { Op::singularity; })
+      op.singularity = find_singularity<>;
     op.backward = backward<>;
     op.forward = forward<>;
     return op;
@@ -173,8 +174,34 @@ struct Elementwise {
     return requires(const OpCall& call) { Op::zero_discards(call, std::size_t{}); };
   }
 
+  template <std::size_t Input>
+  [[gnu::always_inline]] static auto with_arguments_of_partial(const OpCall& call, const auto& function) {
+    if constexpr (arity == 1) {
+      return detail::with_kept<needs(Input), arity>(call, function);
+    } else {
+      return detail::with_kept<needs(Input), arity>(call, function, By<Input>{});
+    }
+  }
+
+  // A user's op does not say where its slope is infinite, so its partials are computed to see.
+  template <std::size_t Input = 0>
+  static detail::Singularity find_singularity(const OpCall& call) {
+    const auto& op = detail::attributes_of<Op>(call);
+    const auto is_steep = [&](const auto&... by_and_kept) {
+      if constexpr (requires { detail::has_non_finite(op.partial(by_and_kept...)); }) {
+        const NoRecording unrecorded;
+        return detail::has_non_finite(op.partial(by_and_kept...));
+      } else {
+        return false;
+      }
+    };
+    if (call.wants(Input) && with_arguments_of_partial<Input>(call, is_steep)) return detail::Singularity::other;
+    if constexpr (Input + 1 < arity) return find_singularity<Input + 1>(call);
+    return detail::Singularity::none;
+  }
+
   template <std::size_t Input, class Incoming>
-  static Tensor times_partial(const OpCall& call, Incoming&& incoming) {
+  [[gnu::always_inline]] static Tensor times_partial(const OpCall& call, Incoming&& incoming) {
     const auto& op = detail::attributes_of<Op>(call);
     bool discards = false;
     if constexpr (is_product()) discards = Op::zero_discards(call, Input);
@@ -188,11 +215,7 @@ struct Elementwise {
         detail::refuse_missing_derivative(call, Input);
       }
     };
-    if constexpr (arity == 1) {
-      return detail::with_kept<needs(Input), arity>(call, product);
-    } else {
-      return detail::with_kept<needs(Input), arity>(call, product, By<Input>{});
-    }
+    return with_arguments_of_partial<Input>(call, product);
   }
 
   template <std::size_t Input = 0>

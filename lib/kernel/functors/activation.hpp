@@ -32,7 +32,7 @@ struct Relu : Functor<1, Takes::numbers> {
 struct ReluChain : Functor<2, Takes::floats> {
   template <class V>
   TAPEGRAD_PORTABLE static V of(V incoming, V y) {
-    return Gate<false>::of(incoming, y, V(0));
+    return select(y > V(0), incoming, select(incoming == V(0), V(0), y));  // where y is 0 or NaN
   }
 };
 
