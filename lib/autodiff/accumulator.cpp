@@ -20,9 +20,8 @@ constexpr std::int64_t least_swept_weight = 1 << 14;
 std::exception_ptr own_work_failure() {
   static const Lasting<std::exception_ptr> failure(std::make_exception_ptr(GradientError(
       "jvp: the target depends on a tangent of this accumulator or an older one, which it does not differentiate, or "
-      "on "
-      "a value that left recompute_grad without being returned. For a higher derivative, ask an accumulator that began "
-      "earlier; to treat the tangent as a constant, use stop_gradient.")));
+      "on a value that left recompute_grad without being returned. For a higher derivative, ask an accumulator that "
+      "began earlier; to treat the tangent as a constant, use stop_gradient.")));
   return *failure;
 }
 

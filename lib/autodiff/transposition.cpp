@@ -98,11 +98,12 @@ bool passes_dot_test(const Rule& rule, std::span<const Tensor> seeds, const Deri
 
 // Empty if the rule fails the test.
 Derivatives transposed_if_linear(const Rule& rule, std::span<const Tensor> seeds) {
-  ReadsNumbers reads_numbers;
+  ReadsNumbers readouts;
   Derivatives results = transposed(rule, arbitrary_derivatives(rule), seeds);
-  if (!passes_dot_test(rule, seeds, results, reads_numbers.found, 4)) return {};
+  const bool reads_numbers = readouts.found;  // before the tests read some themselves
+  if (!passes_dot_test(rule, seeds, results, reads_numbers, 4)) return {};
   // Large numbers show a wide clip, but an iteration to a fixed tolerance might never end on them.
-  if (!reads_numbers.found && !passes_dot_test(rule, seeds, results, false, 1e6)) return {};
+  if (!reads_numbers && !passes_dot_test(rule, seeds, results, false, 1e6)) return {};
   return results;
 }
 

@@ -1,5 +1,5 @@
-// A tape keeps the numbers that ops are given, and a loop gives the same few again and again. So while a thread has
-// recorders, it makes one tensor for each.
+// A tape keeps the numbers that ops are given, and a loop gives the same few again and again. So a thread whose only
+// recorder is a tape makes one tensor for each. Other recorders go by when a tensor was made, and need fresh ones.
 #pragma once
 
 #include <string_view>

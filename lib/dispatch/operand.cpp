@@ -9,10 +9,9 @@ namespace tapegrad {
 
 const Tensor& Operand::convert(const Tensor& partner, std::string_view op) const {
   detail::check_defined(op, partner);
-  const bool may_be_kept =
-      detail::thread_state.listening > 0 && is_floating(partner.dtype()) && partner.device().is_cpu();
-  held_ = may_be_kept ? detail::literal(op, number_.real(), partner.dtype())
-                      : kernel::repeated(op, {}, number_, partner.dtype(), partner.device());
+  const bool is_shared = detail::lone_tape() && is_floating(partner.dtype()) && partner.device().is_cpu();
+  held_ = is_shared ? detail::literal(op, number_.real(), partner.dtype())
+                    : kernel::repeated(op, {}, number_, partner.dtype(), partner.device());
   return held_;
 }
 

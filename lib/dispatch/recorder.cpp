@@ -157,12 +157,9 @@ namespace {
 
 void record(const Application& application) {
   if (!application.op.differentiable) return;
-  const ThreadState& state = thread_state;
-  if (state.listening == 1 && state.overrides == 0 && !state.contexts && state.recorders->size() == 1 &&
-      !may_stray(application.inputs)) [[likely]] {
-    Recorder& only = *state.recorders->front();
-    if (only.role() == Role::tape && !only.abandoned()) return only.record(application);
-  }
+  Recorder* tape = lone_tape();
+  if (tape && thread_state.overrides == 0 && !tape->abandoned() && !may_stray(application.inputs)) [[likely]]
+    return tape->record(application);
   record_in_general(application);
 }
 

@@ -99,6 +99,14 @@ struct ThreadState {
 
 inline bool Recorder::on_own_thread() const { return thread_ == thread_state.number; }
 
+/// The thread's only recorder, if that is a tape that listens and has no workers.
+inline Recorder* lone_tape() {
+  const ThreadState& state = thread_state;
+  if (state.listening != 1 || state.contexts || state.recorders->size() != 1) return nullptr;
+  Recorder* only = state.recorders->front().get();
+  return only->role() == Role::tape ? only : nullptr;
+}
+
 /// Those that listen now, oldest first.
 Recorders listening_recorders();
 
