@@ -3,19 +3,27 @@
 #include <algorithm>
 
 #include "kernel/magnitudes.hpp"
+#include "kernel/sparse.hpp"
 
 namespace tapegrad::detail {
 namespace {
 
 using Field = Tensor Zeros::*;
 
+bool is_own_and_linear(const Rule& rule) { return has_own_rules(rule.op()) && has_constant_slopes(rule); }
+
 // Whether `rule` only picks and moves elements, so that none can vanish. Looking at each element of its result could
-// cost far more than it does, as in a loop over slices. So could looking at a sum of which one term is deferred.
+// cost far more than it does, as in a loop over slices.
 bool only_rearranges(const Rule& rule, std::span<const Tensor> tangents) {
-  if (!has_own_rules(rule.op()) || !has_constant_slopes(rule)) return false;
-  if (!rule.op().elementwise) return rule.op().linearity != Linearity::sums;
-  return std::ranges::count_if(tangents, &Tensor::defined) == 1 ||
-         std::ranges::any_of(tangents, [](const Tensor& x) { return x.defined() && recipe_of(x); });
+  if (!is_own_and_linear(rule)) return false;
+  return rule.op().elementwise ? std::ranges::count_if(tangents, &Tensor::defined) == 1
+                               : rule.op().linearity != Linearity::sums;
+}
+
+// Whether `rule` added a sparse term, and a look at only its elements shows that none has vanished.
+bool added_without_cancelling(const Rule& rule, std::span<const Tensor> tangents, std::span<const Tensor> results) {
+  if (results.size() != 1 || !results[0].defined() || !is_own_and_linear(rule)) return false;
+  return !kernel::may_have_cancelled(results[0], rule.op().elementwise ? tangents : results);
 }
 
 // The reach of each tangent. Unless `whole`, it covers only the zeros.
@@ -78,15 +86,19 @@ Derivatives push_forward(const OpCall& recorded, std::span<const Tensor> tangent
   const bool any_vanished = std::ranges::any_of(zeros.given, has_vanished);
   const bool after_kink = std::ranges::any_of(zeros.given, &Zeros::at_kink);
   if (rule.op().wraps_function) return push_forward(call, tangents);
-  if (only_rearranges(rule, tangents)) {
+  const auto pass_zeros_on = [&] {
     if (any_vanished) rearrange_zeros(rule, tangents, zeros);
     for (Zeros& found : zeros.results) found.at_kink = after_kink;
+  };
+  if (only_rearranges(rule, tangents)) {
+    pass_zeros_on();
     return push_forward(call, tangents);
   }
 
   Derivatives results(call.output_count());
   const auto action = [&] {
     std::ranges::move(rule(tangents), results.begin());
+    if (added_without_cancelling(rule, tangents, results)) return pass_zeros_on();
     if (!any_vanished && std::ranges::none_of(results, has_zero_or_nan)) return;
     absorb_in_products(rule, tangents, results);
     const Singularity singularity = any_vanished || is_recording() ? singularity_of(call) : Singularity::none;

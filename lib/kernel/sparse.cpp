@@ -1,5 +1,6 @@
 #include "kernel/sparse.hpp"
 
+#include <algorithm>
 #include <mutex>
 #include <utility>
 
@@ -155,6 +156,27 @@ Tensor add_sparse(const Tensor& a, const Tensor& b, unsigned reusable) {
   // The longer list grows, whichever side it is on.
   return first->sum().terms() >= second->sum().terms() ? append_sparse(a, *second, reuse_a)
                                                        : append_sparse(b, *first, reuse_b);
+}
+
+bool may_have_cancelled(const Tensor& total, std::span<const Tensor> terms) {
+  const PieceSum* shortest = nullptr;
+  for (const Tensor& term : terms) {
+    const Sparse* sparse = term.defined() && term.shape() == total.shape() ? sparse_of(term) : nullptr;
+    if (sparse && (!shortest || sparse->sum().terms() < shortest->terms())) shortest = &sparse->sum();
+  }
+  if (!shortest || !shortest->is_thin()) return true;
+  const Tensor readable = without_pieces(total);
+  const PieceList summands = shortest->summands();
+  return std::ranges::any_of(summands.pieces(), [&](const Piece* piece) {
+    const Tensor added = contiguous("add", values_of(*piece), float64);
+    if (added.size() == 0) return false;
+    const Tensor sums = contiguous("add", read_runs(readable, runs_of(*piece), added.shape()), float64);
+    const auto elements = [](const Tensor& x) {
+      return std::span(detail::data_of<const double>(x), static_cast<std::size_t>(x.size()));
+    };
+    return !std::ranges::equal(elements(added), elements(sums),
+                               [](double a, double sum) { return a == 0 || sum != 0; });
+  });
 }
 
 std::optional<Scattered> held_rows(const Tensor& x) {

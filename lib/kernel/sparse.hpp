@@ -7,6 +7,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 
 #include <tapegrad/core/tensor.hpp>
 
@@ -49,6 +50,10 @@ Tensor reshape_sparse(const Tensor& x, const Shape& shape);
 
 /// `a + b` if one is sparse and both have one shape, or else undefined. `reusable` is as for `map`.
 Tensor add_sparse(const Tensor& a, const Tensor& b, unsigned reusable);
+
+/// Whether `total` may be 0 where a piece of `terms`, which it sums, is not. It looks at the pieces of only the
+/// shortest sparse term, and is true if that would cost as much as a look at the whole.
+bool may_have_cancelled(const Tensor& total, std::span<const Tensor> terms);
 
 /// The rows of `x`, with the bits that the dense tensor has, if `x` is sparse and holds only rows. On the CPU each is
 /// named once. A GPU writes `x` out and may name a row again, with the same values, since counting them would mean

@@ -26,6 +26,7 @@ struct Gather : Linear<Gather> {
 
 struct Ungather : Linear<Ungather> {
   static constexpr std::string_view name = "ungather";
+  static constexpr auto linearity = detail::Linearity::sums;
   Lookup lookup;
   Shape shape;
 

@@ -68,6 +68,23 @@ TEST_CASE("a zero that arithmetic made gives the true limit or is loud") {
   check_slope_right_or_loud(cancelling, zero, {1});
 }
 
+TEST_CASE("terms that cancel in one element of a sparse sum give the true slope or are loud") {
+  const Tensor at = tensor(1);
+  for (const std::int64_t size : {4, 100'000}) {
+    CAPTURE(size);
+    const Tensor none = zeros({size}, float64);
+    const std::vector<Unary> cubes{
+        [&](T x) { return index_add(index_add(none, at, x + x * x * x, 0), at, -x, 0); },
+        [&](T x) { return index_add(none, tensor({1, 1}), stack({x + x * x * x, -x}), 0); },
+        [&](T x) { return index_add(none - x, at, x + x * x * x, 0); },
+        [&](T x) { return index_add(put(none, at, -x, 0), at, x + x * x * x, 0); },
+    };
+    for (const Unary& cube : cubes) {
+      check_slope_right_or_loud([&](T x) { return pow(slice(cube(x), 1), 1.0 / 3); }, tensor(0.0), {1});
+    }
+  }
+}
+
 TEST_CASE("a zero that underflow or overflow made gives the true slope or is loud") {
   check_slope_right_or_loud([](T x) { return log(1 + exp(x)); }, tensor(100.F), {1});
   check_slope_right_or_loud([](T x) { return log(cosh(x)); }, tensor(1000.0), {1});
