@@ -14,12 +14,13 @@
 namespace tapegrad::detail {
 namespace {
 
-// `accumulate`, without the dispatch of an op where a small sum can grow in place unheard.
+// `accumulate`, without the dispatch of an op where a small sum can grow in place unheard. Both conform to one slot.
 void add_to(Tensor& total, Tensor& part) {
   if (!total.defined()) return std::swap(total, part);
   kernel::SmallMap<2> small;
   const bool unheard = thread_state.listening == 0 && !is_observed();
-  if (unheard && small.accepts(kernel::function_of<kernel::Add>, {&total, &part}) && small.fits(0, total)) {
+  if (unheard && small.accepts(kernel::function_of<kernel::Add>, {&total, &part}, /*alike=*/true) &&
+      small.fits(0, total)) {
     return small.run_into(block_of(total));
   }
   accumulate(total, std::move(part));

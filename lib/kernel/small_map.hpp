@@ -13,8 +13,10 @@ namespace tapegrad::kernel {
 template <std::size_t Arity>
 class SmallMap {
  public:
-  /// Whether the operands are such. If so, `run` or `run_into` does the op.
-  [[gnu::always_inline]] bool accepts(const Function& function, const std::array<const Tensor*, Arity>& operands) {
+  /// Whether the operands are such. If so, `run` or `run_into` does the op. A caller that knows them to have one shape
+  /// and dtype may say that they are `alike`.
+  [[gnu::always_inline]] bool accepts(const Function& function, const std::array<const Tensor*, Arity>& operands,
+                                      bool alike = false) {
     const FlatKernels* kernels = known_flat_kernels.load(std::memory_order_acquire);
     if (!kernels || (Arity == 3 && function.form == Form::selection)) return false;
 #pragma GCC unroll 3
@@ -24,7 +26,7 @@ class SmallMap {
       data_[i] = block->data;
       if (i == 0) {
         widest_ = block;
-      } else if (block->dtype != widest_->dtype || (block->shape != widest_->shape && !repeat(i, block))) {
+      } else if (!alike && (block->dtype != widest_->dtype || (block->shape != widest_->shape && !repeat(i, block)))) {
         return false;
       }
     }
