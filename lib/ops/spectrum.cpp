@@ -93,8 +93,8 @@ struct TiedGradient : Linear<TiedGradient> {
   }
 
   Tensor compute(std::span<const Tensor> inputs) const {
-    const Tensor in_ties = kernel::tied_gradient(name, *ties, has_values ? inputs.front() : Tensor(),
-                                                 has_turn ? inputs.back() : Tensor(), shape);
+    Tensor in_ties = kernel::tied_gradient(name, *ties, has_values ? inputs.front() : Tensor(),
+                                           has_turn ? inputs.back() : Tensor(), shape);
     if (!has_values) return in_ties;
     return concatenate({square_part(in_ties) + diag_embed(inputs.front()), further_rows(in_ties)}, -2);
   }

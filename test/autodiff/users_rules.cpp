@@ -47,7 +47,7 @@ TEST_CASE("a rule that iterates is right in every mode, also where its cotangent
 }
 
 TEST_CASE("a rule that is not linear counts in a Jacobian of any shape, and forward mode refuses it") {
-  const auto with_rule = [](auto rule) { return custom_gradient([=](T v) { return std::pair{v * 1, rule}; }); };
+  const auto with_rule = [](const auto& rule) { return custom_gradient([=](T v) { return std::pair{v * 1, rule}; }); };
   const auto clipped = with_rule([](T dy) { return clip(dy, -1, 1); });
   const Tensor x = tensor({1.0});
   for (const std::int64_t outputs : {1, 2, 5}) {

@@ -35,6 +35,7 @@ void check_hessian_right_or_loud(const Unary& f, T x, const std::vector<double>&
     for (const bool inner : {true, false}) {
       INFO((outer ? "reverse" : "forward") << " over " << (inner ? "reverse" : "forward") << ", at " << x);
       std::vector<Tensor> rows;
+      rows.reserve(static_cast<std::size_t>(x.size()));
       for (std::int64_t i = 0; i < x.size(); ++i) {
         rows.push_back(by(outer, [&](T at) { return slice(reshape(by(inner, f, at), {-1}), i); }, x));
       }
