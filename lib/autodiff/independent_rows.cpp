@@ -69,6 +69,7 @@ void check_independent_rows(std::string_view op, Tape& tape, const Tensor& targe
   const std::vector<std::uint64_t> codes = row_codes(rows);
   for (std::uint64_t bit = 1; bit <= codes.back(); bit *= 2) {
     std::vector<std::int32_t> flags;
+    flags.reserve(codes.size());
     for (const std::uint64_t code : codes) flags.push_back((code & bit) != 0 ? 1 : 0);
     const Tensor seeded = tensor(flags) != 0;
     const Tensor weights = where(by_row(seeded, target), arbitrary, 0);

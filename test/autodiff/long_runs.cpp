@@ -83,6 +83,7 @@ TEST_CASE("a persistent tape gives a gradient in each of very many rounds") {
 
 TEST_CASE("a recomputed function may capture very many variables") {
   std::vector<Variable> weights;
+  weights.reserve(50'000);
   for (int i = 0; i < 50'000; ++i) weights.emplace_back(tensor(1.0));
   const auto block = recompute_grad([&](const Tensor& x) {
     Tensor total = x;
