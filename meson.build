@@ -24,9 +24,12 @@ assert(
   'include/tapegrad/version.h must state the same version.',
 )
 
+has_importers = get_option('importers')
 subdir('lib')
 subdir('lib/cuda')
-subdir('lib/cli')
+if has_importers
+  subdir('lib/cli')
+endif
 subdir('lib/distributed')
 subdir('packaging')
 

@@ -3,8 +3,10 @@ executable('time_tapegrad', 'tapegrad.cpp', dependencies: tapegrad)
 executable('ops', 'ops.cpp', dependencies: tapegrad)
 executable('gemm', 'gemm.cpp', dependencies: tapegrad, cpp_args: '-ffp-contract=fast')
 executable('ten_lines', 'compile_time/tapegrad.cpp', dependencies: tapegrad)
-executable('loaded_model', 'loaded_model.cpp', dependencies: tapegrad)
-executable('c_interface', 'c_interface.cpp', dependencies: tapegrad)
+if has_importers
+  executable('loaded_model', 'loaded_model.cpp', dependencies: tapegrad)
+  executable('c_interface', 'c_interface.cpp', dependencies: tapegrad)
+endif
 if mpi.found()
   executable('data_parallel', 'data_parallel.cpp', dependencies: tapegrad_mpi)
 endif

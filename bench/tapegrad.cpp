@@ -1,5 +1,5 @@
 // Times the workloads in tapegrad.
-// Usage: tapegrad THREADS|cuda [--scale N] [--footprint | --exchange FOLDER] [WORKLOAD...]
+// Usage: tapegrad THREADS|cuda [--scale N] [--footprint | --exchange FOLDER | --seconds S] [WORKLOAD...]
 #include "workloads.hpp"
 
 using namespace workloads;
@@ -24,6 +24,18 @@ void write_arrays(const std::string& folder, const std::string& name, const Work
   const Tensors gradients = tape.gradient(loss, work.sources, {.unconnected = tg::Unconnected::zero});
   write(loss);
   for (const Tensor& gradient : gradients) write(gradient);
+}
+
+// Microseconds per step over `seconds`. A median would hide the stalls that another process causes.
+double mean_microseconds(const timing::Step& step, double seconds) {
+  using Clock = std::chrono::steady_clock;
+  step();
+  const auto start = Clock::now();
+  for (int steps = 1;; ++steps) {
+    step();
+    const std::chrono::duration<double> time = Clock::now() - start;
+    if (time.count() >= seconds) return 1e6 * time.count() / steps;
+  }
 }
 
 }  // namespace
@@ -54,6 +66,13 @@ int main(int argc, char** argv) {
     all.push_back({"large_transformer", [] { return transformer(12, 768, 12, 8, 512); }});
   } else {
     tg::set_num_threads(std::stoi(argv[1]));
+  }
+  if (const double seconds = std::stod(timing::take_option(arguments, "--seconds", "0")); seconds > 0) {
+    for (const auto& [name, prepare] : all) {
+      if (std::ranges::count(arguments, name) == 0) continue;
+      std::printf("%s %.3f\n", name.c_str(), mean_microseconds(prepare().step, seconds));
+    }
+    return 0;
   }
   timing::run(all, arguments, write_arrays, [] { tg::synchronize(); });
 }

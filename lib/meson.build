@@ -4,6 +4,7 @@ library_arguments = strict_warnings + [
   '-fno-math-errno',
   '-fno-semantic-interposition',
   '-fno-plt',
+  '-ffunction-sections', # so that the linker can drop those that nothing calls
 ]
 library_settings = {
   'include_directories': [public_headers, private_headers],
@@ -43,6 +44,7 @@ if not openmp.found()
   openmp = declare_dependency(compile_args: '-fopenmp', link_args: '-fopenmp')
 endif
 sleef = dependency('sleef', include_type: 'system')
+eigen = dependency('eigen3', version: '>=3.4', include_type: 'system')
 json = dependency('nlohmann_json', include_type: 'system')
 library_dependencies = [
   openmp,
@@ -50,27 +52,79 @@ library_dependencies = [
   dependency('spdlog', include_type: 'system'),
   dependency('zlib'),
   json,
-  dependency('eigen3', version: '>=3.4', include_type: 'system'),
+  eigen,
   cxx.find_library('dl', required: false),
   sleef,
 ]
 
 cxx.has_header('protozero/pbf_reader.hpp', required: true)
+cxx.has_header('boost/math/special_functions/gamma.hpp', required: true)
 
+# The linker keeps one copy of each inline function, and a program that links the static library may have these with
+# other settings, such as Eigen's alignment. So ours are renamed.
+private_namespaces = []
+foreach name : ['Eigen', 'nlohmann', 'protozero']
+  private_namespaces += '-D@0@=tapegrad_@0@'.format(name)
+endforeach
+
+# Each layer lists each of its sources in one of these:
+# - essential_sources are those that the default sample links, and so all that scripts/run compiles for it.
+# - cold_sources are built for size. They run when something is loaded, saved, checked or printed, not for each op or
+#   training step, and hold no loop over a tensor's elements that matters.
+# - sources are the rest.
+essential_sources = []
 sources = []
-foreach layer : ['core', 'kernel', 'cpu', 'dispatch', 'ops', 'autodiff', 'io', 'nn', 'optim', 'import', 'train', 'capi']
+cold_sources = []
+layers = ['core', 'device', 'cpu', 'launch', 'dispatch', 'ops', 'autodiff', 'io', 'nn', 'optim', 'debug', 'train']
+foreach layer : layers
   subdir(layer)
 endforeach
+sources = essential_sources + sources
+
+# What a library without importers is made of.
+common_sources = sources
+common_cold_sources = cold_sources
+left_out_source = files('import/left_out.cpp')
+
+if has_importers
+  subdir('import')
+  subdir('capi')
+else
+  sources += left_out_source
+endif
+
+cold_library = static_library(
+  'cold',
+  cold_sources,
+  cpp_args: library_arguments + private_namespaces,
+  cpp_pch: standard_headers,
+  dependencies: library_dependencies,
+  override_options: library_options + (optimization == '2' ? ['optimization=s'] : []),
+  pic: true,
+  kwargs: library_settings,
+)
+
+link_arguments = cxx.get_supported_link_arguments('-Wl,-Bsymbolic-functions', '-Wl,--gc-sections')
+link_arguments += '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map'
+
+tuning = cxx.get_supported_arguments(
+  # Pairing scalar stores into vector ones only delays the loads that follow them on the path of small ops.
+  '-fno-tree-slp-vectorize',
+  # GCC alone pads the targets of jumps, and gives each function's error paths an unwinding table of their own. That is
+  # a twentieth of this code's size.
+  '-falign-jumps=1',
+  '-fno-reorder-blocks-and-partition',
+)
 
 tapegrad_library = library(
   'tapegrad',
   sources,
-  # Pairing scalar stores into vector ones only delays the loads that follow them on the path of small ops.
-  cpp_args: library_arguments + cxx.get_supported_arguments('-fno-tree-slp-vectorize'),
+  cpp_args: library_arguments + private_namespaces + tuning,
   cpp_pch: standard_headers,
   dependencies: library_dependencies,
-  link_whole: simd_libraries + [formats_library],
-  link_args: cxx.get_supported_link_arguments('-Wl,-Bsymbolic-functions'),
+  link_whole: simd_libraries + [cold_library],
+  link_args: link_arguments,
+  link_depends: 'exports.map',
   build_rpath: '$ORIGIN/cuda', # where libtapegrad-cuda.so is until it is installed
   override_options: library_options,
   pic: true,
@@ -82,8 +136,14 @@ tapegrad_library = library(
 
 # Meson lets a parent project compile the Fortran module only if it is installed by name.
 include_folder = meson.project_source_root() / 'include'
-install_subdir('../include/tapegrad', exclude_files: 'tapegrad.f90', install_dir: get_option('includedir'))
-install_data(include_folder / 'tapegrad/tapegrad.f90', install_dir: get_option('includedir') / 'tapegrad')
+install_subdir(
+  '../include/tapegrad',
+  exclude_files: ['tapegrad.f90'] + (has_importers ? [] : ['tapegrad.h']),
+  install_dir: get_option('includedir'),
+)
+if has_importers
+  install_data(include_folder / 'tapegrad/tapegrad.f90', install_dir: get_option('includedir') / 'tapegrad')
+endif
 
 if get_option('default_library') == 'both'
   tapegrad_libraries = {'shared': tapegrad_library.get_shared_lib(), 'static': tapegrad_library.get_static_lib()}

@@ -82,6 +82,7 @@ foreach name : ['tapegradConfig.cmake', 'tapegradConfigVersion.cmake']
       'version': meson.project_version(),
       'has_shared': has_shared.to_string(),
       'has_static': has_static.to_string(),
+      'has_importers': has_importers.to_string(),
       'has_mpi': mpi.found().to_string(),
       'private_libraries': ';'.join(private_libraries),
       'mpi_includes': ';'.join(mpi_includes),

@@ -7,19 +7,31 @@ samples = {}
 foreach name : [
   'char_transformer',
   'fashion_cnn',
-  'fine_tune',
   'gpt2',
   'meta_learning',
-  'model_gradient',
   'physics_informed',
   'softmax_regression',
-]
+] + (has_importers ? ['fine_tune', 'model_gradient'] : [])
   samples += {name: executable(name, name + '.cpp', dependencies: tapegrad)}
 endforeach
+
+# A newcomer waits for the default sample first, so scripts/run builds it from only the objects that it needs. If a
+# symbol is undefined here, move the source that defines it to essential_sources, in its layer's meson.build.
+executable(
+  'first_sample',
+  objects: [
+    samples['softmax_regression'].extract_objects('softmax_regression.cpp'),
+    tapegrad_libraries[linkages[0]].extract_objects(essential_sources),
+  ],
+  dependencies: library_dependencies,
+  link_with: simd_libraries,
+  link_language: 'cpp',
+)
+
 if xtensor.found()
   samples += {'custom_op': executable('custom_op', 'custom_op.cpp', dependencies: [tapegrad, xtensor])}
 endif
-if add_languages('c', required: false, native: false)
+if has_importers and add_languages('c', required: false, native: false)
   samples += {
     'molecular_dynamics': executable(
       'molecular_dynamics',
@@ -29,7 +41,7 @@ if add_languages('c', required: false, native: false)
     ),
   }
 endif
-if add_languages('fortran', required: false, native: false)
+if has_importers and add_languages('fortran', required: false, native: false)
   samples += {
     'newton': executable(
       'newton',

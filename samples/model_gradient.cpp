@@ -88,10 +88,13 @@ int main(int argc, char** argv) try {
     return 2;
   }
   std::vector<tg::Tensor> inputs;
+  // Naming the inputs makes positions follow the printed order, whichever the saved function has.
+  tg::ModelSelection selection;
   for (const tg::TensorSpec& input : model.inputs()) {
+    selection.inputs.push_back(input.name);
     inputs.push_back(files == 0 ? made_up(input) : read(arguments[1 + inputs.size()], input));
   }
-  print_gradients(model, inputs);
+  print_gradients(model.select(selection), inputs);
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;

@@ -11,38 +11,44 @@ ROOT = Path(__file__).resolve().parent.parent
 PUBLIC = ROOT / "include" / "tapegrad"
 PRIVATE = ROOT / "lib"
 
-BACK_ENDS = ("cpu", "cuda")
-CLIENTS = ("capi", "distributed", "cli")
 # The headers directly under include/tapegrad, which gather every layer.
 UMBRELLA = "umbrella"
-ORDER = (
-    ("precompiled", "core"),
-    ("kernel",),
-    BACK_ENDS,
-    ("dispatch",),
-    ("ops",),
-    ("autodiff",),
-    ("io", "nn", "optim"),
-    ("import", "train"),
-    (UMBRELLA,),
-    CLIENTS,
-)
-LEVELS = {layer: level for level, layers in enumerate(ORDER) for layer in layers}
+ARCHITECTURE = ROOT / "docs" / "architecture.md"
+# Only the launchers choose a back end.
+BACK_END_HEADERS = ("device/backend.hpp", "device/gpu.hpp", "launch/backend.hpp")
+KNOW_BACK_ENDS = ("device", "cpu", "cuda", "launch")
+# These are linked apart from the library, and so can use only what it exports.
+CLIENTS = ("distributed", "cli")
 
+
+def read_layers() -> dict[str, list[str]]:
+    """What each layer may include, from the manual's table, which lists a layer after all that it uses."""
+    table = ARCHITECTURE.read_text().split("| Layer | Job | May include |")[1].split("\n\n")[0]
+    layers: dict[str, list[str]] = {"precompiled": []}
+    for row in table.splitlines()[2:]:
+        names, _, used = (re.findall(r"`([^`]+)`", cell) for cell in row.split("|")[1:4])
+        if later := [folder for folder in used if folder.split("/")[0] not in layers]:
+            sys.exit(f"{ARCHITECTURE.name}: {names[0]} comes before {later[0]}, which it uses")
+        layers |= {name: ["core", *used] for name in names}
+    return layers | {UMBRELLA: list(layers)}
+
+
+LAYERS = read_layers()
 INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)[>"]')
 
 
 class Place(NamedTuple):
     layer: str
     public: bool
+    path: Path  # from lib/ or include/tapegrad/
 
 
 def place_of(file: Path) -> Place | None:
     """Where a file is in the library, or None if it is outside."""
-    if file.is_relative_to(PUBLIC):
-        return Place(UMBRELLA if file.parent == PUBLIC else file.relative_to(PUBLIC).parts[0], public=True)
-    if file.is_relative_to(PRIVATE):
-        return Place(file.relative_to(PRIVATE).parts[0], public=False)
+    for root in (PUBLIC, PRIVATE):
+        if file.is_relative_to(root):
+            path = file.relative_to(root)
+            return Place(UMBRELLA if file.parent == PUBLIC else path.parts[0], root == PUBLIC, path)
     return None
 
 
@@ -52,13 +58,17 @@ def objection(source: Place, target: Place) -> str | None:
         return "a public header may not include a private one"
     if source.layer == target.layer:
         return None
-    if target.layer in BACK_ENDS:
-        return f"nothing outside {target.layer} may include it; go through kernel/backend.hpp"
-    if LEVELS.get(target.layer, len(ORDER)) > LEVELS[source.layer]:
-        return f"{source.layer} comes before {target.layer} in the order of layers"
-    if not target.public and (source.layer in CLIENTS or LEVELS[target.layer] == LEVELS[source.layer]):
-        return f"{source.layer} may include only the public headers of {target.layer}"
-    return None
+    if source.layer in CLIENTS:
+        return None if target.public else f"{source.layer} may include only public headers"
+    if target.layer == UMBRELLA:
+        return None if source.layer == "capi" else "that header gathers every layer"
+    if str(target.path) in BACK_END_HEADERS and source.layer not in KNOW_BACK_ENDS:
+        return "only the launchers may reach a back end"
+    # A folder within a layer stands for itself and that layer's public headers.
+    for folder in map(Path, LAYERS[source.layer]):
+        if target.path.is_relative_to(folder) or (target.public and folder.parts[0] == target.layer):
+            return None
+    return f"the table in {ARCHITECTURE.name} does not let {source.layer} include it"
 
 
 def faults(file: Path) -> Iterator[str]:
@@ -66,8 +76,8 @@ def faults(file: Path) -> Iterator[str]:
     if source is None:
         return
     name = os.path.relpath(file)
-    if source.layer not in LEVELS:
-        yield f"{name}: {source.layer} is not a layer; add it to ORDER in {Path(__file__).name}"
+    if source.layer not in LAYERS:
+        yield f"{name}: {source.layer} is not a layer; add it to the table in {ARCHITECTURE.name}"
         return
     for number, line in enumerate(file.read_text().splitlines(), start=1):
         if not (included := INCLUDE.match(line)):

@@ -14,7 +14,8 @@ from pathlib import Path
 
 Entry = dict[str, str]
 
-PRECOMPILED_HEADER = re.compile(r" -fpch-preprocess| -include(-pch)? \S+")
+# GCC's precompiled headers, and a flag that clang refuses.
+FOR_GCC_ONLY = re.compile(r" -fpch-preprocess| -include(-pch)? \S+| -fno-reorder-blocks-and-partition")
 TEST_HEADERS = Path(__file__).resolve().parent.parent / "test/precompiled"
 FEWEST_TO_SHARE_A_HEADER = 4
 
@@ -51,7 +52,7 @@ def for_clang(entries: list[Entry], build: Path, scratch: Path) -> list[Entry]:
 
     The library's sources get none, so that a missing #include is found.
     """
-    results = [entry | {"command": PRECOMPILED_HEADER.sub("", entry["command"])} for entry in entries]
+    results = [entry | {"command": FOR_GCC_ONLY.sub("", entry["command"])} for entry in entries]
     sharing: dict[tuple[Path, tuple[str, ...]], list[Entry]] = defaultdict(list)
     for entry, result in zip(entries, results, strict=True):
         included = re.search(r" -include (\S+)", entry["command"])

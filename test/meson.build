@@ -27,9 +27,14 @@ test_headers = meson.current_source_dir() / 'precompiled/catch_and_library.hpp'
 # Each folder adds its programs to one of these. Those that exercise kernels run once for each instruction set.
 tests = {}
 kernel_tests = {}
-foreach layer : ['core', 'cpu', 'dispatch', 'ops', 'autodiff', 'io', 'nn', 'optim', 'import', 'train', 'capi', 'cuda']
+foreach layer : ['core', 'cpu', 'launch', 'dispatch', 'ops', 'autodiff', 'io', 'nn', 'optim', 'train', 'cuda']
   subdir(layer)
 endforeach
+if has_importers
+  subdir('import')
+  subdir('capi')
+endif
+subdir('debug')
 subdir('properties')
 subdir('threads')
 
@@ -54,6 +59,9 @@ foreach name, test_sources : tests + kernel_tests
   program = executable('test_' + name, objects: test_objects.extract_objects(test_sources), kwargs: test_settings)
   if name in tests
     test(name, program, timeout: 600)
+    if name == 'threads'
+      test('threads.openmp', program, args: '[openmp]', env: {'OMP_NUM_THREADS': '6', 'OMP_PROC_BIND': 'true'})
+    endif
     continue
   endif
   foreach isa : instruction_sets.keys()
@@ -62,16 +70,26 @@ foreach name, test_sources : tests + kernel_tests
 endforeach
 
 python = find_program('python3')
-subdir('cli')
+test(
+  'link_order',
+  python,
+  args: [files('../scripts/check_links.py'), meson.project_build_root()],
+  depends: tapegrad_libraries['static'],
+)
 subdir('distributed')
-subdir('docs')
-subdir('fortran')
-subdir('fuzz')
+if has_importers
+  subdir('cli')
+  subdir('docs')
+  subdir('fortran')
+  subdir('fuzz')
+endif
 if get_option('samples')
   subdir('samples')
 endif
 # The sanitizers have nothing to see in a record that is never called, and a user's program could not link them.
 if get_option('b_sanitize') == 'none'
-  subdir('interface')
+  if has_importers
+    subdir('interface')
+  endif
   subdir('install')
 endif

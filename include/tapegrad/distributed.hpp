@@ -31,7 +31,7 @@ class Averaging;
 
 namespace distributed {
 
-/// Ranks that disagree, or another rank that has failed or ended.
+/// Ranks that disagree, another rank that has failed or ended, or a call of MPI that has failed.
 class TAPEGRAD_API PeerError : public Error {
  public:
   using Error::Error;

@@ -151,8 +151,8 @@ TAPEGRAD_C_API tapegrad_status tapegrad_jvp_f64(const tapegrad_model* model, con
                                                 const double* tangent, size_t tangent_length, double* y,
                                                 size_t y_length, double* product, size_t product_length);
 
-/** y, and jacobian[r][i][j] = d y[r][i] / d x[r][j] for each of `rows` rows, which must not affect one another. With
- * `rows` 1 it is the Jacobian of all of y by all of x, whatever their shapes. */
+/** y, and jacobian[r][i][j] = d y[r][i] / d x[r][j] for each of `rows` rows. With `rows` 1 it is the Jacobian
+ * of all of y by all of x, whatever their shapes. */
 TAPEGRAD_C_API tapegrad_status tapegrad_jacobian_f32(const tapegrad_model* model, size_t rows, const float* x,
                                                      size_t x_length, float* y, size_t y_length, float* jacobian,
                                                      size_t jacobian_length);
@@ -176,7 +176,7 @@ TAPEGRAD_C_API tapegrad_status tapegrad_hessian_f64(const tapegrad_model* model,
  * `input_count` and `output_count` are the model's, and are the lengths of the lists, whose entries are in the model's
  * order. An entry of all zeros is left out. A list of results may be NULL, which leaves them all out. */
 
-/** An array that a call reads. Any floating dtype serves for another, and so does any integer one if the values fit. */
+/** An array that a call reads. Any floating dtype serves for another, as does any integer one, if the values fit. */
 typedef struct tapegrad_array {
   const void* data;
   size_t length;

@@ -20,7 +20,7 @@ class AppliedCall {
  private:
   const Application& application_;
   RuleContext context_;
-  pool::Vector<Trace> traces_;
+  pool::Vector<ValueInfo> infos_;
   pool::Vector<Port> ports_;
 };
 

@@ -1,7 +1,6 @@
 #include "autodiff/lineage.hpp"
 
 #include "core/block.hpp"
-#include "dispatch/registry.hpp"
 
 namespace tapegrad::detail {
 
@@ -24,7 +23,7 @@ void Lineage::Follower::record(const Application& application) {
     if (own != 0) needed = needed | op.keeps_for(i);
   }
   // An op is linear if its slopes need nothing that varies.
-  bool varies = keeps_output(needed) || (origins != 0 && !has_own_rules(op) && op.linearity == Linearity::none);
+  bool varies = keeps_output(needed) || (origins != 0 && !op.own_rules && op.linearity == Linearity::none);
   for (std::size_t i = 0; i < inputs.size(); ++i) varies |= keeps_input(needed, i) && origins_of(*inputs[i]) != 0;
   for (const Tensor& output : outputs) made[id_of(output)] = origins | (varies ? curved : 0);
 }

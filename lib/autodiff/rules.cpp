@@ -4,26 +4,25 @@
 
 #include "autodiff/transposition.hpp"
 #include "autodiff/users_rules.hpp"
-#include "kernel/copy.hpp"
+#include "core/floating_exceptions.hpp"
+#include "launch/copy.hpp"
 #include "ops/op.hpp"
 
 namespace tapegrad::detail {
 namespace {
 
 void conform_tangent(const OpCall& call, std::size_t output, Tensor& tangent) {
-  const Trace& trace = *OpCallAccess::outputs(call)[output].trace;
-  if (!tangent.defined()) tangent = filled_like(trace, 0);
-  if (tangent.device() != trace.device) check_same_device(call.name(), filled_like(trace, 0), tangent);
-  if (tangent.shape() == *trace.shape && tangent.dtype() == trace.dtype) return;
-  if (tangent.dtype() != trace.dtype || !OpCallAccess::op(call).broadcasts ||
-      !broadcasts_to(tangent.shape(), *trace.shape)) {
+  const ValueInfo& info = *OpCallAccess::outputs(call)[output].info;
+  if (!tangent.defined()) tangent = filled_like(info, 0);
+  if (tangent.device() != info.device) check_same_device(call.name(), filled_like(info, 0), tangent);
+  if (tangent.shape() == *info.shape && tangent.dtype() == info.dtype) return;
+  if (tangent.dtype() != info.dtype || !OpCallAccess::op(call).broadcasts ||
+      !broadcasts_to(tangent.shape(), *info.shape)) {
     fail<GradientError>(call.name(), "its forward rule gave ", tangent, " for output ", output, ", which is ",
-                        trace.dtype, *trace.shape, ". A tangent has the dtype and shape of its value.");
+                        info.dtype, *info.shape, ". A tangent has the dtype and shape of its value.");
   }
-  tangent = broadcast_to(tangent, *trace.shape);
+  tangent = broadcast_to(tangent, *info.shape);
 }
-
-bool needs_care(const Rule& rule) { return !has_own_rules(rule.op()) && is_recording(); }
 
 }  // namespace
 
@@ -56,24 +55,28 @@ Derivatives Rule::bare(std::span<const Tensor> derivatives) const {
 }
 
 Derivatives Rule::operator()(std::span<const Tensor> derivatives) const {
-  return needs_care(*this) ? run_users_rule(*this, derivatives) : bare(derivatives);
+  if (op().own_rules) return bare(derivatives);
+  const UnmaskedExceptions programs_own;
+  return is_recording() ? run_users_rule(*this, derivatives) : bare(derivatives);
 }
 
 void run_backward_with_care(const OpCall& call, std::span<Tensor> cotangents, std::span<Tensor> gradients) {
   const Rule rule{call, OpPhase::gradient};
   run_observed(rule, cotangents, gradients, [&] {
-    if (!needs_care(rule)) return rule.run_bare(cotangents, gradients);
+    if (rule.op().own_rules) return rule.run_bare(cotangents, gradients);
+    const UnmaskedExceptions programs_own;
+    if (!is_recording()) return rule.run_bare(cotangents, gradients);
     std::ranges::move(run_users_rule(rule, cotangents), gradients.begin());
   });
 }
 
-Tensor filled_like(const Trace& trace, const Scalar& value) {
-  return kernel::repeated("gradient", *trace.shape, value, trace.dtype, trace.device);
+Tensor filled_like(const ValueInfo& info, const Scalar& value) {
+  return kernel::repeated("gradient", *info.shape, value, info.dtype, info.device);
 }
 
 Tensor undo_broadcasting(const OpCall& call, std::size_t input, const Tensor& gradient) {
   const Shape& shape = call.input_shape(input);
-  if (const Device device = OpCallAccess::inputs(call)[input].trace->device; gradient.device() != device) {
+  if (const Device device = OpCallAccess::inputs(call)[input].info->device; gradient.device() != device) {
     fail<DeviceError>(call.name(), "its derivative rule gave a gradient on ", gradient.device(), " for input ", input,
                       ", which is on ", device,
                       ". Move it with to(device), or make constants with zeros_like and its kin.");

@@ -7,7 +7,6 @@
 
 #include "core/block.hpp"
 #include "dispatch/observer.hpp"
-#include "dispatch/registry.hpp"
 
 namespace tapegrad::detail {
 
@@ -38,16 +37,16 @@ struct Rule {
   void conform(std::span<Tensor> results) const;
 };
 
-/// Runs `action`, which fills `results`, as a step of `rule` that observers see.
+/// Runs `action`, which fills `results`, as an invocation of `rule` that observers see.
 void run_observed(const Rule& rule, std::span<const Tensor> given, std::span<const Tensor> results,
                   const auto& action) {
   if (!is_observed()) return action();
   const Derivatives held(given.begin(), given.end());
   pool::Vector<const Tensor*> inputs;
   for (const Tensor& tensor : held) inputs.push_back(&tensor);
-  ObservedStep step({rule.call.name(), rule.phase, inputs, &rule.call});
+  ObservedInvocation invocation({rule.call.name(), rule.phase, inputs, &rule.call});
   action();
-  step.finish(results);
+  invocation.finish(results);
 }
 
 void run_backward_with_care(const OpCall& call, std::span<Tensor> cotangents, std::span<Tensor> gradients);
@@ -55,7 +54,7 @@ void run_backward_with_care(const OpCall& call, std::span<Tensor> cotangents, st
 /// Runs the reverse rule of `call`, which may consume `cotangents`.
 inline void run_backward(const OpCall& call, std::span<Tensor> cotangents, std::span<Tensor> gradients) {
   const OpDefinition& op = OpCallAccess::op(call);
-  const bool plain = op.backward && !is_observed() && (thread_state.listening == 0 || has_own_rules(op));
+  const bool plain = op.backward && !is_observed() && op.own_rules;
   plain ? op.backward(call, cotangents, gradients) : run_backward_with_care(call, cotangents, gradients);
 }
 
@@ -63,14 +62,14 @@ Tensor undo_broadcasting(const OpCall& call, std::size_t input, const Tensor& gr
 
 /// Gives a defined gradient the shape of its wanted input, or fails if the rule that made it is at fault.
 inline void conform_gradient(const OpCall& call, std::size_t input, Tensor& gradient) {
-  const Trace& trace = *OpCallAccess::inputs(call)[input].trace;
+  const ValueInfo& info = *OpCallAccess::inputs(call)[input].info;
   const Block& block = block_of(gradient);
-  if (block.shape != *trace.shape || block.dtype != trace.dtype || block.device != trace.device) {
+  if (block.shape != *info.shape || block.dtype != info.dtype || block.device != info.device) {
     gradient = undo_broadcasting(call, input, gradient);
   }
 }
 
-/// A tensor like the one that `trace` describes, with `value` everywhere.
-Tensor filled_like(const Trace& trace, const Scalar& value);
+/// A tensor like the one that `info` describes, with `value` everywhere.
+Tensor filled_like(const ValueInfo& info, const Scalar& value);
 
 }  // namespace tapegrad::detail

@@ -7,7 +7,8 @@
 #include <tapegrad/ops/norm.hpp>
 #include <tapegrad/ops/trigonometry.hpp>
 
-#include "autodiff/tape.hpp"
+#include "autodiff/reverse/tape.hpp"
+#include "core/floating_exceptions.hpp"
 #include "core/readout.hpp"
 #include "ops/op.hpp"
 
@@ -15,7 +16,7 @@ namespace tapegrad::detail {
 namespace {
 
 // Numbers with no pattern, of both signs, from `scale / 2` to `scale` in magnitude. `variant` picks the magnitudes.
-Tensor arbitrary(const Trace& like, std::size_t place, double scale, double variant) {
+Tensor arbitrary(const ValueInfo& like, std::size_t place, double scale, double variant) {
   const Unobserved hidden;
   const DeviceScope on_its_device(like.device);
   const Tensor index = cast(arange(size_of(*like.shape)), float64) + (1.5 + static_cast<double>(place) / 7);
@@ -31,7 +32,7 @@ bool has_derivative(const OpCall& call, bool of_output, std::size_t index) {
 Derivatives for_each_given(const Rule& rule, const auto& make) {
   Derivatives derivatives(rule.given().size());
   for (std::size_t i = 0; i < derivatives.size(); ++i) {
-    if (has_derivative(rule.call, rule.is_reverse(), i)) derivatives[i] = make(*rule.given()[i].trace, i);
+    if (has_derivative(rule.call, rule.is_reverse(), i)) derivatives[i] = make(*rule.given()[i].info, i);
   }
   return derivatives;
 }
@@ -84,7 +85,7 @@ bool passes_dot_test(const Rule& rule, std::span<const Tensor> seeds, const Deri
                      double size) {
   const Unobserved hidden;
   const Derivatives u =
-      for_each_given(rule, [size](const Trace& like, std::size_t i) { return arbitrary(like, i, -size, 3); });
+      for_each_given(rule, [size](const ValueInfo& like, std::size_t i) { return arbitrary(like, i, -size, 3); });
   const InnerProduct direct(rule.bare(u), seeds), by_transpose(u, results);
   const bool in_float32 = direct.in_float32 || by_transpose.in_float32;
   const double scale = direct.scale + by_transpose.scale;
@@ -98,6 +99,7 @@ bool passes_dot_test(const Rule& rule, std::span<const Tensor> seeds, const Deri
 
 // Empty if the rule fails the test.
 Derivatives transposed_if_linear(const Rule& rule, std::span<const Tensor> seeds) {
+  const MaskedExceptions masked;
   ReadsNumbers readouts;
   Derivatives results = transposed(rule, arbitrary_derivatives(rule), seeds);
   const bool reads_numbers = readouts.found;  // before the tests read some themselves
@@ -109,17 +111,15 @@ Derivatives transposed_if_linear(const Rule& rule, std::span<const Tensor> seeds
 
 }  // namespace
 
-Tensor arbitrary_like(const Trace& like) { return arbitrary(like, 0, 1, 2); }
-
 Derivatives arbitrary_derivatives(const Rule& rule) {
-  return for_each_given(rule, [](const Trace& like, std::size_t i) { return arbitrary(like, i, 1, 2); });
+  return for_each_given(rule, [](const ValueInfo& like, std::size_t i) { return arbitrary(like, i, 1, 2); });
 }
 
 void transpose_backward(const OpCall& call, std::span<Tensor> tangents, std::span<Tensor> results) {
   const Rule rule{call, OpPhase::gradient};
-  const auto zeros = [](const Trace& like, std::size_t /*place*/) { return filled_like(like, 0); };
-  const Derivatives found = has_own_rules(rule.op()) ? transposed(rule, for_each_given(rule, zeros), tangents)
-                                                     : transposed_if_linear(rule, tangents);
+  const auto zeros = [](const ValueInfo& like, std::size_t /*place*/) { return filled_like(like, 0); };
+  const Derivatives found = rule.op().own_rules ? transposed(rule, for_each_given(rule, zeros), tangents)
+                                                : transposed_if_linear(rule, tangents);
   if (found.empty()) {
     fail<GradientError>(call.name(), "forward mode cannot transpose its backward rule, which is not linear in its ",
                         "cotangents, has not converged, or is not made of differentiable ops. Give it a forward rule ",
@@ -132,7 +132,7 @@ bool is_linear_as_recorded(const Rule& rule) {
   const NoRecording unrecorded;
   Derivatives seeds(rule.resulting().size());
   for (std::size_t i = 0; i < seeds.size(); ++i) {
-    if (has_derivative(rule.call, !rule.is_reverse(), i)) seeds[i] = arbitrary(*rule.resulting()[i].trace, i, 1, 5);
+    if (has_derivative(rule.call, !rule.is_reverse(), i)) seeds[i] = arbitrary(*rule.resulting()[i].info, i, 1, 5);
   }
   return !transposed_if_linear(rule, seeds).empty();
 }

@@ -10,9 +10,6 @@ namespace tapegrad::detail {
 /// The forward rule that a reverse rule implies. A user's that proves not to be linear is a `GradientError`.
 void transpose_backward(const OpCall& call, std::span<Tensor> tangents, std::span<Tensor> results);
 
-/// Numbers with no pattern, of both signs and at most 1 in magnitude.
-Tensor arbitrary_like(const Trace& like);
-
 /// Arbitrary derivatives for a user's rule. One that iterates until it converges would stop at once on zeros, and its
 /// record would be that of one step.
 Derivatives arbitrary_derivatives(const Rule& rule);

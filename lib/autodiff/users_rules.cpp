@@ -4,6 +4,7 @@
 
 #include "autodiff/lineage.hpp"
 #include "autodiff/transposition.hpp"
+#include "core/floating_exceptions.hpp"
 #include "ops/op.hpp"
 
 namespace tapegrad::detail {
@@ -37,6 +38,7 @@ Followed follow(const Rule& rule, std::span<const Tensor> given) {
 // A rule that looks at what it is given may take a short cut, as an iteration does on zeros. So the dependence on that
 // is recorded at arbitrary values instead, in a term that is 0.
 Followed recorded_at_arbitrary_values(const Rule& rule, std::span<const Tensor> given) {
+  const MaskedExceptions masked;
   const Derivatives arbitrary = arbitrary_derivatives(rule);
   Derivatives fixed(given.size()), varying = arbitrary;
   for (std::size_t i = 0; i < given.size(); ++i) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/floating_exceptions.hpp"
 #include "ops/slopes.hpp"
 
 namespace tapegrad::detail {
@@ -45,7 +46,7 @@ Tensor nan_where(const Tensor& condition, DType dtype) {
 }
 
 // A user's rule may have effects, or iterate for ever on NaN, so it runs only on true derivatives.
-bool is_opaque(const Rule& rule) { return !has_own_rules(rule.op()) && !rule.op().elementwise; }
+bool is_opaque(const Rule& rule) { return !rule.op().own_rules && !rule.op().elementwise; }
 
 Derivatives reach_everywhere(const Rule& rule, std::span<const Tensor> reach) {
   const auto reaches = [](const Tensor& x) { return x.defined() && kernel::greatest_magnitude(x) != 0; };
@@ -53,13 +54,13 @@ Derivatives reach_everywhere(const Rule& rule, std::span<const Tensor> reach) {
   Derivatives results(rule.resulting().size());
   for (std::size_t i = 0; i < results.size(); ++i) {
     const bool wanted = rule.is_reverse() ? rule.call.wants(i) : is_floating(rule.call.output_dtype(i));
-    if (wanted) results[i] = filled_like(*rule.resulting()[i].trace, value);
+    if (wanted) results[i] = filled_like(*rule.resulting()[i].info, value);
   }
   return results;
 }
 
 bool any_non_finite(std::span<const Tensor> tensors) {
-  return std::ranges::any_of(tensors, [](const Tensor& x) { return x.defined() && !kernel::all_finite(x); });
+  return std::ranges::any_of(tensors, [](const Tensor& x) { return x.defined() && has_non_finite(x); });
 }
 
 }  // namespace
@@ -68,6 +69,7 @@ Singularity singularity_of(const OpCall& call) {
   const auto test = OpCallAccess::op(call).singularity;
   if (!test) return Singularity::none;
   const Unobserved hidden(/*recorded=*/true);
+  const MaskedExceptions masked;
   return test(call);
 }
 
@@ -100,7 +102,7 @@ bool has_constant_slopes(const Rule& rule) {
   const Linearity linearity = rule.op().linearity;
   if (linearity != Linearity::none) return linearity != Linearity::bilinear;
   const auto is_kept = [](const Port& port) { return is_floating_value(port.kept); };
-  return has_own_rules(rule.op()) && std::ranges::none_of(rule.given(), is_kept) &&
+  return rule.op().own_rules && std::ranges::none_of(rule.given(), is_kept) &&
          std::ranges::none_of(rule.resulting(), is_kept);
 }
 
@@ -134,7 +136,7 @@ void add_vanished_terms(const Rule& rule, std::span<const Tensor> given, std::sp
   for (std::size_t i = 0; i < given.size(); ++i) {
     if (!given[i].defined()) continue;
     const Tensor found = vanished(given[i], reach[i]);
-    marked[i] = found.defined() ? ones_where(found, given[i].dtype()) : filled_like(*rule.given()[i].trace, 0);
+    marked[i] = found.defined() ? ones_where(found, given[i].dtype()) : filled_like(*rule.given()[i].info, 0);
     any_vanished |= found.defined();
   }
   if (!any_vanished) return;

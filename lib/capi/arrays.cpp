@@ -1,6 +1,7 @@
 #include "capi/arrays.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include <tapegrad/io/detail/host_array.hpp>
@@ -102,6 +103,7 @@ Tensor converted(const Tensor& x, DType dtype, const Role& role) {
       }
     }
   }
+  if (x.dtype() == float64 && dtype == float32) Elements(x, float64, role).check_fit_in_float32(role);
   return cast(x, dtype);
 }
 
@@ -115,11 +117,9 @@ Tensor copy_of(const tapegrad_array& array, const Shape& shape, DType dtype, con
 }
 
 template <std::size_t Bytes>
-void copy_spaced(std::byte* to, std::int64_t to_stride, const std::byte* from, std::int64_t from_stride,
-                 std::int64_t count) {
+void copy_spaced(std::byte* to, const std::byte* from, std::int64_t from_stride, std::int64_t count) {
   constexpr auto bytes = static_cast<std::int64_t>(Bytes);
-  for (std::int64_t i = 0; i < count; ++i)
-    std::memcpy(to + i * to_stride * bytes, from + i * from_stride * bytes, Bytes);
+  for (std::int64_t i = 0; i < count; ++i) std::memcpy(to + i * bytes, from + i * from_stride * bytes, Bytes);
 }
 
 }  // namespace
@@ -166,23 +166,27 @@ Elements::Elements(const Tensor& x, DType dtype, const Role& role) {
   first_ = static_cast<const std::byte*>(array.first);
 }
 
-void Elements::copy_to(void* destination) const noexcept { copy_to(destination, 1, 0, 1); }
-
-void Elements::copy_to(void* destination, std::int64_t rows, std::int64_t row_distance,
-                       std::int64_t distance) const noexcept {
-  if (owner_.size() == 0) return;
-  const auto bytes = static_cast<std::int64_t>(item_size(owner_.dtype()));
-  const std::int64_t count = rows == 1 ? owner_.size() : owner_.size() / rows;
-  const auto copy = bytes == 8 ? copy_spaced<8> : bytes == 4 ? copy_spaced<4> : copy_spaced<1>;
-  for (std::int64_t row = 0; row < rows; ++row) {
-    std::byte* to = static_cast<std::byte*>(destination) + row * row_distance * bytes;
-    const std::byte* from = first_ + row * count * stride_ * bytes;
-    if (distance == 1 && stride_ == 1) {
-      std::memcpy(to, from, static_cast<std::size_t>(count * bytes));
-    } else {
-      copy(to, distance, from, stride_, count);
+void Elements::check_fit_in_float32(const Role& role) const {
+  constexpr double least_overflow = 0x1.ffffffp127;  // halfway from the largest float to 2^128
+  const auto* const values = reinterpret_cast<const double*>(first_);
+  for (std::int64_t i = 0, size = owner_.size(); i < size; ++i) {
+    const double value = values[i * stride_];
+    if (std::isgreaterequal(std::abs(value), least_overflow) && std::isfinite(value)) {
+      refuse(TAPEGRAD_ERROR_VALUE, {role.words(), " holds ", value,
+                                    ", which does not fit in float32. Use float64 for both the model and the memory."});
     }
   }
+}
+
+void Elements::copy_to(void* destination) const noexcept {
+  if (owner_.size() == 0) return;
+  const std::size_t bytes = item_size(owner_.dtype());
+  if (stride_ == 1) {
+    std::memcpy(destination, first_, static_cast<std::size_t>(owner_.size()) * bytes);
+    return;
+  }
+  const auto copy = bytes == 8 ? copy_spaced<8> : bytes == 4 ? copy_spaced<4> : copy_spaced<1>;
+  copy(static_cast<std::byte*>(destination), first_, stride_, owner_.size());
 }
 
 }  // namespace tapegrad::capi

@@ -44,13 +44,14 @@ void check_buffer(const tapegrad_buffer& buffer, DType dtype, const Shape& shape
 /// A tensor's elements, evenly spaced in row-major order.
 class Elements {
  public:
-  /// Converts them to `dtype`, and refuses integers that do not fit.
+  /// Converts them to `dtype`, and refuses numbers that do not fit.
   Elements(const Tensor& x, DType dtype, const Role& role);
+
+  /// Refuses a finite number, among these of float64, that would round to an infinity in float32.
+  void check_fit_in_float32(const Role& role) const;
 
   /// Writes them in order.
   void copy_to(void* destination) const noexcept;
-  /// Writes them as `rows` rows of equal length. The distances count elements.
-  void copy_to(void* destination, std::int64_t rows, std::int64_t row_distance, std::int64_t distance) const noexcept;
 
  private:
   Tensor owner_;

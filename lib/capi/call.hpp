@@ -8,10 +8,13 @@
 #include <tapegrad/dispatch/recording.hpp>
 
 #include "capi/arrays.hpp"
-#include "capi/list.hpp"
 #include "capi/model.hpp"
+#include "core/pool.hpp"
 
 namespace tapegrad::capi {
+
+/// It comes from the pool, so that a steady loop calls no malloc.
+using Tensors = detail::pool::Vector<Tensor>;
 
 /// Shuts out the tapes, the default device and the thread count of C++ code on this thread.
 class Isolation {
@@ -67,7 +70,7 @@ class Call {
   Tensors earlier_state_;
   Tensors inputs_;
   Tensors outputs_;
-  List<Staged> staged_;
+  detail::pool::Vector<Staged> staged_;
 };
 
 /// The entry `index` of a list of buffers, or null if it or the whole list is left out.

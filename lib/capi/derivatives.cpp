@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include <tapegrad/autodiff/forward_accumulator.hpp>
-#include <tapegrad/ops/factories.hpp>
 
+#include "autodiff/reverse/tape.hpp"
 #include "capi/jacobians.hpp"
 #include "capi/status.hpp"
 
@@ -21,14 +21,14 @@ Tensors run_with_gradients(Call& call, const tapegrad_array* weights, const tape
   const auto role_at = [&](std::size_t i) { return Role{"the gradient by", model.inputs[i]}; };
   const auto is_source = [&](std::size_t i) { return wanted(buffers, i) || (second && second->wants_target(i)); };
   GradientTape tape(inputs_only);
-  Tensors sources;
+  detail::pool::Vector<Source> sources;
   for (std::size_t i = 0; i < model.inputs.size(); ++i) {
     if (!is_source(i)) continue;
     const Tensor& input = call.inputs()[i];
     check_differentiable(input, model.inputs[i]);
     if (wanted(buffers, i)) check_buffer(buffers[i], input.dtype(), input.shape(), role_at(i));
     tape.watch(input);
-    sources.push_back(input);
+    sources.emplace_back(input);
   }
   call.run();
 
@@ -42,13 +42,12 @@ Tensors run_with_gradients(Call& call, const tapegrad_array* weights, const tape
                                  : Tensor());
   }
   Tensors found(sources.size());
-  detail::gradients_into(tape, targets, cotangents, sources, found, /*last=*/true);
+  detail::TapeAccess::tape(tape).gradient({"gradient", targets, cotangents, sources, Unconnected::zero}, found);
 
   Tensors gradients(model.inputs.size());
   for (std::size_t i = 0, next = 0; i < gradients.size(); ++i) {
     if (!is_source(i)) continue;
     gradients[i] = std::move(found[next++]);
-    if (!gradients[i].defined()) gradients[i] = zeros_like(call.inputs()[i]);
     if (wanted(buffers, i)) call.stage(buffers[i], gradients[i], role_at(i));
   }
   return gradients;

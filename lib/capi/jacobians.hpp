@@ -33,16 +33,7 @@ class Jacobians {
   void stage(GradientTape& tape, const Tensors& targets) const;
 
  private:
-  /// Tensors that are differentiated or differentiated by, with the place of each in the matrix of buffers.
-  struct Side {
-    Tensors tensors;
-    List<std::size_t> places;
-  };
-
-  void sweep(GradientTape& tape, const Side& seeded, const Side& read, bool forward) const;
-  void stage_zeros(std::size_t place) const;
   std::int64_t row_size(const Tensor& x) const;
-  std::int64_t passes_for(const Side& side) const;
   Role role_at(std::size_t place) const;
 
   Call& call_;

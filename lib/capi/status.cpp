@@ -62,9 +62,9 @@ tapegrad_status status_of(const std::exception& error) {
 
 }  // namespace
 
-void refuse(tapegrad_status status, std::initializer_list<Text> pieces) {
+void refuse(tapegrad_status status, std::initializer_list<detail::Text> pieces) {
   std::string message;
-  for (const Text& piece : pieces) message += piece.text;
+  for (const detail::Text& piece : pieces) message += piece.text;
   throw Refusal(status, message);
 }
 

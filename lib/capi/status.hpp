@@ -1,29 +1,17 @@
 // How failures leave the library: as a status, and a message that the thread keeps.
 #pragma once
 
-#include <concepts>
 #include <initializer_list>
-#include <string>
-#include <string_view>
 
 #include <tapegrad/tapegrad.h>
-#include <tapegrad/core/shape.hpp>
+#include <tapegrad/core/detail/held_environment.hpp>
+
+#include "core/fail.hpp"
 
 namespace tapegrad::capi {
 
-/// A piece of a message.
-struct Text {
-  Text(const char* words) : text(words) {}
-  Text(std::string words) : text(std::move(words)) {}
-  Text(std::integral auto number) : text(std::to_string(number)) {}
-  Text(DType dtype) : text(to_string(dtype)) {}
-  Text(const Shape& shape) : text(to_string(shape)) {}
-
-  std::string text;
-};
-
 /// Throws what `guarded` turns into `status`, with the pieces as the message.
-[[noreturn, gnu::cold]] void refuse(tapegrad_status status, std::initializer_list<Text> pieces);
+[[noreturn, gnu::cold]] void refuse(tapegrad_status status, std::initializer_list<detail::Text> pieces);
 
 [[noreturn, gnu::cold]] void refuse_null(const char* name);
 
@@ -39,6 +27,7 @@ tapegrad_status report_failure(const char* function) noexcept;
 
 /// Runs the body of a C function.
 tapegrad_status guarded(const char* function, const auto& body) noexcept {
+  const detail::HeldEnvironment held;
   try {
     body();
     return TAPEGRAD_OK;

@@ -1,5 +1,6 @@
 #include "cli/arguments.hpp"
 
+#include <algorithm>
 #include <charconv>
 #include <iostream>
 #include <limits>
@@ -19,13 +20,6 @@ constexpr const char* files_help =
     "A FILE is .npy, .csv or .csv.gz, or - for CSV on standard input or output. A CSV has one row per example.\n"
     "A NAME is a key of the signature or the name of a tensor. NAME= may be left out where there is one candidate.\n"
     "Repeat a flag for several inputs or outputs. With no destination, the result goes to standard output.";
-
-std::vector<std::string> split_at_commas(const std::string& list) {
-  std::vector<std::string> parts;
-  std::istringstream stream(list);
-  for (std::string part; std::getline(stream, part, ',');) parts.push_back(part);
-  return parts;
-}
 
 // CLI11's own conversion would read 010 as 8.
 template <class Count>
@@ -55,6 +49,10 @@ void add_word(CLI::App& command, const std::string& flag, const std::string& kin
 
 void add_files(CLI::App& command, const std::string& flag, std::vector<std::string>& files, const std::string& help) {
   command.add_option(flag, files, help)->type_name("[NAME=]FILE")->allow_extra_args(false);
+}
+
+void add_columns(CLI::App& command, const std::string& flag, std::vector<std::string>& lists, const std::string& help) {
+  command.add_option(flag, lists, help)->type_name("[NAME=]A,B")->allow_extra_args(false);
 }
 
 template <class Value>
@@ -94,6 +92,8 @@ void add_data_options(CLI::App& command, Arguments& arguments) {
     add_files(command, "--hessian", arguments.hessians, "Where to write the Hessian of the sum, [batch, n, n]");
   }
   add_csv_options(command, arguments.csv);
+  add_columns(command, "--use-columns", arguments.use_columns, "The columns of an input's CSV to read, in this order");
+  add_columns(command, "--skip-columns", arguments.skip_columns, "The columns to leave out, such as an id or a label");
   command.footer(files_help);
 }
 
@@ -117,6 +117,24 @@ void add_command(CLI::App& app, Action action, const std::string& name, const st
 }
 
 }  // namespace
+
+std::vector<std::string> split_at_commas(const std::string& list) {
+  std::vector<std::string> parts;
+  std::istringstream stream(list);
+  for (std::string part; std::getline(stream, part, ',');) parts.push_back(part);
+  return parts;
+}
+
+std::string with_flags_for_options(std::string message) {
+  for (std::string name :
+       {"delimiter", "decimal_mark", "header", "index_column", "skip_lines", "use_columns", "skip_columns"}) {
+    const std::string phrase = "the " + name + " option";
+    std::ranges::replace(name, '_', '-');
+    for (std::size_t at = 0; (at = message.find(phrase)) != std::string::npos;)
+      message.replace(at, phrase.size(), "--" + name);
+  }
+  return message;
+}
 
 std::optional<Arguments> parse_arguments(int count, const char* const* words) {
   Arguments arguments;

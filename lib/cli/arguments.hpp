@@ -28,11 +28,19 @@ struct Arguments {
   std::string weights;
   /// For every CSV that is read.
   io::CsvOptions csv;
+  /// The `[NAME=]A,B` of each use of these flags.
+  std::vector<std::string> use_columns;
+  std::vector<std::string> skip_columns;
 
   std::optional<std::int64_t> batch_size;
   std::optional<int> threads;
   std::string device = "cpu";
 };
+
+std::vector<std::string> split_at_commas(const std::string& list);
+
+/// A message of the library's, with "--skip-lines" for "the skip_lines option" and so on.
+std::string with_flags_for_options(std::string message);
 
 /// The arguments, or nothing once `--help` or `--version` has been answered. Throws a `UsageError`.
 std::optional<Arguments> parse_arguments(int count, const char* const* words);

@@ -19,8 +19,6 @@ constexpr std::int64_t all_rows = std::numeric_limits<std::int64_t>::max();
 // A default batch is large enough to hide the cost of a call, and small enough for a layer to stay in the cache.
 constexpr std::int64_t most_default_rows = 1024;
 constexpr std::int64_t most_default_numbers = 1 << 17;
-// How rows depend on one another does not show in a batch of one.
-constexpr std::int64_t fewest_sample_rows = 8;
 
 class Run {
  public:
@@ -30,11 +28,11 @@ class Run {
         destinations_(job.results) {
     for (std::size_t i = 0; i < job.inputs.size(); ++i) {
       const TensorSpec& input = job.model.inputs()[i];
-      files_.emplace_back(job.inputs[i], input, "the input " + input.name, job.csv, console_);
+      files_.emplace_back(job.inputs[i], input, "the input " + input.name, job.csv[i], console_);
     }
     if (job.weights) {
       const TensorSpec& output = job.model.outputs()[*job.target];
-      files_.emplace_back(*job.weights, output, "the weights of " + output.name, job.csv, console_);
+      files_.emplace_back(*job.weights, output, "the weights of " + output.name, job.csv.back(), console_);
     }
   }
 
@@ -77,14 +75,13 @@ class Run {
     for (const InputFile& file : files_) {
       if (!file.has_batch_axis()) return "the values in " + file.name() + " have no batch axis of free length";
     }
-    const std::int64_t sample_rows = std::max(rows, fewest_sample_rows);
-    if (!agree_on_rows(files_, sample_rows)) return "the files differ in their numbers of rows";
+    if (!agree_on_rows(files_, rows)) return "the files differ in their numbers of rows";
     std::vector<Tensor> sample;
     sample.reserve(job_.inputs.size());
     for (std::size_t i = 0; i < job_.inputs.size(); ++i) {
-      sample.push_back(files_[i].shaped(files_[i].peek(sample_rows), job_.model.inputs()[i].shape));
+      sample.push_back(files_[i].shaped(files_[i].peek(1), job_.model.inputs()[i].shape));
     }
-    return job_.model.has_independent_rows(sample) ? "" : "it could change the result of this model";
+    return job_.model.has_independent_rows(sample) ? "" : "the model's ops do not prove that its rows are independent";
   }
 
   Batch take_batch(std::int64_t rows) {
@@ -92,8 +89,10 @@ class Run {
     for (std::size_t i = 0; i < job_.inputs.size(); ++i) {
       batch.inputs.push_back(files_[i].shaped(files_[i].take(rows), job_.model.inputs()[i].shape));
     }
-    batch.weights = [this, weights = job_.weights ? files_.back().take(rows) : Tensor()](const Shape& shape) {
-      return weights.defined() ? files_.back().shaped(weights, std::vector(shape.begin(), shape.end())) : weights;
+    batch.weights = [this, weights = job_.weights ? files_.back().take(rows) : Tensor()](const Tensor& y) {
+      if (!weights.defined()) return weights;
+      const InputFile& file = files_.back();
+      return file.converted(file.shaped(weights, std::vector(y.shape().begin(), y.shape().end())), y.dtype(), console_);
     };
     return batch;
   }

@@ -5,7 +5,6 @@
 
 #include <tapegrad/autodiff/gradient_tape.hpp>
 #include <tapegrad/dispatch/recording.hpp>
-#include <tapegrad/ops/conversion.hpp>
 
 #include "cli/jacobian.hpp"
 
@@ -83,9 +82,8 @@ class Evaluation {
       places.push_back(place);
       sources.push_back(batch_.inputs[place]);
     }
-    Tensor weights = batch_.weights(y.shape());
+    const Tensor weights = batch_.weights(y);
     if (sources.empty()) return;
-    if (weights.defined()) weights = cast(weights, y.dtype());
     const auto found = tape.gradient(y, sources, {.output_gradients = weights, .unconnected = Unconnected::zero});
     for (std::size_t i = 0; i < places.size(); ++i) gradients_[places[i]] = found[i];
   }
@@ -93,12 +91,10 @@ class Evaluation {
   /// The Jacobian of `y`, which is the target or its gradient, by an input.
   Tensor jacobian(GradientTape& tape, const Tensor& y, std::size_t input) {
     const Tensor& x = batch_.inputs[input];
-    const JacobianOptions options = {.unconnected = Unconnected::zero};
-    if (batch_.has_independent_rows) return tape.batch_jacobian(y, x, options);
     const std::size_t target = *job_.target;
-    return share_batch_axis(job_.model.outputs()[target], outputs_[target], job_.model.inputs()[input], x)
-               ? jacobian_by_rows(tape, y, x, console_)
-               : tape.jacobian(y, x, options);
+    const bool by_rows = batch_.has_independent_rows || share_batch_axis(job_.model.outputs()[target], outputs_[target],
+                                                                         job_.model.inputs()[input], x);
+    return by_rows ? jacobian_by_rows(tape, y, x, console_) : tape.jacobian(y, x, {.unconnected = Unconnected::zero});
   }
 
   const Job& job_;

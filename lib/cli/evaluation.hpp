@@ -11,8 +11,8 @@ namespace tapegrad::cli {
 /// What one call of the model is given.
 struct Batch {
   std::vector<Tensor> inputs;
-  /// The weights for an output of this shape, or an undefined tensor for ones.
-  std::function<Tensor(const Shape&)> weights;
+  /// The weights for this output, or an undefined tensor for ones.
+  std::function<Tensor(const Tensor& output)> weights;
   /// Whether it is known that the rows do not depend on one another.
   bool has_independent_rows = false;
 };

@@ -1,13 +1,14 @@
 #pragma once
 
-#include <cstdint>
 #include <sstream>
 #include <string>
-#include <string_view>
 
+#include <tapegrad/core/detail/counted.hpp>
 #include <tapegrad/core/error.hpp>
 
 namespace tapegrad::cli {
+
+using detail::counted;
 
 /// A command line that cannot be carried out, whatever the data.
 class UsageError : public Error {
@@ -21,11 +22,6 @@ std::string text(const Parts&... parts) {
   std::ostringstream stream;
   (stream << ... << parts);
   return stream.str();
-}
-
-/// "1 row" or "2 rows".
-inline std::string counted(std::int64_t count, std::string_view noun) {
-  return text(count, ' ', noun, count == 1 ? "" : "s");
 }
 
 template <class Kind, class... Parts>

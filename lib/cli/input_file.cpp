@@ -6,9 +6,11 @@
 #include <vector>
 
 #include <tapegrad/io/npy.hpp>
+#include <tapegrad/ops/comparison.hpp>
 #include <tapegrad/ops/conversion.hpp>
 #include <tapegrad/ops/factories.hpp>
 #include <tapegrad/ops/joining.hpp>
+#include <tapegrad/ops/reduction.hpp>
 #include <tapegrad/ops/slice.hpp>
 #include <tapegrad/ops/view.hpp>
 
@@ -34,6 +36,8 @@ bool fits(const Shape& shape, const Lengths& wanted) {
                             [](std::int64_t has, std::int64_t want) { return is_free(want) || has == want; });
 }
 
+std::int64_t infinities_in(const Tensor& x) { return count_nonzero(isinf(x)).item<std::int64_t>(); }
+
 /// The axes after the first, which one row of a table fills.
 struct Row {
   std::int64_t fixed_size = 1;
@@ -52,7 +56,8 @@ Row row_of(const Lengths& lengths) {
   return row;
 }
 
-/// How many columns a table for `shape` must have, if that is settled.
+}  // namespace
+
 std::optional<std::int64_t> columns_for(const PartialShape& shape) {
   // A vector of fixed length may be a row or a column.
   if (!shape || (shape->size() == 1 && shape->front() > 1)) return std::nullopt;
@@ -60,17 +65,17 @@ std::optional<std::int64_t> columns_for(const PartialShape& shape) {
   return row.free_axes == 0 && row.fixed_size > 0 ? std::optional(row.fixed_size) : std::nullopt;
 }
 
-}  // namespace
-
-InputFile::InputFile(const Path& path, const TensorSpec& spec, std::string role, io::CsvOptions csv, Console& console)
-    : name_(path == "-" ? "standard input" : path.string()), role_(std::move(role)), shape_(spec.shape) {
+InputFile::InputFile(const Path& path, const TensorSpec& spec, std::string role, const CsvSettings& settings,
+                     Console& console)
+    : name_(name_of_input(path)), role_(std::move(role)), shape_(spec.shape) {
   if (format_of(path) == Format::npy) {
     pending_ = io::read_npy(path);
     if (spec.dtype) pending_ = converted(pending_, *spec.dtype, console);
   } else {
+    io::CsvOptions csv = settings.options;
     csv.dtype = spec.dtype.value_or(float32);
     csv.columns = columns_for(shape_);
-    reader_.emplace(path, csv);
+    reader_.emplace(path, csv, settings.choose);
     pending_ = zeros({0, reader_->columns()}, csv.dtype);
   }
 }
@@ -82,9 +87,10 @@ Tensor InputFile::converted(const Tensor& array, DType dtype, Console& console) 
                      ". Convert it with NumPy's astype.");
   }
   Tensor result = unchecked_cast(array, dtype);
-  if (is_integer(dtype) && result.to_vector<std::int64_t>() != array.to_vector<std::int64_t>()) {
+  if (is_integer(dtype) ? result.to_vector<std::int64_t>() != array.to_vector<std::int64_t>()
+                        : infinities_in(result) > infinities_in(array)) {
     fail<ValueError>(name_, " holds ", array.dtype(), " values beyond the range of ", dtype, ", the dtype of ", role_,
-                     '.');
+                     is_integer(dtype) ? "." : ". Compute in float64 with --float64.");
   }
   console.note(text(name_, " is converted from ", array.dtype(), " to ", dtype, " for ", role_, '.'));
   return result;

@@ -12,11 +12,20 @@
 
 namespace tapegrad::cli {
 
+/// How to read one file, if it is a CSV.
+struct CsvSettings {
+  io::CsvOptions options;
+  io::CsvReader::ChooseColumns choose = {};
+};
+
+/// How many columns a table for `shape` must have, if that is settled.
+std::optional<std::int64_t> columns_for(const PartialShape& shape);
+
 /// The values of one input, or the weights, read whole or some rows at a time. A CSV is read only as far as is needed.
 class InputFile {
  public:
   /// `role` names the values in messages, as in "the input x". They get the dtype of `spec`.
-  InputFile(const Path& path, const TensorSpec& spec, std::string role, io::CsvOptions csv, Console& console);
+  InputFile(const Path& path, const TensorSpec& spec, std::string role, const CsvSettings& settings, Console& console);
 
   const std::string& name() const { return name_; }
   bool is_csv() const { return reader_.has_value(); }
@@ -35,9 +44,10 @@ class InputFile {
   Tensor take(std::int64_t rows);
   /// Rows from this file in a shape that fits `wanted`. An array from a .npy file must fit as it is.
   Tensor shaped(const Tensor& rows, const PartialShape& wanted) const;
+  /// Rows from this file in `dtype`, with a note if that is not theirs. Values that do not fit are an error.
+  Tensor converted(const Tensor& array, DType dtype, Console& console) const;
 
  private:
-  Tensor converted(const Tensor& array, DType dtype, Console& console) const;
   Shape shape_for_table(const Tensor& table, const std::vector<std::int64_t>& wanted) const;
 
   std::string name_;

@@ -6,6 +6,7 @@
 #include <system_error>
 #include <utility>
 
+#include "cli/column_matching.hpp"
 #include "cli/failure.hpp"
 
 namespace tapegrad::cli {
@@ -52,13 +53,22 @@ std::string only_candidate(const Specs& candidates, std::string_view kind, std::
   return candidates.front().name;
 }
 
-/// Splits `[NAME=]FILE`, where either may hold "=". The name is empty if there is none.
-NamedFile split(const std::string& argument, const Specs& specs) {
+/// Takes a `NAME=` of one of `specs` off the front of `argument`, where the name and the rest may both hold "=".
+const TensorSpec* take_name(std::string& argument, const Specs& specs) {
+  for (std::size_t at = argument.find('='); at != std::string::npos; at = argument.find('=', at + 1)) {
+    if (const TensorSpec* spec = find(specs, argument.substr(0, at))) {
+      argument.erase(0, at + 1);
+      return spec;
+    }
+  }
+  return nullptr;
+}
+
+/// Splits `[NAME=]FILE`. The name is empty if there is none.
+NamedFile split(std::string argument, const Specs& specs) {
   const std::size_t first = argument.find('=');
   if (first == std::string::npos) return {"", argument};
-  for (std::size_t at = first; at != std::string::npos; at = argument.find('=', at + 1)) {
-    if (const TensorSpec* spec = find(specs, argument.substr(0, at))) return {spec->name, argument.substr(at + 1)};
-  }
+  if (const TensorSpec* spec = take_name(argument, specs)) return {spec->name, argument};
   // A misspelt name must not become part of a new file's name, so only what is plainly a path is taken whole.
   const Path whole = argument;
   std::error_code ignored;
@@ -121,12 +131,65 @@ void add_derivatives(Job& job, const Model& whole, const Arguments& arguments) {
   add(Quantity::hessian, "--hessian", arguments.hessians);
 }
 
-void check_files_of(const Job& job) {
+std::vector<Path> files_read(const Job& job) {
   std::vector<Path> read = job.inputs;
   if (job.weights) read.push_back(*job.weights);
+  return read;
+}
+
+/// Whether the only `--input` is one CSV for several inputs. Each opens it anew, which a pipe would not allow.
+bool has_shared_file(const Arguments& arguments, const Specs& inputs) {
+  if (arguments.inputs.size() != 1 || inputs.size() < 2) return false;
+  const auto [name, path] = split(arguments.inputs[0], inputs);
+  return name.empty() && !is_stream(path) && format_of(path) == Format::csv;
+}
+
+std::vector<NamedFile> input_files(const Arguments& arguments, const Specs& inputs) {
+  if (!has_shared_file(arguments, inputs)) return named_files("--input", arguments.inputs, inputs, inputs, "input");
+  std::vector<NamedFile> files;
+  files.reserve(inputs.size());
+  for (const TensorSpec& input : inputs) files.push_back({input.name, arguments.inputs[0]});
+  return files;
+}
+
+void add_csv_settings(Job& job, const Model& whole, const Arguments& arguments) {
+  const std::vector<Path> paths = files_read(job);
+  Specs specs = job.model.inputs();
+  if (job.weights) specs.push_back(job.model.outputs()[*job.target]);
+  job.csv.assign(specs.size(), {arguments.csv});
+
+  const auto add_columns = [&](std::string_view flag, std::string list, auto member, bool may_serve_all) {
+    const TensorSpec* named = take_name(list, specs);
+    const std::vector<std::string> names = split_at_commas(list);
+    if (names.empty()) fail<UsageError>(flag, " must name a column.");
+    Specs served;
+    for (std::size_t i = 0; i < specs.size(); ++i) {
+      if ((named ? named != &specs[i] : i >= job.inputs.size()) || format_of(paths[i]) != Format::csv) continue;
+      std::vector<std::string>& columns = job.csv[i].options.*member;
+      columns.insert(columns.end(), names.begin(), names.end());
+      served.push_back(specs[i]);
+    }
+    if (served.empty() || !may_serve_all) only_candidate(served, "CSV input", text(flag, " NAME=A,B"));
+  };
+  for (const std::string& list : arguments.use_columns)
+    add_columns("--use-columns", list, &io::CsvOptions::use_columns, false);
+  for (const std::string& list : arguments.skip_columns)
+    add_columns("--skip-columns", list, &io::CsvOptions::skip_columns, true);
+
+  for (std::size_t i = 0; i < specs.size(); ++i) {
+    if (!job.csv[i].options.use_columns.empty()) continue;
+    ColumnMatching matching{name_of_input(paths[i]), specs[i], whole.inputs()};
+    std::erase_if(matching.rivals, [&](const TensorSpec& rival) { return rival.name == specs[i].name; });
+    matching.is_shared = i < job.inputs.size() && has_shared_file(arguments, whole.inputs());
+    if (matching.is_shared) job.csv[i].options.header = true;
+    job.csv[i].choose = std::move(matching);
+  }
+}
+
+void check_files_of(const Job& job, const Path& model) {
   std::vector<Path> written(job.results.size());
   std::ranges::transform(job.results, written.begin(), &Result::path);
-  check_files(read, written);
+  check_files(model, files_read(job), written);
 }
 
 }  // namespace
@@ -134,13 +197,13 @@ void check_files_of(const Job& job) {
 Job plan_job(const Model& model, const Arguments& arguments) {
   const Specs& inputs = model.inputs();
   const Specs& outputs = model.outputs();
-  Job job{.model = model, .inputs = {}, .results = {}, .target = {}, .weights = {}, .csv = arguments.csv};
+  Job job{.model = model, .inputs = {}, .results = {}, .target = {}, .weights = {}, .csv = {}};
   ModelSelection selection;
 
   if (arguments.inputs.empty() && !inputs.empty()) {
     fail<UsageError>("--input is needed. The model's inputs are: ", names_of(inputs), '.');
   }
-  for (const auto& [name, path] : named_files("--input", arguments.inputs, inputs, inputs, "input")) {
+  for (const auto& [name, path] : input_files(arguments, inputs)) {
     if (place_in(selection.inputs, name) < job.inputs.size()) fail<UsageError>("the input ", name, " is given twice.");
     job.inputs.push_back(path);
   }
@@ -159,7 +222,8 @@ Job plan_job(const Model& model, const Arguments& arguments) {
 
   job.model = selected(model, selection);
   if (job.target) add_derivatives(job, model, arguments);
-  check_files_of(job);
+  check_files_of(job, arguments.model);
+  add_csv_settings(job, model, arguments);
   return job;
 }
 

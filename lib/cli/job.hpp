@@ -9,6 +9,7 @@
 
 #include "cli/arguments.hpp"
 #include "cli/files.hpp"
+#include "cli/input_file.hpp"
 
 namespace tapegrad::cli {
 
@@ -32,7 +33,8 @@ struct Job {
   /// The place of the output to differentiate, if there is one.
   std::optional<std::size_t> target;
   std::optional<Path> weights;
-  io::CsvOptions csv;
+  /// For the file of each input, and then for that of the weights.
+  std::vector<CsvSettings> csv;
 };
 
 /// Matches the arguments with the model's inputs and outputs. Throws a `UsageError` where they do not fit.

@@ -13,6 +13,7 @@
 #include "cli/batches.hpp"
 #include "cli/console.hpp"
 #include "cli/failure.hpp"
+#include "cli/files.hpp"
 #include "cli/interruption.hpp"
 #include "cli/job.hpp"
 
@@ -51,6 +52,7 @@ void obey(const Arguments& arguments) {
       load_model(arguments.model,
                  {.signature = arguments.signature, .tags = arguments.tags, .use_float64 = arguments.use_float64});
   if (arguments.action == Action::inspect) {
+    check_files(arguments.model, {}, {"-"});
     inspect(model);
   } else {
     carry_out(plan_job(model, arguments), arguments.batch_size);
@@ -75,6 +77,8 @@ int main(int argc, char** argv) {
     return std::cout.flush() ? 0 : report("cannot write to standard output.", bad_model_or_data);
   } catch (const UsageError& error) {
     return report(error.what(), bad_usage);
+  } catch (const tapegrad::FileError& error) {
+    return report(with_flags_for_options(error.what()), bad_model_or_data);
   } catch (const std::bad_alloc&) {
     return report("out of memory.", bad_model_or_data);
   } catch (const std::exception& error) {

@@ -19,6 +19,7 @@ tapegrad_command = executable(
   'tapegrad',
   'arguments.cpp',
   'batches.cpp',
+  'column_matching.cpp',
   'console.cpp',
   'destinations.cpp',
   'evaluation.cpp',

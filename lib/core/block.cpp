@@ -29,11 +29,6 @@ Tensor attach(Block* view, const Tensor& base, std::int64_t offset) {
   return TensorAccess::adopt(view);
 }
 
-const Tensor& written_out(const Tensor& tensor) {
-  const auto* recipe = recipe_of(tensor);
-  return recipe ? (*recipe)->dense() : tensor;
-}
-
 template <class Trailer>
 void destroy_with(Block* block) {
   std::destroy_at(&trailer<Trailer>(*block));
@@ -122,6 +117,10 @@ Tensor make_view(const Tensor& base, const Shape& shape, const Strides& strides,
   return attach(view, viewed, size == 0 ? 0 : offset);
 }
 
+Tensor Deferred::view(const Shape& shape, const Strides& strides, std::int64_t offset) const {
+  return make_view(dense(), shape, strides, offset);
+}
+
 Tensor make_contiguous_view(const Tensor& base, const Shape& shape) {
   const Tensor& viewed = written_out(base);
   return attach(new_block(0, Storage::view, shape, base.size(), base.dtype(), base.device()), viewed, 0);
@@ -134,16 +133,13 @@ Tensor alias(const Tensor& tensor) {
 }
 
 bool is_borrowed(const Tensor& tensor) {
-  Block& block = block_of(tensor);
-  Block& holder = block.storage == Storage::view ? *block.base : block;
+  Block& holder = memory_of(tensor);
   return holder.storage == Storage::external && !trailer<External>(holder).writable;
 }
 
 bool is_sole_owner(const Tensor& tensor) {
   if (!block_of(tensor).contiguous || !is_only_handle(tensor)) return false;
-  Block& holder = memory_of(tensor);
-  if (holder.references.load(std::memory_order_acquire) != 1) return false;
-  return holder.storage != Storage::external || trailer<External>(holder).writable;
+  return memory_of(tensor).references.load(std::memory_order_acquire) == 1 && !is_borrowed(tensor);
 }
 
 }  // namespace tapegrad::detail

@@ -8,6 +8,7 @@
 
 #include <tapegrad/core/tensor.hpp>
 
+#include "core/deferred.hpp"
 #include "core/pool.hpp"
 #include "core/shapes.hpp"
 
@@ -60,18 +61,6 @@ Tensor allocate_on_host(std::string_view op, const Shape& shape, DType dtype);
 Tensor borrow(const void* data, const Shape& shape, DType dtype, Device device, std::shared_ptr<const void> owner,
               bool writable = false);
 
-/// The recipe for a tensor whose elements are written out only if an op needs them.
-class Deferred {
- public:
-  Deferred() = default;
-  Deferred(const Deferred&) = delete;
-  Deferred& operator=(const Deferred&) = delete;
-  virtual ~Deferred() = default;
-
-  /// The elements, contiguous. Any thread may ask, and all get the same tensor.
-  virtual const Tensor& dense() const = 0;
-};
-
 Tensor defer(std::shared_ptr<Deferred> recipe, const Shape& shape, DType dtype, Device device);
 
 /// The recipe of a deferred tensor, or else null.
@@ -88,12 +77,29 @@ Kind* recipe_as(const Tensor& tensor) {
   return any && typeid(*any) == typeid(Kind) ? static_cast<Kind*>(any) : nullptr;
 }
 
+/// What `member` of its recipe gives for a deferred tensor, and an undefined tensor for any other.
+Tensor ask_recipe(auto member, const Tensor& tensor, const auto&... arguments) {
+  const auto* recipe = recipe_of(tensor);
+  return recipe ? (**recipe.*member)(tensor, arguments...) : Tensor();
+}
+
+/// The same value, not deferred.
+inline const Tensor& written_out(const Tensor& tensor) {
+  const auto* recipe = recipe_of(tensor);
+  return recipe ? (*recipe)->dense() : tensor;
+}
+
+/// Whether it is deferred, and no op has needed all its elements yet.
+inline bool is_unwritten(const Tensor& tensor) {
+  const auto* recipe = recipe_of(tensor);
+  return recipe && !(*recipe)->is_written_out();
+}
+
 /// The address of the first element, which writes out a deferred tensor. Only the maker of a tensor, or its sole
 /// owner, may write there.
 template <class T = std::byte>
 T* data_of(const Tensor& tensor) {
-  const auto* recipe = recipe_of(tensor);
-  return static_cast<T*>(block_of(recipe ? (*recipe)->dense() : tensor).data);
+  return static_cast<T*>(block_of(written_out(tensor)).data);
 }
 
 /// Whether `data_of(tensor)` has its elements in row-major order.

@@ -5,6 +5,7 @@
 #include <ostream>
 
 #include "core/fail.hpp"
+#include "core/floating_exceptions.hpp"
 
 namespace tapegrad {
 
@@ -18,7 +19,10 @@ std::ostream& operator<<(std::ostream& stream, DType dtype) { return stream << t
 
 void detail::store_number(std::string_view op, const Scalar& number, DType dtype, void* element) {
   with_element_type(dtype, [&]<class T>(T) {
-    if constexpr (std::floating_point<T>) {
+    if constexpr (std::same_as<T, double>) {
+      *static_cast<T*>(element) = number.real();
+    } else if constexpr (std::same_as<T, float>) {
+      const MaskedExceptions masked;
       *static_cast<T*>(element) = static_cast<T>(number.real());
     } else {
       if (is_floating(number.dtype())) {

@@ -16,9 +16,9 @@ Text::Text(const Scalar& number)
 Text::Text(const Tensor& tensor)
     : text(tensor.defined() ? message(tensor.dtype(), tensor.shape()) : "an undefined tensor") {}
 
-std::string join(std::initializer_list<Text> pieces) {
+std::string join(std::initializer_list<MessagePiece> pieces) {
   std::string joined;
-  for (const Text& piece : pieces) joined += piece.text;
+  for (const MessagePiece& piece : pieces) joined += piece.worded(piece.value).text;
   return joined;
 }
 

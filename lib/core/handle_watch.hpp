@@ -8,7 +8,7 @@
 
 namespace tapegrad::detail {
 
-/// While it lives, it hears of each `Handle` that its thread announces. Watches end newest first.
+/// While it lives, it is told of each `Handle` that its thread announces. Watches end newest first.
 template <class Handle>
 class HandleWatch {
  public:
@@ -20,7 +20,7 @@ class HandleWatch {
 
   static void announce(const Handle& handle) {
     if (newest()) [[unlikely]] {
-      // A watch must not hear of what it does itself.
+      // A watch must not be told of what it does itself.
       HandleWatch* const first = std::exchange(newest(), nullptr);
       const Finally resume([first] { newest() = first; });
       for (const HandleWatch* watch = first; watch; watch = watch->older_) watch->hear_(handle);

@@ -10,6 +10,8 @@
 
 #include <tapegrad/core/detail/log.hpp>
 
+#include "core/process_locks.hpp"
+
 namespace tapegrad::detail {
 namespace {
 
@@ -24,12 +26,13 @@ std::shared_ptr<spdlog::logger> make_logger() {
   if (level != spdlog::level::off || std::string_view(name) == "off") {
     logger->set_level(level);
   } else {
-    logger->warn("TAPEGRAD_LOG is \"{}\", not one of debug, info, warn, error and off.", name);
+    const std::string text =
+        "TAPEGRAD_LOG is \"" + std::string(name) + "\", not one of debug, info, warn, error and off.";
+    logger->log(spdlog::level::warn, spdlog::string_view_t(text));
   }
   return logger;
 }
 
-constinit std::mutex mutex;
 constinit bool has_registry = false;
 
 // spdlog's registry is a static, and the program's statics may log after it is gone. This one ends before it.
@@ -43,14 +46,13 @@ const struct RegistryWatch {
   ~RegistryWatch() { set(false); }
 
   static void set(bool is_there) {
-    const std::scoped_lock lock(mutex);
+    const std::scoped_lock lock(mutex_of(ProcessLock::log));
     has_registry = is_there;
   }
 } registry_watch;
 
 // A program may register a logger of this name itself, at any time, to send the messages elsewhere.
 std::shared_ptr<spdlog::logger> logger() {
-  const std::scoped_lock lock(mutex);
   if (!has_registry) return make_logger();
   if (auto registered = spdlog::get("tapegrad")) return registered;
   auto made = make_logger();
@@ -58,10 +60,16 @@ std::shared_ptr<spdlog::logger> logger() {
   return made;
 }
 
+// The lock covers the writing too, so that no fork copies spdlog's own locks while they are held.
+void write(spdlog::level::level_enum level, std::string_view text) {
+  const std::scoped_lock lock(mutex_of(ProcessLock::log));
+  logger()->log(level, spdlog::string_view_t(text.data(), text.size()));
+}
+
 }  // namespace
 
-void log_error(std::string_view text) { logger()->error("{}", text); }
-void log_debug(std::string_view text) { logger()->debug("{}", text); }
-void log_warning(std::string_view text) { logger()->warn("{}", text); }
+void log_error(std::string_view text) { write(spdlog::level::err, text); }
+void log_debug(std::string_view text) { write(spdlog::level::debug, text); }
+void log_warning(std::string_view text) { write(spdlog::level::warn, text); }
 
 }  // namespace tapegrad::detail

@@ -9,11 +9,10 @@
 #include <mutex>
 #include <utility>
 
-#include <tapegrad/core/detail/pooled.hpp>
-
-#include "core/lasting.hpp"
 #include "core/memory_errors.hpp"
+#include "core/no_destructor.hpp"
 #include "core/pool_cache.hpp"
+#include "core/process_locks.hpp"
 
 namespace tapegrad::detail::pool {
 namespace {
@@ -137,7 +136,7 @@ class SharedCache {
     std::free(unlink(list, list.oldest));
   }
 
-  std::mutex mutex_;
+  std::mutex& mutex_ = mutex_of(ProcessLock::pool);
   std::array<List, class_count> lists_{};
   Usage usage_;
   std::size_t bound_ = bypassed ? 0 : least_shared_bound;
@@ -146,7 +145,7 @@ class SharedCache {
 
 // Never destroyed, since tensors may outlive main.
 SharedCache& shared_cache() {
-  static Lasting<SharedCache> cache;
+  static NoDestructor<SharedCache> cache;
   return *cache;
 }
 
@@ -208,9 +207,6 @@ Usage usage() { return shared_cache().usage(false); }
 void reset_peak() { shared_cache().usage(true); }
 
 }  // namespace tapegrad::detail::pool
-
-void* tapegrad::detail::allocate_pooled(std::size_t bytes) { return pool::allocate(bytes); }
-void tapegrad::detail::release_pooled(void* memory, std::size_t bytes) noexcept { pool::release(memory, bytes); }
 
 void tapegrad::detail::pool::release_cached() {
   if (thread_cache != &not_opened && thread_cache != &closed) empty(*thread_cache);

@@ -16,4 +16,9 @@ void report_readout(const Tensor& tensor) {
   if (newest) newest->read_out(tensor);
 }
 
+Tensor report_copy(const Tensor& original, Tensor copy) {
+  if (newest) newest->copied(original, copy);
+  return copy;
+}
+
 }  // namespace tapegrad::detail

@@ -14,6 +14,10 @@ class ReadoutListener {
   virtual ~ReadoutListener();
 
   virtual void read_out(const Tensor& /*tensor*/) {}
+  /// `copy` was made from `original` element by element, and by no op, as checked indices are.
+  virtual void copied(const Tensor& original, const Tensor& copy) {
+    if (older_) older_->copied(original, copy);
+  }
 
  protected:
   void pass_on(const Tensor& tensor) const {
@@ -25,5 +29,8 @@ class ReadoutListener {
 };
 
 void report_readout(const Tensor& tensor);
+
+/// Gives `copy` back.
+Tensor report_copy(const Tensor& original, Tensor copy);
 
 }  // namespace tapegrad::detail

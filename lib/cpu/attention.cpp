@@ -1,6 +1,6 @@
-// Attention, for a block of queries at a time, whose weights stay in the cache. Those of short sequences are kept for
-// the backward pass, which computes any others again.
-#include "kernel/attention.hpp"
+// Attention, computed for a block of queries at a time so that their weights stay in the cache. For short sequences the
+// weights are kept for the backward pass. For longer ones it recomputes them.
+#include "device/attention.hpp"
 
 #include <algorithm>
 
@@ -9,7 +9,7 @@
 #include "cpu/drivers.hpp"
 #include "cpu/kernel_table.hpp"
 #include "cpu/windows.hpp"
-#include "kernel/functors/arithmetic.hpp"
+#include "device/formulas/arithmetic.hpp"
 
 namespace tapegrad::cpu {
 namespace {
@@ -19,24 +19,25 @@ using kernel::Heads;
 using kernel::Matrix;
 using kernel::RowFunction;
 
-// Causal products go this many rows at a time, each strip only as far as its queries see.
+// Causal products take this many queries at a time, and each such strip uses only the keys that its queries see.
 constexpr std::int64_t strip = 24;
 constexpr std::int64_t longest_kept = 256;
 
-// Small blocks keep little more than the causal half of the weights.
+// Causal weights that are kept use smaller blocks, so that little more than their lower triangle is stored.
 std::int64_t block_length(const AttentionTask& task) {
   return std::min((task.form.causal && task.keys <= longest_kept ? 2 : 4) * strip, task.queries);
 }
 
-// How many keys some of `rows` see.
+// How many keys the last of `rows` sees, which is the most that any of them does.
 std::int64_t visible_to(const AttentionTask& task, Range rows) {
   return task.form.causal ? std::min(task.form.first_query + rows.last, task.keys) : task.keys;
 }
 
-// The length of a row of weights: an odd number of cache lines, so that a column does not crowd into one place.
+// The length of a row of weights: an odd number of cache lines, so that a column's elements do not all map to one cache
+// set.
 std::int64_t padded(std::int64_t keys) { return (divide_up(keys, 16) | 1) * 16; }
 
-// The room that one head's weights take, for the queries before `end`.
+// How many elements one head's stored weights take, for the queries before `end`.
 std::int64_t weights_before(const AttentionTask& task, std::int64_t end) {
   std::int64_t total = 0;
   for_each_piece({0, end}, block_length(task),
@@ -87,7 +88,7 @@ class Attender {
                    rows.size(), task_.value_features);
         weigh(head, rows);
         score(slopes_, rows, incoming, value_, task_.value_features);
-        map_rows(RowFunction::attention_weights_chain, slopes_, rows);
+        map_rows(RowFunction::attention_weights_backward, slopes_, rows);
         add_by_key(by_value, weights_, rows, incoming, task_.value_features);
         add_by_key(by_key, slopes_, rows, {scaled_, features, 1}, features);
         T* const by_query = static_cast<T*>(task_.gradients[0]) + (head * task_.queries + rows.first) * features;
@@ -131,8 +132,8 @@ class Attender {
       return copies_ ? copied(copy, features, x, task_.keys, features) : x;
     };
     const auto as_columns = [&](T* copy, const Matrix& x, std::int64_t features) {
-      const Matrix turned{x.data, x.column_stride, x.row_stride};
-      return copies_ ? copied(copy, padded(task_.keys), turned, features, task_.keys) : turned;
+      const Matrix transposed{x.data, x.column_stride, x.row_stride};
+      return copies_ ? copied(copy, padded(task_.keys), transposed, features, task_.keys) : transposed;
     };
     const Matrix value = rows_of(task_.value, key_head, task_.key_heads, 0);
     key_ = rows_of(task_.key, key_head, task_.key_heads, 0);
@@ -209,22 +210,23 @@ class Attender {
 
   const AttentionTask& task_;
   std::int64_t block_length_;
-  std::int64_t group_;  // the query's heads that share one of the key's
-  bool copies_;         // one copy of the keys and values spares each strip its own
-  std::byte* scratch_;  // the products' own comes first
+  std::int64_t group_;  // how many query heads share one key head
+  bool copies_;         // whether keys and values are packed once, instead of by each strip
+  std::byte* scratch_;  // starts with the scratch memory of the matrix products
   std::size_t used_ = gemm_scratch_bytes;
   T *scaled_, *weights_, *slopes_, *incoming_copy_, *key_copy_, *value_copy_, *key_rows_copy_;
   T* kept_ = task_.notes && task_.notes->defined() ? detail::data_of<T>(*task_.notes) : nullptr;
   std::int64_t kept_by_head_ = weights_before(task_, task_.queries);
   std::int64_t key_head_ = -1;
   Matrix key_ = {}, key_columns_ = {};
-  Matrix value_ = {};  // transposed, going back
+  Matrix value_ = {};  // transposed in the backward pass
   void (*gemm_)(const kernel::Product&, void*) = kernels().gemm[detail::index_of(dtype_of<T>)];
   void (*copy_)(const Tile&) = kernels().copy[detail::index_of(dtype_of<T>)][detail::index_of(dtype_of<T>)];
-  kernel::FlatKernel multiply_ = kernel::flat_kernel(kernel::function_of<kernel::Multiply>, dtype_of<T>);
+  kernel::FlatKernel multiply_ =
+      kernels().map[kernel::function_of<kernel::Multiply>.index][detail::index_of(dtype_of<T>)];
 };
 
-// Going back, all the queries that see one head of keys add to its gradients, so they stay on one thread.
+// In the backward pass, all the queries that share a key head add to its gradients, so they run on one thread.
 template <class T>
 void attend(const AttentionTask& task) {
   const bool backward = task.incoming.data != nullptr;

@@ -1,6 +1,9 @@
+#include "cpu/backend.hpp"
+
 #include <algorithm>
 
 #include "core/block.hpp"
+#include "core/floating_exceptions.hpp"
 #include "cpu/drivers.hpp"
 #include "cpu/kernel_table.hpp"
 #include "cpu/parallel.hpp"
@@ -20,7 +23,8 @@ void rows(const kernel::RowsTask& task) {
 }
 
 void random(const kernel::RandomTask& task) {
-  // Ranges start at multiples of a fixed size, so that each value has the same neighbours in its vector.
+  // Ranges start at multiples of a fixed size, so that an element falls in the same SIMD vector for any number of
+  // threads.
   constexpr std::int64_t unit = 1024;
   const auto run = cpu::kernels().random[index_of(task.dtype)];
   cpu::parallel_for(cpu::divide_up(task.count, unit), 10 * unit, [&](std::int64_t first, std::int64_t last) {
@@ -35,22 +39,28 @@ void update(std::span<const kernel::UpdateTask> tasks) {
   }
 }
 
+template <auto Driver, class... Task>
+void masked(Task... task) {
+  const detail::MaskedExceptions scope;
+  Driver(task...);
+}
+
 }  // namespace
 
-constinit const kernel::Backend kernel::cpu_backend{
-    .map = cpu::map,
-    .copy = cpu::copy,
-    .reduce = cpu::reduce,
-    .gemm = cpu::gemm,
-    .rows = rows,
-    .random = tapegrad::random,
-    .update = update,
-    .gather = cpu::gather,
-    .scatter = cpu::scatter,
-    .scan = cpu::scan,
-    .convolution = cpu::convolution,
-    .pooling = cpu::pooling,
-    .attention = cpu::attention,
+constinit const kernel::Backend cpu::backend{
+    .map = masked<cpu::map>,
+    .copy = masked<cpu::copy>,
+    .reduce = masked<cpu::reduce>,
+    .gemm = masked<cpu::gemm>,
+    .rows = masked<rows>,
+    .random = masked<tapegrad::random>,
+    .update = masked<update>,
+    .gather = masked<cpu::gather>,
+    .scatter = masked<cpu::scatter>,
+    .scan = masked<cpu::scan>,
+    .convolution = masked<cpu::convolution>,
+    .pooling = masked<cpu::pooling>,
+    .attention = masked<cpu::attention>,
 };
 
 }  // namespace tapegrad

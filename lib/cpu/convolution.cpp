@@ -3,7 +3,7 @@
 //
 // Each result is the sum of its own products. Winograd's method would save multiplications, but it mixes neighbouring
 // pixels, so that a bright one drowns the others and an infinite one gives NaN.
-#include "kernel/convolution.hpp"
+#include "device/convolution.hpp"
 
 #include <algorithm>
 #include <functional>
@@ -13,8 +13,8 @@
 #include "cpu/drivers.hpp"
 #include "cpu/kernel_table.hpp"
 #include "cpu/windows.hpp"
-#include "kernel/functors/arithmetic.hpp"
-#include "kernel/gemm.hpp"
+#include "device/formulas/arithmetic.hpp"
+#include "device/tasks.hpp"
 
 namespace tapegrad::cpu {
 namespace {
@@ -46,9 +46,9 @@ class ByPatches {
                                                      : 1) {}
 
   std::int64_t panel_length() const { return panel_length_; }
-  /// How many windows may add to one sum of the weights before it drifts.
+  /// How many windows may be added into one sum of the weights' gradient before its rounding error grows too large.
   std::int64_t longest_stretch() const { return 32 * panel_length_; }
-  /// The work on a panel falls into shares that write to different elements.
+  /// The work on a panel is split into this many shares, which write to different elements.
   std::int64_t shares() const { return sizes_.groups * shares_; }
   std::int64_t cost_per_window() const { return taps_ * in_ * (out_ / 6 + 1) / shares_; }
   std::size_t scratch_bytes() const {
@@ -109,7 +109,7 @@ class ByPatches {
   static constexpr std::int64_t longest_row = 2048 / sizeof(T);
   static constexpr std::int64_t panel_elements = (224 << 10) / sizeof(T);
 
-  // Rows that are a large power of two apart would compete for a few places in the cache.
+  // Pads the rows, since rows that are a large power of two apart would compete for a few cache sets.
   static std::int64_t spread_over_cache(std::int64_t length) { return length % 64 == 0 ? length + 16 : length; }
 
   // The few channels of a network's first layer are not worth a call to a kernel.
@@ -118,7 +118,8 @@ class ByPatches {
 
   static T* patches_in(std::byte* scratch) { return reinterpret_cast<T*>(scratch + gemm_scratch_bytes); }
 
-  // A row for each window. With few channels, the windows lie side by side in memory instead, to make longer runs.
+  // Copies the patches into a matrix with a row for each window (im2col). With few channels it is stored transposed, so
+  // that the copies are of longer runs.
   kernel::Matrix copy_patches(T* patches, const T* x, Range panel, Range taps) const {
     const std::int64_t window_stride = has_many_channels() ? row_stride_ : 1;
     const std::int64_t channel_stride = has_many_channels() ? 1 : panel.size();
@@ -162,7 +163,7 @@ class ByPatches {
   std::int64_t shares_;  // of one group
   void (*gemm_)(const Product&, void*) = kernels().gemm[detail::index_of(dtype_of<T>)];
   void (*copy_)(const Tile&) = kernels().copy[detail::index_of(dtype_of<T>)][detail::index_of(dtype_of<T>)];
-  kernel::FlatKernel add_ = kernel::flat_kernel(kernel::function_of<kernel::Add>, dtype_of<T>);
+  kernel::FlatKernel add_ = kernels().map[kernel::function_of<kernel::Add>.index][detail::index_of(dtype_of<T>)];
 };
 
 // With one input channel to a group, the matrices would be single columns. Vectors run across the groups instead.
@@ -247,7 +248,8 @@ void by_input(const auto& method, const Convolution& sizes, const T* y, const T*
   }
 }
 
-// Every window adds to every weight, so stretches of windows get sums of their own, which are then added up.
+// Every window contributes to the gradient of every weight. So the windows are split into `stretches` ranges, each with
+// a partial sum of its own, and the partial sums are then added up.
 template <class T>
 void sum_stretches(const auto& method, Range windows, std::int64_t stretches, const T* x, const T* y,
                    std::span<T> weights) {
@@ -265,7 +267,7 @@ void sum_stretches(const auto& method, Range windows, std::int64_t stretches, co
 // Stretches that would be too long are cut into rounds, whose sums are added up in float64.
 template <class T>
 void by_kernel(const auto& method, const Convolution& sizes, const T* x, const T* y, T* result) {
-  constexpr std::int64_t fewest_windows = 512;  // to outweigh clearing and reading a sum
+  constexpr std::int64_t fewest_windows = 512;  // enough to outweigh clearing and reading a partial sum
   constexpr std::int64_t most_elements = 8 << 20;
   const Range windows{0, sizes.windows.outputs()};
   const std::int64_t size = sizes.windows.taps() * (sizes.in / sizes.groups) * sizes.out;
@@ -299,31 +301,8 @@ void convolve(const ConvolutionTask& task) {
   run_pass<T>(ByPatches<T>(task.sizes, task.pass), task);
 }
 
-// Whether each window is the pixel of the same number, so that the input is its own matrix of patches.
-bool is_pointwise(const Convolution& sizes) {
-  return sizes.groups == 1 && std::ranges::all_of(sizes.windows.axes, [](const kernel::WindowAxis& axis) {
-           return axis.size == 1 && axis.stride == 1 && axis.before == 0 && axis.input == axis.output;
-         });
-}
-
-Product pointwise_product(const ConvolutionTask& task) {
-  const auto& [windows, in, out, groups] = task.sizes;
-  const std::int64_t pixels = windows.outputs();
-  if (task.pass == ConvolutionPass::forward) {
-    return {pixels, out, in, {task.first, in, 1}, {task.second, out, 1}, task.result, out};
-  }
-  if (task.pass == ConvolutionPass::by_input) {
-    return {pixels, in, out, {task.first, out, 1}, {task.second, 1, out}, task.result, in};
-  }
-  return {in, out, pixels, {task.first, 1, in}, {task.second, out, 1}, task.result, out};
-}
-
 }  // namespace
 
-void convolution(const ConvolutionTask& task) {
-  if (is_pointwise(task.sizes))
-    return kernel::multiply("convolution", {task.dtype, pointwise_product(task)}, Device::cpu());
-  (task.dtype == float32 ? convolve<float> : convolve<double>)(task);
-}
+void convolution(const ConvolutionTask& task) { (task.dtype == float32 ? convolve<float> : convolve<double>)(task); }
 
 }  // namespace tapegrad::cpu

@@ -1,7 +1,7 @@
 // The CPU's families of kernels. Each plans loops and threads, and leaves the arithmetic to the kernel table.
 #pragma once
 
-#include "kernel/backend.hpp"
+#include "device/backend.hpp"
 
 namespace tapegrad::cpu {
 

@@ -1,4 +1,4 @@
-#include "kernel/gather.hpp"
+#include "device/gather.hpp"
 
 #include <algorithm>
 
@@ -20,7 +20,7 @@ void gather_rows(const kernel::GatherTask& task, std::int64_t first, std::int64_
     const std::int64_t start = std::max<std::int64_t>(first - block * count, 0);
     const std::int64_t stop = std::min(last - block * count, count);
     if (inner == 1) {
-      // Much of the next row will be read, in an order that the processor cannot foresee.
+      // Prefetch the next row: much of it will be read, in an order that the processor cannot predict.
       if (block + 1 < outer && 8 * count >= length && length <= 1 << 14) {
         for (std::int64_t i = 0; i < length; i += 64 / std::int64_t{sizeof(T)}) __builtin_prefetch(table + length + i);
       }

@@ -11,12 +11,12 @@ namespace {
 
 using kernel::Product;
 
-// Multiples of every instruction set's register tile. A part is never less than one of these, so that it takes the
-// same route through the kernel, and rounds the same way, as the whole would.
+// Multiples of every instruction set's register tile. A thread's part is never smaller than these, so that it takes the
+// same path through the kernel, and rounds the same way, as the whole product would.
 constexpr std::int64_t row_unit = gemm_fewest_rows;
 constexpr std::int64_t column_unit = 64;
-// Products are valued low, since one of under 30 microseconds is as often slower on two cores as faster: it moves its
-// operands between their caches.
+// This understates the cost of a product, so that small ones stay on one thread. One of under 30 microseconds is as
+// often slower on two cores as faster, because its operands must move between their caches.
 constexpr std::int64_t multiplications_per_addition = 24;
 
 template <class Void>

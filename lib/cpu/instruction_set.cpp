@@ -7,6 +7,7 @@
 
 #include "core/fail.hpp"
 #include "core/log.hpp"
+#include "cpu/backend.hpp"
 #include "cpu/kernel_table.hpp"
 #include "cpu/simd/built.hpp"
 
@@ -43,7 +44,10 @@ auto instruction_sets() {
 #ifdef TAPEGRAD_HAS_AVX2
       InstructionSet{"avx2", has_avx2, avx2::install},
 #endif
-      InstructionSet{"sse2", true, sse2::install}};
+#ifdef TAPEGRAD_HAS_SSE2
+      InstructionSet{"sse2", true, sse2::install},
+#endif
+  };
 #else
   return std::array{InstructionSet{"neon", true, neon::install}};
 #endif
@@ -58,12 +62,17 @@ InstructionSet choose() {
     if (wanted.empty() || wanted == set.name) return set;
     supported += detail::message(supported.empty() ? "" : ", ", set.name);
   }
-  detail::fail<DeviceError>("TAPEGRAD_ISA", "this processor cannot run \"", wanted, "\". Unset it, or use one of ",
-                            supported, ".");
+  if (supported.empty()) {
+    detail::fail<DeviceError>("instruction_set", "this build has kernels only for ", instruction_sets().back().name,
+                              ", which this processor lacks. Build it here, or without -Dinstruction_sets=native.");
+  }
+  detail::fail<DeviceError>("TAPEGRAD_ISA", "this processor cannot run \"", wanted,
+                            "\", or this build lacks it. Unset it, or use one of ", supported, ".");
 }
 
 struct Chosen {
   Chosen() {
+    instruction_sets().back().install(table);  // the baseline, which alone has the kernels for integers
     set.install(table);
     if (std::getenv("TAPEGRAD_LOG")) detail::log_debug(detail::message("using ", set.name, " kernels"));
   }
@@ -83,7 +92,7 @@ const KernelTable& kernels() { return chosen().table; }
 
 }  // namespace cpu
 
-const kernel::FlatKernels& kernel::choose_flat_kernels() { return cpu::kernels().map; }
+const kernel::FlatKernels& cpu::flat_kernels() { return cpu::kernels().map; }
 
 std::string_view instruction_set() { return cpu::chosen().set.name; }
 

@@ -1,14 +1,14 @@
-// The single-threaded kernels of one instruction set. simd/ fills a table for each, and the drivers beside this file
-// plan loops and threads over the chosen one.
+// The single-threaded kernels for this processor. simd/ fills the table, and the drivers beside this file plan loops
+// and threads over it.
 #pragma once
 
 #include <array>
 #include <cstddef>
 #include <cstdint>
 
-#include "kernel/flat.hpp"
-#include "kernel/tasks.hpp"
-#include "kernel/update_rules.hpp"
+#include "device/flat.hpp"
+#include "device/formulas/update_rules.hpp"
+#include "device/tasks.hpp"
 
 namespace tapegrad::cpu {
 
@@ -36,17 +36,17 @@ struct WindowRun {
   const void* pooled;
   void* result;
   std::int64_t channels, count;
-  std::int64_t pixel, step;  // what the first window's taps are offsets from, and how that moves with each window
+  std::int64_t pixel, step;  // the first window's base for the taps' offsets, and its advance for each window
   std::int64_t output;       // of the first window's own value
   const std::int64_t* taps;
   std::int64_t tap_count;
   bool adds;  // a transpose adds to pixels that were cleared, instead of setting them
 };
 
-/// A product goes through k in slabs of at most this depth, and through float32 rows this many at a time.
+/// A product is blocked: it takes at most `gemm_depth` of k at a time, and in float32 `gemm_rows` rows at a time.
 inline constexpr std::int64_t gemm_depth = 256;
 inline constexpr std::int64_t gemm_rows = 1024;
-/// From this many rows on, their number has no bearing on how an element is rounded.
+/// With at least this many rows, the number of rows does not affect how an element is rounded.
 inline constexpr std::int64_t gemm_fewest_rows = 24;
 
 /// The most working memory that `KernelTable::gemm` needs: for a block of b, and a slab of a.

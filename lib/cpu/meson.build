@@ -1,4 +1,4 @@
-sources += files(
+essential_sources += files(
   'attention.cpp',
   'backend.cpp',
   'convolution.cpp',
@@ -11,6 +11,12 @@ sources += files(
   'scan.cpp',
   'scatter.cpp',
   'strided.cpp',
+  'team.cpp',
+)
+sources += files(
+  'linalg/elimination.cpp',
+  'linalg/fourier.cpp',
+  'linalg/orthogonal.cpp',
 )
 
 subdir('simd')

@@ -9,22 +9,21 @@
 #include <tapegrad/core/runtime.hpp>
 
 #include "core/fail.hpp"
+#include "cpu/team.hpp"
 
 namespace tapegrad {
 namespace {
 
-// About 5 microseconds of additions, against nearly 2 for starting and ending a region.
+// About 5 microseconds of additions. Handing a job to other threads costs nearly 2.
 constexpr double work_per_thread = 1 << 15;
-// OpenMP ends the process if it cannot start a thread.
-constexpr int most_threads = 1024;
 
 std::atomic<int> chosen_threads = 0;
 [[gnu::tls_model("initial-exec")]] constinit thread_local int scoped_threads = 0;
 [[gnu::tls_model("initial-exec")]] constinit thread_local std::uint64_t jobs = 0;
 
 int checked_count(std::string_view op, int count) {
-  if (count < 1 || count > most_threads) {
-    detail::fail<ValueError>(op, "the count must be from 1 to ", most_threads, ", not ", count, ".");
+  if (count < 1 || count > cpu::most_threads) {
+    detail::fail<ValueError>(op, "the count must be from 1 to ", cpu::most_threads, ", not ", count, ".");
   }
   return count;
 }
@@ -45,14 +44,13 @@ int cpu::threads_for(std::int64_t items, std::int64_t cost) {
   const double worthwhile = static_cast<double>(items) * static_cast<double>(cost) / work_per_thread;
   // Inside a program's own parallel region, the cores are busy already.
   if (worthwhile < 2 || omp_in_parallel() != 0) return 1;
-  return static_cast<int>(std::min({worthwhile, static_cast<double>(items), static_cast<double>(num_threads())}));
+  const int allowed = std::min({num_threads(), omp_get_thread_limit(), most_threads});
+  return static_cast<int>(std::min({worthwhile, static_cast<double>(items), static_cast<double>(allowed)}));
 }
 
 void cpu::run_on_threads(int threads, void (*part)(const void*, int), const void* closure) {
   ++jobs;
-  // Not `omp for`, in which Debian's build of LLVM's OpenMP calls malloc.
-#pragma omp parallel num_threads(threads) default(none) shared(threads, part, closure)
-  for (int index = omp_get_thread_num(); index < threads; index += omp_get_num_threads()) part(closure, index);
+  run_on_team(threads, part, closure);
 }
 
 std::uint64_t cpu::shared_jobs() { return jobs; }

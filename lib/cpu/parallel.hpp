@@ -4,15 +4,16 @@
 
 namespace tapegrad::cpu {
 
-/// How many threads `items` deserve, if each takes as long as adding `cost` elements. Small jobs get one.
+/// How many threads to use for `items`, if each takes as long as adding `cost` elements. Small jobs get one.
 int threads_for(std::int64_t items, std::int64_t cost);
 
 void run_on_threads(int threads, void (*part)(const void* closure, int index), const void* closure);
 
-/// How many jobs this thread has shared with others, by which a test knows that its op was large enough.
+/// How many jobs this thread has run in parallel. Tests use it to confirm that an op was large enough to use threads.
 std::uint64_t shared_jobs();
 
-/// Calls `body(part, first, last)`, which must not throw, for `parts` even ranges of [0, items), each on a thread.
+/// Splits [0, items) evenly into `parts` ranges, and calls `body(part, first, last)` for each, on at most `parts`
+/// threads. `body` must not throw, and no part may wait for another.
 template <class Body>
 void for_each_part(int parts, std::int64_t items, const Body& body) {
   if (parts == 1) return body(0, std::int64_t{0}, items);

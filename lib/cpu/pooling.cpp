@@ -1,6 +1,6 @@
 // Pooling: cuts each line of windows into runs that have the same taps inside the input, and spreads lines over
 // threads.
-#include "kernel/pooling.hpp"
+#include "device/pooling.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -30,7 +30,8 @@ bool is_tiled(const WindowAxis& axis) {
   return axis.stride == axis.size && axis.dilation == 1 && axis.output * axis.size - axis.before >= axis.input;
 }
 
-// Choices count a window's taps inside the input. Only higher derivatives and forward mode use them.
+// A choice is the index of a window's maximum among its taps that are not padding. Only higher derivatives and forward
+// mode use choices.
 template <class T>
 void run_with_choices(const WindowRun& run, Pooling kind, std::int32_t* choices) {
   const T* source = static_cast<const T*>(run.source);

@@ -1,5 +1,5 @@
-// A long axis is reduced in chunks of a fixed size, and then the chunks' results are, so that sums neither drift nor
-// depend on the number of threads.
+// A long axis is reduced in chunks of a fixed size, and the chunks' results are then reduced in turn. That bounds the
+// rounding error of sums, and makes them independent of the number of threads.
 #include <algorithm>
 
 #include "core/pool.hpp"

@@ -1,5 +1,5 @@
 // One thread takes each line from end to end, so no result depends on the number of threads.
-#include "kernel/scan.hpp"
+#include "device/scan.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,5 @@
-// Threads share out the table, never the values, so each element meets its values in their order.
+// Threads divide the destination table among them, never the values, so each element gets its values in their original
+// order.
 #include <algorithm>
 #include <bit>
 #include <type_traits>
@@ -7,8 +8,8 @@
 #include "core/pool.hpp"
 #include "cpu/drivers.hpp"
 #include "cpu/parallel.hpp"
-#include "kernel/gather.hpp"
-#include "kernel/scalar_math.hpp"
+#include "device/formulas/scalar_math.hpp"
+#include "device/gather.hpp"
 
 namespace tapegrad::cpu {
 namespace {
@@ -17,7 +18,7 @@ using kernel::Combine;
 using kernel::ScatterTask;
 using Integers = detail::pool::Vector<std::int64_t>;
 
-// Threads that share a block each read all of its positions, which pays only for rows this long.
+// Threads that split one block must each read all of its positions, which pays only for rows at least this long.
 constexpr std::int64_t long_row = 16;
 
 template <Combine How, class T>
@@ -85,7 +86,8 @@ void spread(const ScatterTask& task, void (*rows)(const ScatterTask&, std::int64
                [&](std::int64_t first, std::int64_t last) { run(0, first * picking.length, last * picking.length); });
 }
 
-// For each position, the index of the first one in its lane that is equal to it.
+// For each position, the index of the first equal position in its lane. A lane is the values that share their outer and
+// inner index.
 Integers first_occurrences(const ScatterTask& task) {
   const auto [outer, length, count, inner, per_element] = task.picking;
   const std::int64_t lanes = per_element ? outer * inner : 1;
@@ -126,7 +128,7 @@ void add_in_float64(ScatterTask task) {
                    [](double sum, float held) { return static_cast<float>(held + sum); });
     return;
   }
-  // So that the work does not grow with the table, an element's sum takes the place of its first value.
+  // Each element's sum is stored at the index of its first value, so that the work does not grow with the table.
   const auto sums = sums_at(task, first_occurrences(task).data(), task.picking.count);
   task.values = sums.data();
   spread(task, scatter_rows<Combine::add, float, double>);

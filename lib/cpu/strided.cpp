@@ -6,7 +6,7 @@
 #include "cpu/drivers.hpp"
 #include "cpu/kernel_table.hpp"
 #include "cpu/parallel.hpp"
-#include "kernel/loop.hpp"
+#include "device/loop.hpp"
 
 namespace tapegrad::cpu {
 namespace {
@@ -144,12 +144,13 @@ class Stage {
   Patches tile_;
 };
 
-// Whether one call can go on from each row of the patch to the next.
+// Whether each row of the patch starts where the previous one ends, so that one kernel call can cover several rows.
 bool runs_on(const Patch& patch, const Patches& tile) {
   return tile.rows == 1 || patch.row_stride == patch.column_stride * tile.columns;
 }
 
-// A short row that serves every row, as a bias does, is written out several times, so that one call maps as many.
+// A short row that is broadcast to every row, as a bias is, is repeated in a buffer, so that one kernel call covers
+// several rows.
 void map_flat(const KernelTable& table, kernel::FlatKernel run, const Patches& tile, std::size_t operands) {
   const std::int64_t together = std::min(staged_elements / 2 / tile.columns, tile.rows / 8);
   const auto joins = [&](const Patch& patch) { return runs_on(patch, tile) || patch.row_stride == 0; };
@@ -163,7 +164,7 @@ void map_flat(const KernelTable& table, kernel::FlatKernel run, const Patches& t
   map_by_rows(run, stage.tile(), operands, together);
 }
 
-// Long rows are mapped one at a time, which spares copying the operands whose rows are consecutive.
+// Long rows are mapped one at a time, which avoids copying the operands whose rows are contiguous.
 void map_staged(const KernelTable& table, kernel::FlatKernel run, const Patches& tile, std::size_t operands) {
   const bool by_rows = tile.columns >= 32;
   Stage stage(table, tile);
@@ -181,7 +182,7 @@ void map_staged(const KernelTable& table, kernel::FlatKernel run, const Patches&
 void map(const kernel::Function& function, const Loop& loop) {
   const KernelTable& table = kernels();
   const std::size_t operands = loop.operand_count;
-  const kernel::FlatKernel run = kernel::flat_kernel(function, loop.operands[operands - 1].dtype);
+  const kernel::FlatKernel run = table.map[function.index][index_of(loop.operands[operands - 1].dtype)];
   if (has_flat_rows(loop) && loop.shape[-1] >= shortest_direct_row) {
     Tiling(loop, direct_elements, direct_elements).for_each(function.cost, [&](const Patches& tile) {
       map_flat(table, run, tile, operands);

@@ -7,7 +7,7 @@
 #include <cstdint>
 
 #include "cpu/parallel.hpp"
-#include "kernel/windows.hpp"
+#include "device/windows.hpp"
 
 namespace tapegrad::cpu {
 
@@ -33,15 +33,15 @@ void for_each_piece(Range range, std::int64_t length, const auto& visit) {
     visit(Range{at, std::min(at + length, range.last)});
 }
 
-/// `count` neighbouring windows from `window`, whose tap `tap` reads input pixels that are `step` apart from `pixel`.
-/// Each further one of `taps` reads the pixels after those.
+/// `count` consecutive windows, starting at `window`. Their tap `tap` reads the input pixels `pixel`, `pixel + step`
+/// and so on. If `taps` is more than 1, each further tap reads the pixels right after those.
 struct Run {
   std::int64_t window, count, tap, pixel, step;
   std::int64_t taps = 1;
 };
 
 /// Calls `inside(run)` for the taps of `panel` that read the input, and `outside(run)` for those that are padding. Each
-/// window meets its taps in order. If it may `join` them, taps that read neighbouring pixels come in one run.
+/// window's taps are visited in order. With `join`, taps that read neighbouring pixels come in one run.
 void for_each_run(const kernel::Windows& windows, Range panel, Range taps, bool join, const auto& inside,
                   const auto& outside) {
   const auto [depth, height, width] = windows.axes;
@@ -91,13 +91,14 @@ void for_each_tap(const kernel::Windows& windows, Range panel, Range taps, const
   for_each_run(windows, panel, taps, /*join=*/false, inside, [](Run) {});
 }
 
-/// Lets threads add to the pixels under their windows, in an order that does not depend on how many they are. Windows
-/// are cut into bands so long that only neighbouring bands share a pixel, and the even bands go before the odd ones.
+/// Lets threads add to the pixels under their windows with no races, in an order that does not depend on the number of
+/// threads. The windows are cut into bands so long that only neighbouring bands share a pixel. All even bands run
+/// before the odd ones.
 class Bands {
  public:
   /// Bands that are a whole number of panels.
   Bands(const kernel::Windows& windows, std::int64_t panel_length) : total_(windows.outputs()) {
-    std::int64_t reach = 0;  // the most by which the numbers of two windows that overlap can differ
+    std::int64_t reach = 0;  // the largest difference between the numbers of two windows that overlap
     for (const kernel::WindowAxis& axis : windows.axes) {
       reach = reach * axis.output + std::min((axis.size - 1) * axis.dilation / axis.stride, axis.output - 1);
     }

@@ -53,7 +53,7 @@ MemoryStatistics Allocator::statistics(bool reset_peak) {
 }
 
 std::size_t Allocator::block_size(std::size_t bytes) const {
-  bytes = std::max<std::size_t>(bytes, 1);  // null means that there is no room, so even nothing needs an address
+  bytes = std::max<std::size_t>(bytes, 1);  // null means out of memory, so zero bytes need an address too
   if (!caches_) return bytes;
   const std::size_t step = std::clamp(std::bit_floor(bytes) / classes_per_doubling, least_step, greatest_step);
   return (bytes + step - 1) & ~(step - 1);

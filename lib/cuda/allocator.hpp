@@ -17,15 +17,16 @@ class MemorySource {
   /// Null if there is no room.
   virtual void* acquire(std::size_t bytes) = 0;
   virtual void give_back(void* memory) noexcept = 0;
-  /// Whether so little is left that CUDA, cuBLAS or cuDNN might find no room for what they load at first use.
+  /// Whether so little memory is left that CUDA, cuBLAS or cuDNN might fail to allocate what they load on first use.
   virtual bool is_nearly_full() = 0;
 };
 
-/// Rounds sizes up to classes and keeps what is released, so a loop asks its source for nothing after the first round.
-/// Blocks are never split, so all that is not in use can always be given back. Any thread may call it.
+/// A caching allocator. It rounds sizes up to size classes and keeps released memory, so a loop allocates nothing from
+/// the source after its first round. It never splits an allocation, so all unused memory can always be given back. Any
+/// thread may call it.
 class Allocator {
  public:
-  /// Unless it `caches`, each allocation is one of the source's, of the very size.
+  /// If `caches` is false, each allocation goes straight to the source, with its exact size.
   Allocator(MemorySource& source, bool caches) : source_(source), caches_(caches) {}
   Allocator(const Allocator&) = delete;
   Allocator& operator=(const Allocator&) = delete;
@@ -35,7 +36,7 @@ class Allocator {
   void* allocate(std::size_t bytes);
   void release(void* memory, std::size_t bytes) noexcept;
   void release_cached_memory();
-  /// In whole blocks, as they were before any reset.
+  /// Counts the rounded sizes. With `reset_peak`, it returns the figures from before the reset.
   MemoryStatistics statistics(bool reset_peak);
 
  private:

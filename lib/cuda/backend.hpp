@@ -1,9 +1,9 @@
-// The library's table, and those of its entries that only the core calls. kernel/gpu.hpp gives their contracts.
+// The library's table, and those of its entries that only the core calls. device/gpu.hpp gives their contracts.
 #pragma once
 
 #include <cstddef>
 
-#include "kernel/gpu.hpp"
+#include "device/gpu.hpp"
 
 namespace tapegrad::cuda {
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <cstdint>
 
-#include "kernel/convolution.hpp"
+#include "device/convolution.hpp"
 
 namespace tapegrad::cuda {
 

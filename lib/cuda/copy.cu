@@ -43,10 +43,10 @@ struct Transposition {
   std::int64_t to_row_stride, from_column_stride;  // in elements
 };
 
-// A block turns one tile in shared memory, so that its warps both read and write neighbours.
+// A block transposes one tile in shared memory, so that both its reads and its writes are coalesced.
 template <class T>
 __global__ void __launch_bounds__(block_size) transpose_tiles(const __grid_constant__ Transposition plan) {
-  __shared__ T tile[tile_side][tile_side + 1];  // the padding spreads a column over the banks
+  __shared__ T tile[tile_side][tile_side + 1];  // the padding avoids bank conflicts
   std::uint32_t matrix = blockIdx.x;
   const std::uint32_t left = plan.tiles_across.take_from(matrix) * tile_side;
   const std::uint32_t top = plan.tiles_down.take_from(matrix) * tile_side;

@@ -1,4 +1,5 @@
-// Read by columns, a row-major matrix is its transpose. So every call asks for c' = b' a', with b first.
+// cuBLAS is column-major, so it sees a row-major matrix as its transpose. Every call therefore computes cᵀ = bᵀ aᵀ,
+// with b first.
 #include "cuda/cublas.hpp"
 
 #include <algorithm>

@@ -1,4 +1,4 @@
-// Products of row-major matrices on cuBLAS, whose own are column-major.
+// Products of row-major matrices on cuBLAS, which is column-major.
 #pragma once
 
 #include <cstdint>
@@ -31,7 +31,7 @@ void multiply(const Product& first, std::int64_t count, std::int64_t a_step, std
 /// Adds `bias[n]` to each row in the same kernel, or does nothing and returns false.
 bool multiply_with_bias(const Product& product, const void* bias);
 
-/// cuBLAS cannot see how the matrices of a list are aligned, and may count on this many bytes.
+/// cuBLAS cannot check the alignment of matrices that are given as a list of pointers, and may assume this many bytes.
 inline constexpr std::int64_t listed_alignment = 16;
 
 /// Does `count` products like `first`. In GPU memory, `addresses` lists every a, then every b, then every c.

@@ -1,5 +1,5 @@
-// Convolutions on cuDNN, which takes our images as they are, but wants even padding and the output channel first in a
-// kernel.
+// Convolutions on cuDNN. It takes our images' layout as it is, but needs symmetric padding, and the output channel as a
+// kernel's first axis.
 #include <algorithm>
 #include <array>
 #include <limits>
@@ -54,8 +54,8 @@ bool fits_int(std::int64_t outer, const std::array<std::int64_t, 3>& lengths, st
   return size <= largest_int;
 }
 
-// The same windows over an input that cuDNN can pad, if it can count them. Along an axis whose padding is uneven, or
-// wider than a window, that input is a frame with the zeros in it.
+// The same convolution with padding that cuDNN accepts, or nothing if its sizes overflow cuDNN's ints. Along an axis
+// whose padding is asymmetric or wider than a window, the input becomes a frame: a copy with the zeros written in.
 std::optional<Convolution> evenly_padded(Convolution sizes) {
   for (WindowAxis& axis : sizes.windows.axes) {
     const std::int64_t span = (axis.size - 1) * axis.dilation + 1;
@@ -71,7 +71,7 @@ std::optional<Convolution> evenly_padded(Convolution sizes) {
   return fits ? std::optional(sizes) : std::nullopt;
 }
 
-// Fourier's and Winograd's bases lose digits, and spread a NaN beyond the windows that read it.
+// Excludes the FFT and Winograd algorithms, which lose precision, and spread a NaN beyond the windows that read it.
 bool sums_products(cudnnConvolutionFwdAlgo_t algorithm) { return algorithm <= CUDNN_CONVOLUTION_FWD_ALGO_DIRECT; }
 bool sums_products(cudnnConvolutionBwdDataAlgo_t algorithm) { return algorithm <= CUDNN_CONVOLUTION_BWD_DATA_ALGO_1; }
 bool sums_products(cudnnConvolutionBwdFilterAlgo_t algorithm) {
@@ -93,7 +93,7 @@ class Plan {
 
   bool is_usable() const { return usable_; }
 
-  /// Returns false, now and from now on, if cuDNN declines after all.
+  /// Returns false if cuDNN turns out not to support the plan, and then on every later call too.
   bool run(const void* first, const void* second, void* result) {
     std::optional<Scratch> workspace;
     if (workspace_bytes_ > 0) workspace.emplace(workspace_bytes_);
@@ -166,7 +166,7 @@ class Plan {
                                                        filter_);
   }
 
-  // These calls only ask, so that whatever their failure, the direct route is still open.
+  // These calls are only queries, so after any failure we can still fall back on the direct convolution.
   template <class Candidate>
   bool choose(auto list, auto measure, const auto& first, const auto& second, const auto& result) {
     // An algorithm can be listed once for each kind of math.
@@ -299,7 +299,7 @@ class Staging {
     return copy.emplace(bytes(framing.batch * framing.to[0] * framing.to[1] * framing.to[2] * framing.channels)).data();
   }
 
-  // A plan is chosen for aligned images, as every result is, but an operand may be a view that starts anywhere.
+  // Plans assume aligned images. Every result is aligned, but an operand may be a view that starts anywhere.
   const void* framed(const Framing& framing, const void* images, std::optional<Scratch>& copy) const {
     if (is_whole(framing) && reinterpret_cast<std::uintptr_t>(images) % image_alignment == 0) return images;
     frame(dtype_, framing, images, room(framing, copy));

@@ -1,4 +1,5 @@
-// Convolutions as their defining sums. Neighbouring threads take neighbouring channels, and padding counts as zeros.
+// Convolutions computed directly from their definition. Neighbouring threads take neighbouring channels, and padding
+// counts as zeros.
 #include <algorithm>
 #include <cmath>
 

@@ -1,7 +1,7 @@
 // The GPU's families of kernels. Each chooses a kernel and a grid, and queues it.
 #pragma once
 
-#include "kernel/backend.hpp"
+#include "device/backend.hpp"
 
 namespace tapegrad::cuda {
 

@@ -12,7 +12,7 @@ namespace tapegrad::cuda {
 template <class T>
 using Computed = std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>;
 
-/// What an element is to a kernel that only moves it.
+/// The type that stands for `T` in a kernel that only moves elements.
 template <class T>
 using Bits =
     std::conditional_t<sizeof(T) == 1, std::uint8_t, std::conditional_t<sizeof(T) == 4, std::int32_t, std::int64_t>>;

@@ -7,15 +7,15 @@
 #include <type_traits>
 
 #include "cuda/grid.cuh"
-#include "kernel/functors/arithmetic.hpp"
+#include "device/formulas/arithmetic.hpp"
 
 namespace tapegrad::cuda {
 
-/// The type with the bits of `T` whose sums and products may overflow.
+/// The type with the bits of `T` in which overflow of sums and products is defined.
 template <class T>
 using Wrapping = typename std::conditional_t<std::integral<T>, std::make_unsigned<T>, std::type_identity<T>>::type;
 
-/// What changes nothing under `F`, which is Add, Multiply, Maximum or Minimum.
+/// The identity element of `F`, which is Add, Multiply, Maximum or Minimum.
 template <class F, class T>
 __device__ T identity_of() {
   using Limits = std::numeric_limits<T>;
@@ -42,8 +42,8 @@ __device__ T fold_range(std::int64_t first, std::int64_t end, std::int64_t step,
   return total;
 }
 
-/// Neighbouring threads that share a row: one thread, one warp or the whole block. All of them make the same calls, and
-/// each keeps to its own elements, so a row may be written over one that was read.
+/// Neighbouring threads that share a row: one thread, one warp or the whole block. All of them make the same calls.
+/// Each touches only its own elements, so an output row may overwrite an input row.
 class Team {
  public:
   static constexpr int largest = 1024;
@@ -52,7 +52,8 @@ class Team {
 
   __device__ bool leads() const { return rank_ == 0; }
 
-  /// Gives every member `term(at)` combined over [0, length). Long rows go in runs, so that a sum drifts little.
+  /// Returns to every thread of the team `term(at)` combined over [0, length). Long rows are combined in chunks, to
+  /// limit the rounding error of a sum.
   template <class F, class T, class Term>
   __device__ T fold(std::int64_t length, const Term& term) const {
     const std::int64_t run = std::int64_t{256} * size_;
@@ -69,7 +70,7 @@ class Team {
   __device__ void write(T* y, std::int64_t length, const Value& value) const {
     const std::int64_t step = size_;
     std::int64_t at = rank_;
-    // No load can pass a store to what may be the same memory, so two are made first.
+    // A load cannot be reordered before a store that may alias it, so two values are loaded before either is stored.
     for (; at + step < length; at += 2 * step) {
       const T a = value(at), b = value(at + step);
       y[at] = a;

@@ -2,7 +2,7 @@
 #include "cuda/elements.hpp"
 #include "cuda/grid.cuh"
 #include "cuda/walk.hpp"
-#include "kernel/gather.hpp"
+#include "device/gather.hpp"
 
 namespace tapegrad::cuda {
 namespace {

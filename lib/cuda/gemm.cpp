@@ -32,7 +32,8 @@ class Factor {
   bool is_evenly_spaced() const { return offsets_ == nullptr; }
   std::int64_t step() const { return step_; }
 
-  /// How cuBLAS can read the first matrix where it lies, if it can. The stride of an axis of length 1 means nothing.
+  /// The layout in which cuBLAS can read the first matrix with no copy, if there is one. The stride of an axis of
+  /// length 1 is ignored.
   std::optional<cublas::Operand> operand() const {
     const auto [data, row_stride, column_stride] = first_;
     if ((columns_ == 1 || column_stride == 1) && (rows_ == 1 || row_stride >= columns_)) {
@@ -60,7 +61,7 @@ class Factor {
     return {first_, 0, uploaded_offsets_->data<std::int64_t>()};
   }
 
-  /// Turns to a copy that is contiguous and evenly spaced.
+  /// Switches to a copy that is contiguous and evenly spaced.
   void use_copy() {
     const bool shared = is_evenly_spaced() && step_ == 0;
     const std::int64_t count = shared ? 1 : count_;

@@ -7,7 +7,7 @@
 
 namespace tapegrad::cuda {
 
-/// What an op asks of its indices. The GPU only carries the op's name.
+/// The indices that an op allows. The GPU never reads the op's name, and only passes it on for the error.
 struct IndexRule {
   const char* op;
   std::size_t op_size;
@@ -31,7 +31,7 @@ __global__ void find_positions(const std::int64_t* indices, std::int64_t* positi
     std::int64_t index = indices[i];
     if (!allows(rule, index)) {
       if (atomicCAS(&fault->flag, 0, 1) == 0) {
-        // Any thread may win, but the error is to name the same index every time.
+        // Any thread may win the race, so search for the first bad index, to make the error deterministic.
         std::int64_t first = 0;
         while (first < i && allows(rule, indices[first])) ++first;
         fault->index = indices[first];
@@ -52,7 +52,7 @@ IndexChecker::IndexChecker() {
   check(cudaMalloc(&memory, sizeof(IndexFault)), "starting the GPU");
   fault_ = static_cast<IndexFault*>(memory);
   try {
-    clear();  // as the first launch, it also finds out whether we have code for this GPU
+    clear();  // this first launch also checks that the library has code for this GPU
   } catch (...) {
     cudaFree(memory);
     throw;

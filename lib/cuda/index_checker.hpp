@@ -2,20 +2,21 @@
 
 #include <mutex>
 
-#include "kernel/gpu.hpp"
+#include "device/gpu.hpp"
 
 namespace tapegrad::cuda {
 
 struct IndexFault;
 
-/// Checks indices on one GPU, which keeps the first that is out of range until the host next waits for it anyway. That
-/// GPU must be selected for every call. It lasts as long as the process.
+/// Checks indices on one GPU without synchronizing. The GPU records the first that is out of range, and the host
+/// reports it the next time it waits for the GPU anyway. That GPU must be selected for every call. A checker is never
+/// destroyed.
 class IndexChecker {
  public:
   IndexChecker();
 
   void check_positions(const kernel::PositionsTask& task);
-  /// Throws an `IndexError` for the index that is kept, if any, and forgets it. It may wait for the GPU.
+  /// Throws an `IndexError` for the recorded index, if any, and clears the record. It may wait for the GPU.
   void report();
   const int* flag() const;
 

@@ -6,13 +6,13 @@
 #include <mutex>
 #include <utility>
 
-#include "core/lasting.hpp"
+#include "core/no_destructor.hpp"
 #include "cuda/runtime.hpp"
 
 namespace tapegrad::cuda {
 
-/// The sole use of a `Session` that was made for the selected GPU. There are as many as threads have used at once.
-/// None is ever destroyed, since that would wait for the GPU, and at exit its driver may be gone.
+/// Exclusive use of a pooled `Session` for the selected GPU. The pool grows to the number of threads that use sessions
+/// at once. No session is ever destroyed, since that would wait for the GPU, and at exit its driver may be gone.
 template <class Session>
 class Lease {
  public:
@@ -43,7 +43,7 @@ class Lease {
   };
 
   static Shelf& shelf() {
-    static detail::Lasting<Shelf> lasting;
+    static detail::NoDestructor<Shelf> lasting;
     return *lasting;
   }
 
@@ -70,7 +70,7 @@ class Descriptor {
   Pointer pointer_ = nullptr;
 };
 
-/// A session forgets its plans when it has this many, so that ever new shapes cannot fill the host's memory.
+/// A session clears its cache of plans at this size, so that a stream of new shapes cannot fill the host's memory.
 inline constexpr std::size_t most_plans = 4096;
 
 }  // namespace tapegrad::cuda

@@ -5,7 +5,7 @@
 namespace tapegrad::cuda {
 namespace {
 
-// From this size on, packs repay a second launch for the few elements that they leave over.
+// From this length on, vector loads (packs) are worth a second launch for the few elements that they leave over.
 constexpr std::int64_t long_row = 1 << 20;
 
 void launch_items(void (*items)(Walk), const Walk& walk) {

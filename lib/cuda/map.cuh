@@ -9,7 +9,7 @@
 #include "cuda/elements.hpp"
 #include "cuda/grid.cuh"
 #include "cuda/walk.hpp"
-#include "kernel/functor.hpp"
+#include "device/formulas/functor.hpp"
 
 namespace tapegrad::cuda {
 

@@ -1,5 +1,5 @@
 #include "cuda/map.cuh"
-#include "kernel/functors/activation.hpp"
+#include "device/formulas/activation.hpp"
 
 namespace tapegrad::cuda {
 

@@ -1,7 +1,7 @@
 #pragma nv_diag_suppress unsigned_compare_with_zero  // the formulas serve signed types too
 
 #include "cuda/map.cuh"
-#include "kernel/functors/arithmetic.hpp"
+#include "device/formulas/arithmetic.hpp"
 
 namespace tapegrad::cuda {
 

@@ -1,5 +1,5 @@
 #include "cuda/map.cuh"
-#include "kernel/functors/comparison.hpp"
+#include "device/formulas/comparison.hpp"
 
 namespace tapegrad::cuda {
 

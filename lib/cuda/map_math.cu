@@ -1,5 +1,5 @@
 #include "cuda/map.cuh"
-#include "kernel/functors/math.hpp"
+#include "device/formulas/math.hpp"
 
 namespace tapegrad::cuda {
 

@@ -1,5 +1,5 @@
 #include "cuda/map.cuh"
-#include "kernel/functors/rounding.hpp"
+#include "device/formulas/rounding.hpp"
 
 namespace tapegrad::cuda {
 

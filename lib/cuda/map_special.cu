@@ -1,5 +1,5 @@
 #include "cuda/map.cuh"
-#include "kernel/functors/special.hpp"
+#include "device/formulas/special.hpp"
 
 namespace tapegrad::cuda {
 

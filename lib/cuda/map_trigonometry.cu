@@ -1,5 +1,5 @@
 #include "cuda/map.cuh"
-#include "kernel/functors/trigonometry.hpp"
+#include "device/formulas/trigonometry.hpp"
 
 namespace tapegrad::cuda {
 

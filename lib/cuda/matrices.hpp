@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "kernel/tasks.hpp"
+#include "device/tasks.hpp"
 
 namespace tapegrad::cuda {
 

@@ -5,8 +5,8 @@
 
 #include "cuda/drivers.hpp"
 #include "cuda/grid.cuh"
-#include "kernel/functors/arithmetic.hpp"
-#include "kernel/pooling.hpp"
+#include "device/formulas/arithmetic.hpp"
+#include "device/pooling.hpp"
 
 namespace tapegrad::cuda {
 namespace {
@@ -178,8 +178,8 @@ void pool_as(const PoolingTask& task) {
          Extent{depth.input, height.input, width.input}, Extent{depth.output, height.output, width.output}, count);
 }
 
-// The maxima are chosen first, or each pixel would search every window over it.
-void chain_maxima(const PoolingTask& task) {
+// The maxima are located in a first pass. Otherwise each pixel would search every window that covers it.
+void add_to_maxima(const PoolingTask& task) {
   const std::int64_t count = std::max<std::int64_t>(task.windows.outputs() * task.channels, 1);
   const Scratch scratch(static_cast<std::size_t>(count) * sizeof(std::int32_t));
   auto* choices = scratch.data<std::int32_t>();
@@ -190,7 +190,7 @@ void chain_maxima(const PoolingTask& task) {
 }  // namespace
 
 void pooling(const PoolingTask& task) {
-  if (task.kind == Pooling::max_chain) return chain_maxima(task);
+  if (task.kind == Pooling::max_backward) return add_to_maxima(task);
   if (task.dtype == float32) return pool_as<float>(task);
   pool_as<double>(task);
 }

@@ -5,9 +5,9 @@
 #include "cuda/drivers.hpp"
 #include "cuda/grid.cuh"
 #include "cuda/walk.hpp"
-#include "kernel/philox.hpp"
-#include "kernel/scalar_math.hpp"
-#include "kernel/tasks.hpp"
+#include "device/formulas/philox.hpp"
+#include "device/formulas/scalar_math.hpp"
+#include "device/tasks.hpp"
 
 namespace tapegrad::cuda {
 namespace {
@@ -31,7 +31,7 @@ __device__ T to_unit(const Words& words, std::size_t i) {
   }
 }
 
-// Box and Muller's transform makes a pair of uniform numbers a pair of normal ones.
+// The Box-Muller transform turns a pair of uniform numbers into a pair of normal ones.
 template <class T>
 __device__ void make_normal(T& first, T& second) {
   const T radius = std::sqrt(T(-2) * std::log(T(1) - first));
@@ -58,7 +58,7 @@ __device__ Pack<T, per_block<T>> values_of(const Words& words, const RandomTask&
     }
     const T limit = normal ? std::numeric_limits<T>::infinity() : static_cast<T>(task.limit);
     for (std::size_t i = 0; i < count; ++i) {
-      // This has the CPU's bits only if it is not fused into one rounding, which --fmad=false sees to.
+      // This matches the CPU bit for bit only without a fused multiply-add, which --fmad=false rules out.
       const T value = static_cast<T>(task.offset) + static_cast<T>(task.scale) * values[i];
       values[i] = limit < value ? limit : value;
     }

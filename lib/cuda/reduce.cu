@@ -1,5 +1,6 @@
-// A tile of threads takes a chunk of some neighbouring columns. A long axis is cut into chunks, whose results are then
-// reduced in turn. The shape alone decides the order, and no running result has many terms, so sums do not drift.
+// A tile of threads reduces a chunk of some neighbouring columns. A long axis is cut into chunks, whose results are
+// then reduced in turn. The order depends only on the shape, and no accumulator takes many terms, which bounds the
+// rounding error of sums.
 #include <algorithm>
 #include <bit>
 #include <concepts>
@@ -10,7 +11,7 @@
 #include "cuda/drivers.hpp"
 #include "cuda/fold.cuh"
 #include "cuda/grid.cuh"
-#include "kernel/tasks.hpp"
+#include "device/tasks.hpp"
 
 namespace tapegrad::cuda {
 namespace {
@@ -42,7 +43,7 @@ struct Positions {
   using Result = std::int64_t;
   const T* input;
   std::int64_t length, inner;
-  const std::int64_t* candidates = nullptr;  // the positions that chunks found, once it is they that are reduced
+  const std::int64_t* candidates = nullptr;  // in later passes, the positions that the chunks found
 
   __device__ Partial read(std::int64_t at, std::int64_t row, std::int64_t line) const {
     if (!candidates) return {input[at], row};
@@ -112,7 +113,7 @@ __global__ void __launch_bounds__(block_size)
     Partial partial = fold_range<Reducer>(start + level, end, plan.depth, Reducer::identity(), [&](std::int64_t row) {
       return reducer.read((slab * plan.length + row) * plan.inner + column, row, slab * plan.inner + column);
     });
-    // The upper half of the levels that are left hands its results to the lower half.
+    // A tree reduction: the upper half of the remaining levels passes its results to the lower half.
     for (int half = plan.depth / 2; half > 0; half /= 2) {
       if (level >= half && level < 2 * half) partials[thread] = partial;
       __syncthreads();

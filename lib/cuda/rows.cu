@@ -8,8 +8,8 @@
 #include "cuda/drivers.hpp"
 #include "cuda/fold.cuh"
 #include "cuda/grid.cuh"
-#include "kernel/precision.hpp"
-#include "kernel/tasks.hpp"
+#include "device/formulas/precision.hpp"
+#include "device/tasks.hpp"
 
 namespace tapegrad::cuda {
 namespace {
@@ -24,8 +24,8 @@ __device__ T absorbing(T a, T b) {
   return kernel::AbsorbingMultiply::of(a, b);
 }
 
-// Takes an element of a row to what a norm scales. The mean is taken off in two parts, because one number cannot hold
-// enough of a large one.
+// Standardizes an element of a row, before a norm's scale and offset. The mean is subtracted in two parts, because a
+// single `T` cannot hold a large mean precisely enough.
 template <class T>
 struct Standardizer {
   T rescaling, rough_mean, rest_of_mean;
@@ -67,9 +67,9 @@ struct Row {
   __device__ void write_and_clear(std::int64_t count, const auto& value) const {
     write([&](std::int64_t at) { return at < count ? value(at) : T(0); });
   }
-  /// The same for a gradient by logits, which sums to 0. At a class that is nearly certain its formula cancels, so
-  /// there it is made minus the sum of the others. An infinity or a NaN stays as it is, and so does a zero, with its
-  /// sign.
+  /// `write_and_clear` for a gradient with respect to logits, which sums to 0. For a class whose probability is nearly
+  /// 1, the formula loses precision by cancellation, so that element is computed as minus the sum of the others. An
+  /// infinity, a NaN and a signed zero are left as they are.
   __device__ void write_balanced(std::int64_t count, const auto& probability, const auto& value) const {
     const std::int64_t certain = team.fold<kernel::Minimum, std::int64_t>(
         count, [&](std::int64_t at) { return probability(at) > T(kernel::nearly_certain) ? at : count; });
@@ -100,18 +100,18 @@ struct Logits {
   T largest, total = 0;
 };
 
-// Takes a place in the row to minus the logarithm of its probability.
+// Gives the negative log-probability of each index in the row.
 template <class T>
 struct Surprisal {
   __device__ explicit Surprisal(const Row<T>& row) : x(row.input(0)), largest(row.largest(x, row.length)) {
-    // Added to the largest's own power of 1, small ones would be rounded away.
+    // The largest logit's term, exactly 1, is left out of the sum so that small terms are not rounded away.
     const T ties = row.sum([this](std::int64_t at) { return shifted(at) == 0 ? T(1) : T(0); }) - 1;
     const T lesser = row.sum([this](std::int64_t at) { return shifted(at) == 0 ? T(0) : std::exp(shifted(at)); });
     rest = std::log1p(ties + lesser);
   }
 
   __device__ T shifted(std::int64_t at) const { return x[at] - largest; }
-  // Added to a huge `largest` first, the rest would be rounded away.
+  // Subtracts first, since adding `rest` to a huge `largest` would round it away.
   __device__ T operator()(std::int64_t at) const { return (largest - x[at]) + rest; }
 
   const T* x;
@@ -125,7 +125,7 @@ __device__ void softmax(const Row<T>& row) {
 }
 
 template <class Product, class T>
-__device__ void softmax_chain(const Row<T>& row) {
+__device__ void softmax_backward(const Row<T>& row) {
   const T* incoming = row.input(0);
   const T* y = row.input(1);
   const std::int64_t visible = row.visible();
@@ -142,7 +142,7 @@ __device__ void log_softmax(const Row<T>& row) {
 }
 
 template <class T>
-__device__ void log_softmax_chain(const Row<T>& row) {
+__device__ void log_softmax_backward(const Row<T>& row) {
   const T* incoming = row.input(0);
   const T* y = row.input(1);
   const T total = row.sum([&](std::int64_t at) { return incoming[at]; });
@@ -186,7 +186,7 @@ __device__ void softmax_cross_entropy(const Row<T>& row) {
 }
 
 template <class T>
-__device__ void softmax_cross_entropy_chain(const Row<T>& row) {
+__device__ void softmax_cross_entropy_backward(const Row<T>& row) {
   const Logits<T> logits(row);
   const T* target = row.input(1);
   const T incoming = row.number(2);
@@ -204,7 +204,7 @@ __device__ void sparse_softmax_cross_entropy(const Row<T>& row) {
 }
 
 template <class T>
-__device__ void sparse_softmax_cross_entropy_chain(const Row<T>& row) {
+__device__ void sparse_softmax_cross_entropy_backward(const Row<T>& row) {
   const Logits<T> logits(row);
   const std::int64_t label = row.label();
   const T incoming = row.number(2);
@@ -222,7 +222,7 @@ __device__ T sigmoid_cross_entropy(T x, T target) {
 }
 
 template <class T>
-__device__ T sigmoid_cross_entropy_chain(T x, T target, T incoming) {
+__device__ T sigmoid_cross_entropy_backward(T x, T target, T incoming) {
   const T odds = std::exp(-std::abs(x));
   const T doubt = odds / (1 + odds);
   return ChainMultiply::of(incoming, x >= 0 ? (1 - target) - doubt : doubt - target);
@@ -265,7 +265,7 @@ __device__ void norm(const Row<T>& row) {
 
 // Leaves the row's standardizer in `kept`, unless that is null.
 template <bool Centered, class T>
-__device__ void norm_chain(const Row<T>& row, Standardizer<T>* kept) {
+__device__ void norm_backward(const Row<T>& row, Standardizer<T>* kept) {
   const Standardizer<T> z = standardizer_of<Centered>(row);
   if (kept && row.team.leads()) kept[row.index] = z;
   const T* x = row.input(0);
@@ -281,26 +281,26 @@ template <RowFunction Function, class T>
 __device__ void compute(const Row<T>& row, [[maybe_unused]] Standardizer<T>* kept) {
   using F = RowFunction;
   if constexpr (Function == F::softmax) softmax(row);
-  if constexpr (Function == F::softmax_chain) softmax_chain<ChainMultiply>(row);
-  if constexpr (Function == F::attention_weights_chain) softmax_chain<kernel::AbsorbingMultiply>(row);
+  if constexpr (Function == F::softmax_backward) softmax_backward<ChainMultiply>(row);
+  if constexpr (Function == F::attention_weights_backward) softmax_backward<kernel::AbsorbingMultiply>(row);
   if constexpr (Function == F::log_softmax) log_softmax(row);
-  if constexpr (Function == F::log_softmax_chain) log_softmax_chain(row);
+  if constexpr (Function == F::log_softmax_backward) log_softmax_backward(row);
   if constexpr (Function == F::sparsemax) sparsemax(row);
   if constexpr (Function == F::attention_weights) attention_weights(row);
   if constexpr (Function == F::softmax_cross_entropy) softmax_cross_entropy(row);
-  if constexpr (Function == F::softmax_cross_entropy_chain) softmax_cross_entropy_chain(row);
+  if constexpr (Function == F::softmax_cross_entropy_backward) softmax_cross_entropy_backward(row);
   if constexpr (Function == F::sparse_softmax_cross_entropy) sparse_softmax_cross_entropy(row);
-  if constexpr (Function == F::sparse_softmax_cross_entropy_chain) sparse_softmax_cross_entropy_chain(row);
+  if constexpr (Function == F::sparse_softmax_cross_entropy_backward) sparse_softmax_cross_entropy_backward(row);
   if constexpr (Function == F::sigmoid_cross_entropy) {
     row.write_loss(sigmoid_cross_entropy(row.number(0), row.number(1)));
   }
-  if constexpr (Function == F::sigmoid_cross_entropy_chain) {
-    row.write_loss(sigmoid_cross_entropy_chain(row.number(0), row.number(1), row.number(2)));
+  if constexpr (Function == F::sigmoid_cross_entropy_backward) {
+    row.write_loss(sigmoid_cross_entropy_backward(row.number(0), row.number(1), row.number(2)));
   }
   if constexpr (Function == F::layer_norm) norm<true>(row);
-  if constexpr (Function == F::layer_norm_chain) norm_chain<true>(row, kept);
+  if constexpr (Function == F::layer_norm_backward) norm_backward<true>(row, kept);
   if constexpr (Function == F::rms_norm) norm<false>(row);
-  if constexpr (Function == F::rms_norm_chain) norm_chain<false>(row, kept);
+  if constexpr (Function == F::rms_norm_backward) norm_backward<false>(row, kept);
   static_assert(static_cast<int>(F::count) == 17, "a new function needs a line here");
 }
 

@@ -22,7 +22,8 @@ void upload(void* to, const void* from_host, std::size_t bytes);
 /// Gives back what every GPU's allocator holds for reuse. It waits.
 void release_cached_memory();
 
-/// In GPU memory: not 0 from an index out of range until that is reported. Updates are skipped meanwhile.
+/// A flag in GPU memory that is set from when an index is found out of range until the error is reported. Optimizer
+/// updates are skipped while it is set.
 const int* fault_flag();
 
 /// Uninitialized GPU memory for the kernels that are queued while it lives. Throws a `MemoryError`.

@@ -1,5 +1,5 @@
-// A thread takes each line from end to end, if that fills the GPU or the lines are short. Otherwise they are cut into
-// pieces: a scan of what each piece does to the running value tells every piece where to start from.
+// If the lines are short, or there are enough to fill the GPU, one thread scans each from end to end. Otherwise they
+// are cut into pieces, and a scan over the pieces' totals gives each piece its starting value.
 #include <cmath>
 #include <concepts>
 #include <type_traits>
@@ -7,7 +7,7 @@
 #include "cuda/drivers.hpp"
 #include "cuda/fold.cuh"
 #include "cuda/grid.cuh"
-#include "kernel/scan.hpp"
+#include "device/scan.hpp"
 
 namespace tapegrad::cuda {
 namespace {
@@ -83,11 +83,11 @@ struct Piece {
   bool starts_line, ends_line;
 };
 
-// What the passes over pieces hand on.
+// The data that the passes over pieces share.
 //
-// A floating product depends on its grouping once a part of it overflows or vanishes: 0 * 1e200 * 1e200 is 0 from the
-// left and NaN from the right. So if a piece ends with another kind of number than the next starts from, its line is
-// `suspect`, and one thread does it again.
+// A floating product depends on its grouping once a part of it overflows or underflows: 0 * 1e200 * 1e200 is 0 from the
+// left and NaN from the right. So if a piece ends with a different kind of number than the next starts from, its line
+// is marked `suspect`, and one thread scans it again from end to end.
 template <class R>
 struct Carries {
   R* totals = nullptr;    // for each piece, its scan from the initial value

@@ -1,14 +1,15 @@
-// One thread lands all the values of an element, in their order, so no result depends on the GPU's timing.
+// One thread applies all the values for an element, in their order, so no result depends on the GPU's timing.
 //
-// A lane is the `count` values that share their outer and inner index, and so may meet. If lanes are short or many, a
-// thread takes a whole one. Otherwise the positions are sorted, and a thread takes a run of equal ones.
+// A lane is the `count` values that share their outer and inner index, and so may go to the same element. If lanes are
+// short or many, a thread takes a whole lane. Otherwise the positions are sorted, and a thread takes a run of equal
+// ones.
 #include <utility>
 
 #include "cuda/drivers.hpp"
 #include "cuda/elements.hpp"
 #include "cuda/grid.cuh"
-#include "kernel/gather.hpp"
-#include "kernel/scalar_math.hpp"
+#include "device/formulas/scalar_math.hpp"
+#include "device/gather.hpp"
 
 namespace tapegrad::cuda {
 namespace {
@@ -69,8 +70,9 @@ struct alignas(16) Entry {
   std::int64_t position, index;
 };
 
-// Both steps of the sort give each entry a thread, which counts the entries that belong before it: those of a lower
-// position, and earlier ones of the same. `size` is that of all the lanes that are sorted, each by itself.
+// In both phases of the sort, each entry has a thread, which finds its place by counting the entries that belong before
+// it: those with a lower position, and earlier ones with the same position. Each lane is sorted separately, and `size`
+// is the number of entries in all of them.
 __global__ void __launch_bounds__(block_size)
     sort_pieces(const std::int64_t* all_positions, Picking picking, std::int64_t size, Entry* __restrict__ sorted) {
   for (std::int64_t item = first_item(); item < size; item += item_step()) {
@@ -118,7 +120,8 @@ __global__ void __launch_bounds__(block_size)
   }
 }
 
-// Combines with `held` the values of the run that starts at `entries`, of which there are `count` to the lane's end.
+// Combines `held` with the values of the run of equal positions that starts at `entries`. `count` entries remain in the
+// lane.
 template <class Held, class T>
 __device__ Held landed(Combine combine, Held held, const Entry* entries, std::int64_t count, const T* values,
                        std::int64_t stride) {
@@ -138,7 +141,7 @@ __device__ Held landed(Combine combine, Held held, const Entry* entries, std::in
   }
 }
 
-// There is an item for each value. Only that at the start of a run has work, or to replace, that at its end.
+// There is an item for each value, but only one in each run does any work: the first, or with `replace` the last.
 template <class T, bool SumsInFloat64 = false>
 __global__ void __launch_bounds__(block_size)
     land_runs(const __grid_constant__ ScatterTask task, const Entry* __restrict__ sorted) {

@@ -5,8 +5,8 @@
 
 #include "cuda/drivers.hpp"
 #include "cuda/grid.cuh"
-#include "kernel/tasks.hpp"
-#include "kernel/update_rules.hpp"
+#include "device/formulas/update_rules.hpp"
+#include "device/tasks.hpp"
 
 namespace tapegrad::cuda {
 namespace {
@@ -52,13 +52,13 @@ __device__ void advance(std::array<T, Arrays>& state, T gradient,
   if (decay != 0) state[0] = state[0] - state[0] * decay;
   gradient = kernel::clipped(gradient * constants[kernel::scale_constant], constants[kernel::limit_constant]);
   Rule::step(state, gradient, constants);
-  // As on the CPU, which subnormal numbers would slow.
+  // Flushes subnormal slots to zero, to match the CPU. There they would slow every later step.
   for (std::size_t i = 1; i < Arrays; ++i) {
     if (std::abs(state[i]) < std::numeric_limits<T>::min()) state[i] = 0;
   }
 }
 
-// After a fault the gradients are not to be trusted, so the state is passed on as it is.
+// After an index error the gradients are not valid, so the state is copied unchanged.
 template <class Rule, class T, std::size_t Arrays>
 __global__ void __launch_bounds__(block_size)
     take_steps(const __grid_constant__ Batch<T, Arrays> batch, const int* fault) {

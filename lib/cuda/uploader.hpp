@@ -12,7 +12,7 @@ namespace tapegrad::cuda {
 /// kernel's argument if they are few, and otherwise through a ring of pinned buffers. It lasts as long as the process.
 class Uploader {
  public:
-  /// Its GPU must be selected. It waits only if that has fallen behind by the whole ring, at its largest.
+  /// Its GPU must be selected. It waits only if the ring has reached its largest size and every buffer is still in use.
   void upload(void* to, const void* from_host, std::size_t bytes);
 
  private:
@@ -25,7 +25,7 @@ class Uploader {
 
   std::mutex mutex_;
   std::deque<Buffer> ring_;  // the oldest comes first, and the last is being filled
-  std::size_t room_ = 0;     // at the end of the last
+  std::size_t room_ = 0;     // the free bytes at the end of the last buffer
 };
 
 }  // namespace tapegrad::cuda

@@ -1,4 +1,5 @@
-// The index arithmetic of strided loops: boxes that the host cuts to size, and walks that threads find their place in.
+// The index arithmetic of strided loops. The host describes a loop as a `Box`, and cuts it to the size of a launch. A
+// kernel gets it as a `Walk`, which maps an item's number to its addresses.
 #pragma once
 
 #include <algorithm>
@@ -7,15 +8,15 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "kernel/loop.hpp"
-#include "kernel/portable.hpp"
+#include "device/formulas/portable.hpp"
+#include "device/loop.hpp"
 
 namespace tapegrad::cuda {
 
 inline constexpr std::size_t max_operands = 1 + kernel::max_arity;
 /// The most elements that one launch walks, so that 32 bits number them.
 inline constexpr std::int64_t max_walk_size = INT32_MAX;
-/// How many neighbours a thread loads at once, where the layout allows.
+/// The elements in a pack, which a thread loads as one vector where the layout allows.
 inline constexpr int pack_size = 4;
 
 template <class T, int Size = pack_size>
@@ -23,7 +24,7 @@ struct alignas(sizeof(T) * Size) Pack {
   T elements[Size];
 };
 
-/// Divides numbers below 2^31 by a multiplication, since a GPU has no instruction that divides.
+/// Divides numbers below 2^31 by a multiplication, since a GPU has no integer division instruction.
 class Divisor {
  public:
   Divisor() = default;
@@ -62,7 +63,7 @@ struct Box {
   std::size_t rank = 0;
   std::array<Axis, max_rank> axes{};  // with a rank of 0, the first stands for the one element
 
-  /// Adds an axis around the others, unless it has nothing to walk.
+  /// Adds an outermost axis, unless it has only one element.
   void enclose(const Axis& axis) {
     if (axis.length != 1) axes[rank++] = axis;
   }

@@ -44,7 +44,7 @@ void record_result(const Message& message, const Tensor& value, Inputs hidden, c
 }
 
 Tensor apply(const Message& message, const Tensor& value, std::span<const Tensor> hidden) {
-  Tensor result = alias(value);
+  Tensor result = report_copy(value, alias(value));
   pool::Vector<const Tensor*> pointers;
   for (const Tensor& tensor : hidden) pointers.push_back(&tensor);
   record_result(message, value, pointers, result);
@@ -66,7 +66,7 @@ bool is_hidden_inputs_op(const OpDefinition& op) { return &op == &hidden_inputs_
 bool can_differentiate_twice(const Recorders& recorders) {
   // A worker's recorder stands for any number of its owner's.
   const auto differentiates = [](const auto& recorder) { return !recorder->follows_one_function(); };
-  return thread_identity.borrowed || std::ranges::count_if(recorders, differentiates) > 1;
+  return thread_state.identity.borrowed || std::ranges::count_if(recorders, differentiates) > 1;
 }
 
 HiddenInputFinder::HiddenInputFinder(Recorders outer, Inputs inputs)

@@ -7,12 +7,17 @@
 
 #include <tapegrad/dispatch/variable.hpp>
 
+#include "dispatch/thread_state.hpp"
+
 namespace tapegrad::detail {
 
 /// What a read of a variable gives.
 struct Reading {
   Tensor value;
-  bool substituted;  // derivatives flow to `value` itself, and not to the variable
+  std::uint64_t substituted_at = 0;  // the `tick` at which the `Substitute` that gave it began, if one did
+
+  /// If so, derivatives flow to `value` itself, and not to the variable.
+  bool substituted() const { return substituted_at != 0; }
 };
 
 /// A place in a stream of Philox blocks.
@@ -22,7 +27,7 @@ struct StreamPosition {
 };
 
 /// Intercepts for its thread from its construction to its destruction. The newest is asked first, and each method here
-/// passes the question on, to the next older one or at last to the state itself.
+/// passes the call on, to the next older one or at last to the state itself.
 class Interceptor {
  public:
   Interceptor();
@@ -34,8 +39,21 @@ class Interceptor {
   virtual StreamPosition draw(const std::function<StreamPosition()>& advance);
   virtual bool allows_updates() const;
 
+  /// The newest in `stack` that began before the scope with this serial, or null. Another thread may ask under
+  /// `lock_interceptors`.
+  static Interceptor* newest_before(std::uint64_t serial, const ScopeStack<Interceptor>& stack);
+
+ protected:
+  /// Whether a `SetAside` covers it. One that follows a single function then passes everything on.
+  bool is_aside() const { return asides_ > 0; }
+
  private:
-  Interceptor* older_;
+  friend class ScopeStack<Interceptor>;
+  friend class SetAside;
+
+  Interceptor* older_ = nullptr;
+  std::uint64_t serial_ = thread_state.next_serial++;
+  int asides_ = 0;
 };
 
 Reading read_variable(const Variable& variable);
@@ -46,17 +64,17 @@ StreamPosition draw_position(const std::function<StreamPosition()>& advance);
 /// Whether assignments, optimizer steps and seeding take effect. They do not while a function is replayed.
 bool updates_allowed();
 
-/// While it lives, this thread has said whose substitutes it reads, and those of other threads are no concern of it.
+/// While it lives, this thread may read a variable for which another thread has a `Substitute`. That is otherwise an
+/// error on a thread with no scope of its own, which is probably working for the other.
 class OwnReads {
  public:
-  OwnReads();
+  OwnReads() { ++thread_state.own_reads; }
   OwnReads(const OwnReads&) = delete;
   OwnReads& operator=(const OwnReads&) = delete;
-  ~OwnReads();
+  ~OwnReads() { --thread_state.own_reads; }
 };
 
-/// The head of this thread's chain, or null. Another thread may ask it under `lock_interceptors`.
-Interceptor* newest_interceptor();
+/// Held while a worker, or the thread that owns them, asks interceptors that a `ThreadContext` shares.
 std::unique_lock<std::recursive_mutex> lock_interceptors();
 
 }  // namespace tapegrad::detail

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "core/block.hpp"
-#include "kernel/copy.hpp"
+#include "launch/copy.hpp"
 
 namespace tapegrad::detail {
 namespace {

@@ -1,4 +1,4 @@
-sources += files(
+essential_sources += files(
   'hidden_inputs.cpp',
   'interceptor.cpp',
   'literals.cpp',
@@ -7,10 +7,11 @@ sources += files(
   'operand.cpp',
   'override.cpp',
   'recorder.cpp',
-  'registry.cpp',
   'strays.cpp',
-  'substitute.cpp',
   'survivors.cpp',
   'thread_context.cpp',
+  'thread_settings.cpp',
+  'thread_state.cpp',
   'variable.cpp',
 )
+sources += files('set_aside.cpp', 'substitute.cpp')

@@ -14,12 +14,14 @@
 
 namespace tapegrad::detail {
 
-/// An op, or a rule of one. Steps nest: a rule runs ops.
-struct Step {
+/// An op, or a rule of one. Invocations nest: a rule runs ops.
+struct Invocation {
   std::string_view op;
   OpPhase phase;
-  Inputs inputs;       // for a rule, the cotangents or tangents, some of which may be undefined
-  const OpCall* call;  // for a rule, the call that it differentiates
+  Inputs inputs;                             // for a rule, the cotangents or tangents, some of which may be undefined
+  const OpCall* call;                        // for a rule, the call that it differentiates
+  const OpDefinition* definition = nullptr;  // for an op
+  const void* attributes = nullptr;
 };
 
 /// Observes this thread from its construction to its destruction, which must be on the same thread. Ops that an
@@ -31,13 +33,13 @@ class Observer {
   Observer& operator=(const Observer&) = delete;
   virtual ~Observer();
 
-  virtual void begin(const Step& step) = 0;
-  /// Called once for each `begin`, with no results if the step threw.
-  virtual void end(const Step& step, std::span<const Tensor> results) noexcept = 0;
-  /// Called after `end` for a step that succeeded. It may throw.
-  virtual void inspect(const Step& /*step*/, std::span<const Tensor> /*results*/) {}
+  virtual void begin(const Invocation& invocation) = 0;
+  /// Called once for each `begin`, with no results if the invocation threw.
+  virtual void end(const Invocation& invocation, std::span<const Tensor> results) noexcept = 0;
+  /// Called after `end` for an invocation that succeeded. It may throw.
+  virtual void inspect(const Invocation& /*invocation*/, std::span<const Tensor> /*results*/) {}
 
-  /// Whether it looks at the elements of inputs after a step, so that no op may overwrite them.
+  /// Whether it looks at the elements of inputs after an invocation, so that no op may overwrite them.
   virtual bool reads_inputs() const { return false; }
 
   bool observes_this_thread() const;
@@ -47,14 +49,14 @@ class Observer {
   bool is_superseded() const;
 
  private:
-  friend class ObservedStep;
-  friend bool inputs_are_read();
+  friend class ObservedInvocation;
+  friend class ScopeStack<Observer>;
 
-  Observer* older_;
-  std::uint64_t serial_;
+  Observer* older_ = nullptr;
+  std::uint64_t serial_ = thread_state.next_serial++;
 };
 
-inline bool is_observed() { return thread_state.observers > 0; }
+inline bool is_observed() { return thread_state.observing > 0; }
 
 /// Whether any of this thread's observers `reads_inputs`.
 bool inputs_are_read();
@@ -62,33 +64,33 @@ bool inputs_are_read();
 /// Hides ops from the observers while it lives, and unless they are `recorded`, from the recorders too.
 class Unobserved {
  public:
-  explicit Unobserved(bool recorded = false) : observers_(std::exchange(thread_state.observers, 0)) {
+  explicit Unobserved(bool recorded = false) : observing_(std::exchange(thread_state.observing, 0)) {
     if (!recorded) unrecorded_.emplace();
   }
   Unobserved(const Unobserved&) = delete;
   Unobserved& operator=(const Unobserved&) = delete;
-  ~Unobserved() { thread_state.observers = observers_; }
+  ~Unobserved() { thread_state.observing = observing_; }
 
  private:
   std::optional<NoRecording> unrecorded_;
-  int observers_;
+  int observing_;
 };
 
-/// Reports one step to the observers.
-class ObservedStep {
+/// Reports one invocation to the observers.
+class ObservedInvocation {
  public:
-  explicit ObservedStep(const Step& step);
-  ObservedStep(const ObservedStep&) = delete;
-  ObservedStep& operator=(const ObservedStep&) = delete;
-  ~ObservedStep();
+  explicit ObservedInvocation(const Invocation& invocation);
+  ObservedInvocation(const ObservedInvocation&) = delete;
+  ObservedInvocation& operator=(const ObservedInvocation&) = delete;
+  ~ObservedInvocation();
 
   void finish(std::span<const Tensor> results);
 
  private:
   void end(std::span<const Tensor> results) noexcept;
 
-  Step step_;
-  // The serials of the observers that are owed an `end`. The step itself may make and destroy observers.
+  Invocation invocation_;
+  // The serials of the observers that are owed an `end`. The invocation itself may make and destroy observers.
   std::uint64_t first_begun_;
   std::uint64_t past_begun_;
 };

@@ -5,11 +5,10 @@
 
 #include "core/block.hpp"
 #include "core/checks.hpp"
+#include "core/floating_exceptions.hpp"
 #include "core/memory_errors.hpp"
+#include "dispatch/dispatch.hpp"
 #include "dispatch/hidden_inputs.hpp"
-#include "dispatch/observer.hpp"
-#include "dispatch/recorder.hpp"
-#include "dispatch/registry.hpp"
 #include "dispatch/strays.hpp"
 
 namespace tapegrad {
@@ -25,7 +24,10 @@ void OpCall::refuse(const char* side, std::size_t index, std::size_t count) cons
 namespace detail {
 namespace {
 
-void compute(const OpDefinition& op, Computation computation, std::span<Tensor>& outputs) {
+[[gnu::always_inline]] inline void compute(const OpDefinition& op, Computation computation,
+                                           std::span<Tensor>& outputs) {
+  std::optional<MaskedExceptions> masked;
+  if (op.own_rules) masked.emplace();
   with_memory_errors(op.name, "its work", [&] { computation.run(computation.closure, outputs); });
 }
 
@@ -35,7 +37,7 @@ void compute(const OpDefinition& op, Computation computation, std::span<Tensor>&
     if (!output.defined()) fail<ValueError>(op.name, "its compute returned an undefined tensor.");
     const std::uint64_t stray_mark = block_of(output).stray_mark;
     output = with_fresh_id(std::move(output));
-    if (stray_mark != 0 && op.differentiable && !has_own_rules(op)) block_of(output).stray_mark = stray_mark;
+    if (stray_mark != 0 && op.differentiable && !op.own_rules) block_of(output).stray_mark = stray_mark;
   }
 }
 
@@ -71,6 +73,24 @@ std::vector<Tensor> compute_users_op(const OpDefinition& op, Inputs inputs, Comp
   return hidden;
 }
 
+// A user's op under a recorder. A derivative by a tracked value that it used beside its inputs becomes an error.
+[[gnu::noinline]] void invoke_users_op(const OpDefinition& op, const void* attributes, Inputs inputs,
+                                       Computation computation) {
+  std::span<Tensor> outputs;
+  std::vector<Tensor> hidden;
+  dispatch(op, attributes, inputs, [&]() -> std::span<const Tensor> {
+    hidden = compute_users_op(op, inputs, computation, outputs);
+    return outputs;
+  });
+  if (hidden.empty()) return;
+  for (Tensor& output : outputs) {
+    output =
+        with_hidden_inputs(output, hidden,
+                           message(op.name, ": its compute used ", hidden[0], ", which is being differentiated by ",
+                                   "but is not one of its inputs. Pass it to run_op, or through stop_gradient."));
+  }
+}
+
 }  // namespace
 
 void refuse_missing_derivative(const OpCall& call, std::size_t input) {
@@ -82,28 +102,20 @@ void invoke(const OpDefinition& op, const void* attributes, Inputs inputs, Compu
   for (const Tensor* input : inputs) {
     if (!input->defined() || input->device() != inputs[0]->device()) check_same_device(op.name, *inputs[0], *input);
   }
-  std::optional<ObservedStep> step;
-  if (is_observed()) step.emplace(Step{op.name, OpPhase::value, inputs, nullptr});
-
-  std::span<Tensor> outputs;
-  std::vector<Tensor> hidden;
-  if (thread_state.listening > 0 && op.differentiable && !has_own_rules(op)) {
-    hidden = compute_users_op(op, inputs, computation, outputs);
-  } else {
+  const auto run = [&]() __attribute__((always_inline)) {
     std::optional<PauseAll> paused;
     if (thread_state.listening > 0) paused.emplace();
-    compute(op, computation, outputs);
-    renew_outputs(op, outputs);
-  }
-
-  if (step) step->finish(outputs);
-  record({op, attributes, inputs, outputs});
-  if (hidden.empty()) return;
-  for (Tensor& output : outputs) {
-    output =
-        with_hidden_inputs(output, hidden,
-                           message(op.name, ": its compute used ", hidden[0], ", which is being differentiated by ",
-                                   "but is not one of its inputs. Pass it to run_op, or through stop_gradient."));
+    std::span<Tensor> computed;
+    compute(op, computation, computed);
+    renew_outputs(op, computed);
+    return std::span<const Tensor>(computed);
+  };
+  if (may_skip_dispatch(inputs)) {
+    run();
+  } else if (thread_state.listening > 0 && op.differentiable && !op.own_rules) {
+    invoke_users_op(op, attributes, inputs, computation);
+  } else {
+    dispatch(op, attributes, inputs, run);
   }
 }
 

@@ -3,7 +3,7 @@
 #include "core/checks.hpp"
 #include "dispatch/literals.hpp"
 #include "dispatch/recorder.hpp"
-#include "kernel/copy.hpp"
+#include "launch/copy.hpp"
 
 namespace tapegrad {
 

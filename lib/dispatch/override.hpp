@@ -1,39 +1,39 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
+#include <span>
 #include <string_view>
-#include <vector>
+#include <utility>
 
 #include <tapegrad/dispatch/op_registry.hpp>
+
+#include "dispatch/thread_state.hpp"
 
 namespace tapegrad::detail {
 
 /// What is recorded in place of an op whose gradient is overridden. Its attributes are a shared pointer to this.
 struct Override {
+  Override(const OpDefinition& recorded, GradientOverride::PerOutput rule)
+      : definition(recorded), replacement(std::move(rule)) {}
+
   OpDefinition definition;
   GradientOverride::PerOutput replacement;
+  /// Set by the end of its `GradientOverride`, on whichever thread. Saved settings still apply it.
+  mutable std::atomic<bool> ended = false;
 };
 
-using Overrides = std::vector<std::shared_ptr<const Override>>;
+/// The reverse rule of an `Override`'s definition.
+void run_replacement(const OpCall& call, std::span<Tensor> cotangents, std::span<Tensor> gradients);
 
-/// This thread's overrides, oldest first.
-const Overrides& active_overrides();
+/// Adds to this thread's overrides.
+void add_overrides(const Overrides& added);
+/// Removes this thread's own that have ended, and those that `restored_by` added.
+void remove_overrides(const void* restored_by = nullptr) noexcept;
 
-/// Puts others in their place while it lives.
-class ReplacedOverrides {
- public:
-  explicit ReplacedOverrides(Overrides others);
-  ReplacedOverrides(const ReplacedOverrides&) = delete;
-  ReplacedOverrides& operator=(const ReplacedOverrides&) = delete;
-  ~ReplacedOverrides();
-
- private:
-  void exchange() noexcept;
-
-  Overrides set_aside_;
-};
-
-/// This thread's latest override of `op`, or null.
-const std::shared_ptr<const Override>* find_override(std::string_view op);
+/// Those that apply now, from the oldest.
+std::span<const ActiveOverride> visible_overrides();
+/// The latest of those for `op`, or null.
+std::shared_ptr<const Override> find_override(std::string_view op);
 
 }  // namespace tapegrad::detail

@@ -64,8 +64,6 @@ void for_each_older(std::uint64_t serial, void (Recorder::*action)() noexcept) n
 
 }  // namespace
 
-[[gnu::tls_model("initial-exec")]] constinit thread_local ThreadState thread_state{};
-
 Recorder::Recorder(Role role) : serial_(thread_state.next_serial++), thread_(thread_number()), role_(role) {}
 
 void Recorder::start() {
@@ -120,7 +118,7 @@ bool any_tracks(const Recorders& recorders, const Tensor& tensor) {
 [[gnu::noinline]] void tell_recorders(const Application& application) {
   const Recorders present = *thread_state.recorders;  // a rule may start and stop others
   const WorkersWait one_op_at_a_time;
-  // Tapes hear first, so that they know the outputs when they hear the ops that compute tangents from them.
+  // Tapes record first, so that they know the outputs when they record the ops that compute tangents from them.
   for (const bool runs_ops : {false, true}) {
     for (const auto& recorder : present) {
       if (recorder->runs_ops() == runs_ops && recorder->listens()) recorder->record(application);
@@ -135,6 +133,12 @@ void notice(const Variable& variable) {
   }
 }
 
+void notice_substitute(const Variable& variable, const Reading& reading) {
+  for (const auto& recorder : *thread_state.recorders) {
+    if (recorder->listens()) recorder->notice_substitute(variable, reading);
+  }
+}
+
 namespace {
 
 [[gnu::noinline]] void record_in_general(const Application& application) {
@@ -142,8 +146,9 @@ namespace {
     mark_strays(application.inputs, application.outputs);
   if (thread_state.listening == 0) return;
   catch_up_with_workers();
-  const auto* found = thread_state.overrides > 0 ? find_override(application.op.name) : nullptr;
-  if (found) return tell_recorders({(*found)->definition, found, application.inputs, application.outputs});
+  if (const auto found = thread_state.overrides ? find_override(application.op.name) : nullptr) {
+    return tell_recorders({found->definition, &found, application.inputs, application.outputs});
+  }
   const Recorders& recorders = *thread_state.recorders;
   for (const auto& recorder : recorders) {
     if (recorder->role() != Role::tape || recorder->abandoned()) return tell_recorders(application);
@@ -158,7 +163,7 @@ namespace {
 void record(const Application& application) {
   if (!application.op.differentiable) return;
   Recorder* tape = lone_tape();
-  if (tape && thread_state.overrides == 0 && !tape->abandoned() && !may_stray(application.inputs)) [[likely]]
+  if (tape && !thread_state.overrides && !tape->abandoned() && !may_stray(application.inputs)) [[likely]]
     return tape->record(application);
   record_in_general(application);
 }
@@ -167,7 +172,7 @@ unsigned kept_inputs(const OpDefinition& op, Inputs inputs) {
   if (thread_state.listening == 0 || !op.differentiable) return 0;
   catch_up_with_workers();
   const auto reads_inputs = [](const auto& recorder) { return recorder->listens() && recorder->reads_inputs(); };
-  if (thread_state.overrides > 0 || std::ranges::any_of(*thread_state.recorders, reads_inputs)) return ~0U;
+  if (thread_state.overrides || std::ranges::any_of(*thread_state.recorders, reads_inputs)) return ~0U;
   Keeps keeps = Keeps::nothing;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const auto tracks = [&](const auto& recorder) { return recorder->listens() && recorder->tracks(*inputs[i]); };

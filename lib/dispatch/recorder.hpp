@@ -12,6 +12,7 @@
 #include <tapegrad/dispatch/variable.hpp>
 
 #include "core/pool.hpp"
+#include "dispatch/thread_state.hpp"
 
 namespace tapegrad::detail {
 
@@ -23,12 +24,12 @@ struct Application {
   std::span<const Tensor> outputs;
 };
 
-class SharedContext;
+struct Reading;
 
 enum class Role : std::uint8_t {
   tape,
-  accumulator,  // `record` runs ops of its own, which others must be ready to hear
-  follower,     // of one function, of which the forward rules of older accumulators are no part
+  accumulator,  // its `record` runs ops of its own, so the tapes must have recorded the op first
+  follower,     // follows one function, to find what it captures or to check a second run of it
   bystander,    // a follower that `is_recording` does not count
 };
 
@@ -42,6 +43,8 @@ class Recorder : public std::enable_shared_from_this<Recorder> {
   virtual bool tracks(const Tensor& tensor) const = 0;
   /// Called before a read of `variable` is recorded.
   virtual void notice(const Variable& /*variable*/) {}
+  /// Called instead if a `Substitute` answers the read.
+  virtual void notice_substitute(const Variable& /*variable*/, const Reading& /*reading*/) {}
   /// Makes it an error to differentiate anything that depends on `tensor`, which came of its own derivative rules.
   virtual void disown(const Tensor& /*tensor*/) {}
   /// Whether it looks at the elements of every input, so that no op may overwrite them.
@@ -65,7 +68,7 @@ class Recorder : public std::enable_shared_from_this<Recorder> {
   Role role() const { return role_; }
   bool runs_ops() const { return role_ == Role::accumulator; }
   bool follows_one_function() const { return role_ >= Role::follower; }
-  /// Its place in the order in which this thread's recorders were made.
+  /// Its place in the order in which this thread's scopes were made.
   std::uint64_t serial() const { return serial_; }
   bool on_own_thread() const;
   /// Fails in the name of `op` unless this is the thread that made it.
@@ -82,27 +85,12 @@ class Recorder : public std::enable_shared_from_this<Recorder> {
   std::atomic<bool> abandoned_ = false;  // stopped by another thread, which cannot touch this one's stack
 };
 
-using Recorders = pool::Vector<std::shared_ptr<Recorder>>;
-
-/// What the fast paths must know about a thread.
-struct ThreadState {
-  Recorders* recorders;  // oldest first; null until there is one
-  int listening;
-  int overrides;
-  int observers;
-  int unrecorded_scopes;    // of NoRecording
-  SharedContext* contexts;  // the newest ThreadContext that it made, or null
-  std::uint64_t next_serial;
-  std::uint64_t number;  // unlike a std::thread::id, never reused; 0 until it has made a recorder
-};
-[[gnu::tls_model("initial-exec")]] extern constinit thread_local ThreadState thread_state;
-
 inline bool Recorder::on_own_thread() const { return thread_ == thread_state.number; }
 
 /// The thread's only recorder, if that is a tape that listens and has no workers.
 inline Recorder* lone_tape() {
   const ThreadState& state = thread_state;
-  if (state.listening != 1 || state.contexts || state.recorders->size() != 1) return nullptr;
+  if (state.listening != 1 || state.contexts.newest() || state.recorders->size() != 1) return nullptr;
   Recorder* only = state.recorders->front().get();
   return only->role() == Role::tape ? only : nullptr;
 }
@@ -120,11 +108,13 @@ void tell_recorders(const Application& application);
 
 /// Tells the listening recorders that `variable` is about to be read.
 void notice(const Variable& variable);
+void notice_substitute(const Variable& variable, const Reading& reading);
 
 /// A bit for each input whose elements a recorder would keep.
 unsigned kept_inputs(const OpDefinition& op, Inputs inputs);
 
-/// Pauses the thread's present recorders while an op computes. Unlike `NoRecording`, it makes nothing a constant.
+/// Pauses the thread's present recorders while an op computes. Unlike under `NoRecording`, what is computed from the
+/// values that other threads track is still marked as a stray.
 class PauseAll {
  public:
   PauseAll();

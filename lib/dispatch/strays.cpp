@@ -6,7 +6,8 @@
 
 #include "core/brief_lock.hpp"
 #include "core/fail.hpp"
-#include "core/lasting.hpp"
+#include "core/no_destructor.hpp"
+#include "core/process_locks.hpp"
 #include "dispatch/recorder.hpp"
 #include "dispatch/variable_state.hpp"
 
@@ -38,12 +39,12 @@ struct Session {
 };
 
 struct Sessions {
-  std::mutex mutex;
+  std::mutex& mutex = mutex_of(ProcessLock::sessions);
   std::vector<Session> live;
 };
 
 Sessions& sessions() {
-  static Lasting<Sessions> all;
+  static NoDestructor<Sessions> all;
   return *all;
 }
 
@@ -54,13 +55,13 @@ std::uint64_t now() { return clock.load(std::memory_order_relaxed); }
 
 std::uint32_t this_thread() {
   static constinit std::atomic<std::uint32_t> count = 0;
-  while (thread_identity.thread == any_thread) thread_identity.thread = ++count % (1U << thread_bits);
-  return thread_identity.thread;
+  while (thread_state.identity.thread == any_thread) thread_state.identity.thread = ++count % (1U << thread_bits);
+  return thread_state.identity.thread;
 }
 
 // Notes a visit to the live sessions of other threads that `tracker` names, and tells whether there are any.
 bool visit(std::uint64_t tracker) {
-  if (tracker == 0 || tracker == thread_identity.session) return false;
+  if (tracker == 0 || tracker == thread_state.identity.session) return false;
   static constinit thread_local struct {
     std::uint64_t tracker, time;
     std::uint32_t thread;
@@ -71,7 +72,8 @@ bool visit(std::uint64_t tracker) {
   latest = {tracker, time, this_thread(), false};
   const auto lock = brief_lock(sessions().mutex);
   for (Session& session : sessions().live) {
-    if (session.start == thread_identity.session || (tracker != session.start && tracker != several_sessions)) continue;
+    if (session.start == thread_state.identity.session || (tracker != session.start && tracker != several_sessions))
+      continue;
     session.visits.note(this_thread(), time);
     latest.found = true;
   }
@@ -82,7 +84,9 @@ Mark merged(Mark a, Mark b) {
   if (a.time == 0 || b.time == 0) return a.time == 0 ? b : a;
   const std::uint64_t time = std::max<std::uint64_t>(a.time, b.time);
   if (a.thread == b.thread) return make_mark(time, a.thread, a.mixed || b.mixed);
-  const auto harmless = [](Mark mark) { return mark.thread == this_thread() || mark.time < thread_identity.session; };
+  const auto harmless = [](Mark mark) {
+    return mark.thread == this_thread() || mark.time < thread_state.identity.session;
+  };
   return make_mark(time, harmless(a) && harmless(b) ? this_thread() : any_thread, true);
 }
 
@@ -98,7 +102,6 @@ std::uint32_t visitor_of(const Tensor& stray) {
 
 }  // namespace
 
-[[gnu::tls_model("initial-exec")]] constinit thread_local ThreadIdentity thread_identity{};
 constinit std::atomic<int> live_sessions = 0;
 
 void Visits::note(std::uint32_t thread, std::uint64_t time) {
@@ -122,32 +125,33 @@ bool Visits::any_since(std::uint64_t time, std::uint32_t thread) const {
 std::uint64_t tick() { return clock.fetch_add(1, std::memory_order_relaxed) + 1; }
 
 void open_session() {
-  if (thread_identity.session != 0) return;
+  if (thread_state.identity.session != 0) return;
   const auto lock = brief_lock(sessions().mutex);
-  thread_identity.session = sessions().live.emplace_back(Session{tick(), {}}).start;
+  thread_state.identity.session = sessions().live.emplace_back(Session{tick(), {}}).start;
   live_sessions.store(static_cast<int>(sessions().live.size()), std::memory_order_relaxed);
 }
 
 void close_session() noexcept {
-  if (thread_identity.borrowed) return;
+  if (thread_state.identity.borrowed) return;
   const auto lock = brief_lock(sessions().mutex);
-  std::erase_if(sessions().live, [](const Session& session) { return session.start == thread_identity.session; });
+  std::erase_if(sessions().live, [](const Session& session) { return session.start == thread_state.identity.session; });
   live_sessions.store(static_cast<int>(sessions().live.size()), std::memory_order_relaxed);
-  thread_identity.session = 0;
+  thread_state.identity.session = 0;
 }
 
-ThreadIdentity lent_identity() { return {thread_identity.session, this_thread(), true}; }
+ThreadIdentity lent_identity() { return {thread_state.identity.session, this_thread(), true}; }
 
 void claim_shared(const Tensor& tensor) {
   std::atomic<std::uint64_t>& tracker = block_of(tensor).tracker;
   const auto is_anothers = [](std::uint64_t session) {
-    if (session == 0 || session == thread_identity.session || !others_record()) return false;
+    if (session == 0 || session == thread_state.identity.session || !others_record()) return false;
     const auto lock = brief_lock(sessions().mutex);
     return session == several_sessions || std::ranges::count(sessions().live, session, &Session::start) > 0;
   };
   std::uint64_t former = tracker.load();
-  if (former == thread_identity.session) return;
-  while (!tracker.compare_exchange_weak(former, is_anothers(former) ? several_sessions : thread_identity.session)) {
+  if (former == thread_state.identity.session) return;
+  while (
+      !tracker.compare_exchange_weak(former, is_anothers(former) ? several_sessions : thread_state.identity.session)) {
   }
 }
 
@@ -171,7 +175,7 @@ void mark_read(const Variable& variable, const Tensor& snapshot) {
   const std::uint64_t time = now();
   if (latest_read.load(std::memory_order_relaxed) < time) latest_read.store(time, std::memory_order_relaxed);
   set_mark(snapshot, make_mark(time, this_thread(), false));
-  const std::scoped_lock lock(state_of(variable).mutex);
+  const auto lock = brief_lock(state_of(variable).mutex);
   state_of(variable).readers.note(this_thread(), time);
 }
 
@@ -182,13 +186,13 @@ void forgive_stray(const Tensor& result, std::uint64_t time) {
 bool strayed_from_session(const Tensor& target, std::uint64_t time) {
   if (!is_stray(target, time)) return false;
   const auto lock = brief_lock(sessions().mutex);
-  const auto own = std::ranges::find(sessions().live, thread_identity.session, &Session::start);
+  const auto own = std::ranges::find(sessions().live, thread_state.identity.session, &Session::start);
   return own != sessions().live.end() && own->visits.any_since(time, visitor_of(target));
 }
 
 bool strayed_from(const Variable& variable, const Tensor& target, std::uint64_t time) {
   if (!is_stray(target, time)) return false;
-  const std::scoped_lock lock(state_of(variable).mutex);
+  const auto lock = brief_lock(state_of(variable).mutex);
   return state_of(variable).readers.any_since(time, visitor_of(target));
 }
 

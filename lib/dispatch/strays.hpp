@@ -1,4 +1,4 @@
-// A recorder hears only its own thread. A value that another thread computes from what it tracks is a stray: it would
+// A recorder records only its own thread. A value that another thread computes from what it tracks is a stray: it would
 // pass for a constant. So strays are marked as they are made, ops hand the mark on, and a derivative of one is refused.
 //
 // A thread is "in session" while it has recorders, and the values that they track name that session. A clock ticks at
@@ -15,16 +15,10 @@
 #include <tapegrad/dispatch/variable.hpp>
 
 #include "core/block.hpp"
+#include "dispatch/thread_state.hpp"
 
 namespace tapegrad::detail {
 
-/// Who a thread is in marks. One that has entered a `ThreadContext` stands in for its owner.
-struct ThreadIdentity {
-  std::uint64_t session;  // the time at which it began, or 0
-  std::uint32_t thread;   // 0 until it is needed
-  bool borrowed;
-};
-[[gnu::tls_model("initial-exec")]] extern constinit thread_local ThreadIdentity thread_identity;
 extern constinit std::atomic<int> live_sessions;
 
 /// Which threads touched a variable, or the values of a session, and when they last did.
@@ -52,13 +46,13 @@ ThreadIdentity lent_identity();
 
 /// Notes that a recorder of this thread tracks a result that no other thread has seen yet.
 inline void claim_result(const Tensor& tensor) {
-  block_of(tensor).tracker.store(thread_identity.session, std::memory_order_relaxed);
+  block_of(tensor).tracker.store(thread_state.identity.session, std::memory_order_relaxed);
 }
 /// The same for a tensor that other threads may share and track too.
 void claim_shared(const Tensor& tensor);
 
 inline bool others_record() {
-  return live_sessions.load(std::memory_order_relaxed) > (thread_identity.session != 0 ? 1 : 0);
+  return live_sessions.load(std::memory_order_relaxed) > (thread_state.identity.session != 0 ? 1 : 0);
 }
 
 /// Whether the result of an op on `inputs` may need a mark.

@@ -5,6 +5,7 @@
 #include "core/block.hpp"
 #include "core/checks.hpp"
 #include "dispatch/interceptor.hpp"
+#include "dispatch/strays.hpp"
 #include "dispatch/variable_state.hpp"
 
 namespace tapegrad {
@@ -37,7 +38,7 @@ class Substitution final : public detail::Interceptor {
 
   detail::Reading read(const Variable& variable) override {
     const auto found = pairs_.find(detail::id_of(detail::state_of(variable).key));
-    return found == pairs_.end() ? Interceptor::read(variable) : detail::Reading{found->second.tensor, true};
+    return found == pairs_.end() ? Interceptor::read(variable) : detail::Reading{found->second.tensor, since_};
   }
 
  private:
@@ -46,6 +47,7 @@ class Substitution final : public detail::Interceptor {
     Tensor tensor;
   };
   std::unordered_map<std::uint64_t, Pair> pairs_;
+  std::uint64_t since_ = detail::tick();
   detail::OwnReads own_reads_;
 };
 

@@ -4,13 +4,12 @@
 
 #include "core/checks.hpp"
 #include "core/handle_watch.hpp"
+#include "device/formulas/arithmetic.hpp"
 #include "dispatch/interceptor.hpp"
 #include "dispatch/recorder.hpp"
 #include "dispatch/variable_state.hpp"
-#include "kernel/copy.hpp"
-#include "kernel/functors/arithmetic.hpp"
-#include "kernel/map.hpp"
-#include "kernel/paged.hpp"
+#include "launch/copy.hpp"
+#include "launch/map.hpp"
 
 namespace tapegrad {
 namespace {
@@ -52,7 +51,7 @@ void change_by(std::string_view op, const kernel::Function& function, const Vari
   if (!detail::updates_allowed()) return;
   detail::VariableState& state = detail::state_of(variable);
   const std::scoped_lock lock(state.mutex);
-  state.value = kernel::map_planned(op, function, std::array<const Tensor*, 2>{&state.value, &given}, /*reusable=*/1);
+  state.value = kernel::map(op, function, std::array<const Tensor*, 2>{&state.value, &given}, /*reusable=*/1);
 }
 
 }  // namespace
@@ -76,13 +75,14 @@ Variable::Variable(const Variable& other) noexcept : state_(other.state_) {
 }
 
 Tensor Variable::value() const {
-  auto [value, substituted] = detail::read_variable(*this);
-  if (substituted) {
-    Tensor snapshot = detail::alias(value);
-    record_read(value, snapshot);
+  detail::Reading reading = detail::read_variable(*this);
+  if (reading.substituted()) {
+    if (detail::thread_state.listening > 0) detail::notice_substitute(*this, reading);
+    Tensor snapshot = detail::alias(reading.value);
+    record_read(reading.value, snapshot);
     return snapshot;
   }
-  Tensor snapshot = detail::with_fresh_id(std::move(value));
+  Tensor snapshot = detail::with_fresh_id(std::move(reading.value));
   const bool others_record = detail::others_record();
   if (others_record) detail::mark_read(*this, snapshot);
   if (detail::thread_state.listening > 0) detail::notice(*this);
@@ -97,10 +97,10 @@ void Variable::assign(const Operand& value) const {
                      ". A variable keeps its shape; use reshape or broadcast_to.");
   }
   if (!detail::updates_allowed()) return;
-  // Writing out the result of `put` would make a loop over single elements quadratic.
+  const auto* recipe = detail::recipe_of(given);
   Tensor next = value.is_number() ? kernel::filled("assign", shape(), value.number(), dtype(), device())
-                : kernel::is_unwritten_paged(given) ? given
-                                                    : kernel::owned("assign", given);
+                : recipe && (*recipe)->may_be_stored() ? given
+                                                       : kernel::owned("assign", given);
   const std::scoped_lock lock(state_->mutex);
   std::swap(state_->value, next);
 }

@@ -8,7 +8,8 @@
 namespace tapegrad::detail {
 namespace {
 
-// Long enough to hide a network's latency, and short enough that most of a model leaves before the backward pass ends.
+// Large enough to amortize a network's latency, and small enough that most gradients are sent before the backward pass
+// ends.
 constexpr std::size_t bucket_bytes = 1 << 20;
 
 template <class T>
@@ -49,7 +50,9 @@ Buckets::Buckets(Ranks& ranks, const BucketPlan& plan, const std::vector<Variabl
 }
 
 Buckets::~Buckets() {
-  // Messages that are under way point into the buckets, so there is no going on without them.
+  if (ranks_.is_broken()) return;
+  // Messages in flight point into the buckets, so they must complete before the buckets are freed. If they cannot, the
+  // job is aborted.
   try {
     if (ranks_.has_ended()) ranks_.abort("a rank has ended in the middle of an optimizer's step.");
     close();
@@ -72,7 +75,7 @@ void Buckets::put(std::size_t index, const Tensor& gradient) {
   while (sent_.size() < contents_.size() && missing_[sent_.size()] == 0) {
     sent_.emplace_back(ranks_, contents_[sent_.size()], bucket_channel);
   }
-  // MPI moves messages only while it is being called.
+  // MPI makes progress on messages only during calls to it.
   for (Summation& summation : sent_) {
     if (!summation.advance()) break;
   }

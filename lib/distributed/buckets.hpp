@@ -1,4 +1,4 @@
-// Dense gradients travel together in buckets, each of which leaves as soon as it and those before it are full.
+// Dense gradients are packed into buckets. A bucket is sent as soon as it and all earlier ones are full.
 #pragma once
 
 #include <cstddef>
@@ -11,12 +11,12 @@
 
 namespace tapegrad::detail {
 
-/// Where the gradients of a list of variables lie. It is the same on every rank.
+/// The bucket and offset of each variable's gradient. It is the same on every rank.
 class BucketPlan {
  public:
   struct Place {
     std::size_t bucket;
-    std::int64_t offset;  // of the elements, which a count of the ranks that gave any follows
+    std::int64_t offset;  // of the gradient; one more element follows it, which counts the ranks that had a gradient
   };
   struct Bucket {
     DType dtype;
@@ -26,7 +26,7 @@ class BucketPlan {
 
   explicit BucketPlan(std::size_t variables) : places_(variables) {}
 
-  /// Gives a variable the next place. They should come in the order in which their gradients are ready.
+  /// Assigns a variable the next free place. Append variables in the order in which their gradients become ready.
   void append(std::size_t index, const Variable& variable);
 
   const std::optional<Place>& place_of(std::size_t index) const { return places_[index]; }
@@ -47,13 +47,13 @@ class Buckets {
   /// The other ranks wait for every bucket, so even a step that fails sends them all.
   ~Buckets();
 
-  /// Takes the gradient of a variable that has a place, or an undefined tensor for none.
+  /// Stores the gradient of a variable that is in the plan. An undefined tensor means that this rank has none.
   void put(std::size_t index, const Tensor& gradient);
 
-  /// Counts what is still missing as none, and sends it.
+  /// Treats the gradients that were not `put` as undefined, and sends the remaining buckets.
   void close();
 
-  /// Waits for the sums, and sets the entry of each variable that has a place.
+  /// Waits for the sums, and stores in `gradients` that of each variable in the plan.
   void finish(std::vector<Tensor>& gradients);
 
  private:
@@ -65,7 +65,7 @@ class Buckets {
   double share_;
   std::vector<bool> given_;
   std::vector<Elements> contents_;
-  std::vector<std::size_t> missing_;  // by bucket
+  std::vector<std::size_t> missing_;  // for each bucket, how many gradients it still waits for
   std::deque<Summation> sent_;
 };
 

@@ -12,9 +12,9 @@ namespace {
 
 constexpr std::string_view op = "distributed";
 
-void mix_in(Terms& terms, DType dtype, const Shape& shape) {
-  terms.mix(static_cast<std::uint64_t>(dtype) << 8U | shape.size());
-  for (const std::int64_t length : shape) terms.mix(static_cast<std::uint64_t>(length));
+void mix_in(CollectiveSignature& signature, DType dtype, const Shape& shape) {
+  signature.mix(static_cast<std::uint64_t>(dtype) << 8U | shape.size());
+  for (const std::int64_t length : shape) signature.mix(static_cast<std::uint64_t>(length));
 }
 
 }  // namespace
@@ -55,21 +55,21 @@ Tensor gather_rows(const Ranks& ranks, const Tensor& x, const std::vector<double
     counts[rank] = checked_count(shape[0] * width) - starts[rank];
   }
   const Elements own(x), all(shape, x.dtype());
-  check_mpi(MPI_Allgatherv(own.first, static_cast<int>(x.size()), unit_of(x.dtype()), all.first, counts.data(),
-                           starts.data(), unit_of(x.dtype()), ranks.communicator()));
+  ranks.check(MPI_Allgatherv(own.first, static_cast<int>(x.size()), unit_of(x.dtype()), all.first, counts.data(),
+                             starts.data(), unit_of(x.dtype()), ranks.communicator()));
   return all.tensor;
 }
 
 std::string describe(DType dtype, const Shape& shape) { return std::string(to_string(dtype)) + to_string(shape); }
 
-Terms terms_of(DType dtype, const Shape& shape) {
-  Terms terms{.lines = [=] { return std::vector{describe(dtype, shape)}; }};
-  mix_in(terms, dtype, shape);
-  return terms;
+CollectiveSignature signature_of(DType dtype, const Shape& shape) {
+  CollectiveSignature signature{.lines = [=] { return std::vector{describe(dtype, shape)}; }};
+  mix_in(signature, dtype, shape);
+  return signature;
 }
 
-Terms terms_of(const std::vector<Variable>& variables) {
-  Terms terms{.lines = [&variables] {
+CollectiveSignature signature_of(const std::vector<Variable>& variables) {
+  CollectiveSignature signature{.lines = [&variables] {
     std::vector<std::string> lines;
     lines.reserve(variables.size());
     for (const Variable& variable : variables) {
@@ -81,11 +81,11 @@ Terms terms_of(const std::vector<Variable>& variables) {
     return lines;
   }};
   for (const Variable& variable : variables) {
-    terms.mix(variable.name().size());
-    for (const char letter : variable.name()) terms.mix(static_cast<unsigned char>(letter));
-    mix_in(terms, variable.dtype(), variable.shape());
+    signature.mix(variable.name().size());
+    for (const char letter : variable.name()) signature.mix(static_cast<unsigned char>(letter));
+    mix_in(signature, variable.dtype(), variable.shape());
   }
-  return terms;
+  return signature;
 }
 
 }  // namespace tapegrad::detail

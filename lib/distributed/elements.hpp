@@ -13,7 +13,7 @@ namespace tapegrad::detail {
 struct Elements {
   /// Uninitialized.
   Elements(const Shape& shape, DType dtype);
-  /// Those of `x`, for reading only.
+  /// The elements of `x`, for reading only.
   explicit Elements(const Tensor& x);
 
   std::byte* at(std::int64_t index) const {
@@ -24,21 +24,22 @@ struct Elements {
   std::byte* first;
 };
 
-/// One element of `dtype`, of which MPI needs to know only the size.
+/// An MPI datatype of the size of one `dtype` element. MPI only moves the elements, so nothing else has to match.
 MPI_Datatype unit_of(DType dtype);
 
-/// MPI counts in an int.
+/// `count` as the int that MPI takes. Throws if it does not fit.
 int checked_count(std::int64_t count);
 
-/// The ranks' tensors on the host, joined along the first axis, where rank i has `rows[i]`.
+/// The ranks' tensors on the host, joined along the first axis. Rank i contributes `rows[i]` rows.
 Tensor gather_rows(const Ranks& ranks, const Tensor& x, const std::vector<double>& rows);
 
 /// `float32[2, 3]`.
 std::string describe(DType dtype, const Shape& shape);
 
-/// That the ranks have this dtype and shape.
-Terms terms_of(DType dtype, const Shape& shape);
-/// That they have variables of the same names, dtypes and shapes. It refers to the list.
-Terms terms_of(const std::vector<Variable>& variables);
+/// Requires all ranks to have this dtype and shape.
+CollectiveSignature signature_of(DType dtype, const Shape& shape);
+/// Requires all ranks to have variables of the same names, dtypes and shapes. The result refers to `variables`, which
+/// must outlive it.
+CollectiveSignature signature_of(const std::vector<Variable>& variables);
 
 }  // namespace tapegrad::detail

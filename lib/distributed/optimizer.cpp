@@ -15,29 +15,29 @@ namespace {
 using Variables = std::vector<Variable>;
 using Deliver = std::function<void(std::size_t index, const Tensor& gradient)>;
 
-// What a rank has for a variable, unless that is a number of rows.
+// Each rank reports a variable's gradient as the number of its sparse rows, or as one of these.
 constexpr std::int64_t nothing = -2, dense = -1;
 
-// A variable's name is part of its state, so the address tells it from any other.
+// A name is stored in the variable's shared state, so its address identifies the variable.
 bool are_same(const Variables& a, const Variables& b) {
   return std::ranges::equal(a, b, [](const Variable& x, const Variable& y) { return &x.name() == &y.name(); });
 }
 
-// Replicas that start apart would stay so, and no later step would notice.
+// Replicas that start from different values would never converge, and no later step would notice.
 void check_same_values(Ranks& ranks, const Variables& variables) {
   const NoRecording unrecorded;
-  std::vector<std::string> lines = terms_of(variables).lines();
-  Terms terms{.lines = [&] { return lines; }};
+  std::vector<std::string> lines = signature_of(variables).lines();
+  CollectiveSignature signature{.lines = [&] { return lines; }};
   for (std::size_t index = 0; index < variables.size(); ++index) {
     const Elements elements(variables[index].value());
-    Terms checksum;
+    CollectiveSignature checksum;
     std::for_each(elements.first, elements.at(variables[index].size()),
                   [&](std::byte part) { checksum.mix(std::to_integer<unsigned>(part)); });
-    terms.mix(checksum.hash);
+    signature.mix(checksum.hash);
     lines[index] += " with values of checksum " + std::to_string(checksum.hash % 1'000'000'007);
   }
   try {
-    ranks.roll_call(Intent::step, terms);
+    ranks.roll_call(Intent::step, signature);
   } catch (const SharedError& error) {
     throw SharedError(std::string(error.what()) + " Broadcast the variables before the first step.");
   }
@@ -61,28 +61,29 @@ class Averaging {
 
   Ranks& ranks() const { return *ranks_; }
 
-  /// This rank's share in a step, and the plan for its variables.
-  struct Turn {
+  /// This rank's fraction of the total weight in a step, and the bucket plan for the step's variables.
+  struct Contribution {
     double share;
     BucketPlan& plan;
   };
 
-  Turn begin(const Variables& variables, double weight, std::int64_t iterations) {
-    auto known = std::ranges::find_if(known_, [&](const Known& list) { return are_same(list.variables, variables); });
-    const std::int64_t steps = known == known_.end() ? 0 : known->steps;
-    Terms terms = terms_of(variables);
-    terms.require("an optimizer whose count of updates is ", iterations);
-    terms.require("a count of earlier steps on these variables of ", steps);
-    const std::vector<double> weights = ranks_->roll_call(Intent::step, terms, weight);
+  Contribution begin(const Variables& variables, double weight, std::int64_t iterations) {
+    auto cached =
+        std::ranges::find_if(plans_, [&](const CachedPlan& list) { return are_same(list.variables, variables); });
+    const std::int64_t steps = cached == plans_.end() ? 0 : cached->steps;
+    CollectiveSignature signature = signature_of(variables);
+    signature.require("an optimizer whose count of updates is ", iterations);
+    signature.require("a count of earlier steps on these variables of ", steps);
+    const std::vector<double> weights = ranks_->roll_call(Intent::step, signature, weight);
     const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
     if (total == 0) throw SharedError("an optimizer's step: every rank has a weight of 0.");
-    if (known == known_.end()) {
-      ranks_->together([&] { check_same_values(*ranks_, variables); });
-      if (known_.size() == most_lists) known_.pop_back();
-      known = known_.insert(known_.begin(), {variables, BucketPlan(variables.size())});
+    if (cached == plans_.end()) {
+      ranks_->reporting_failure([&] { check_same_values(*ranks_, variables); });
+      if (plans_.size() == most_lists) plans_.pop_back();
+      cached = plans_.insert(plans_.begin(), {variables, BucketPlan(variables.size())});
     }
-    ++known->steps;
-    return {weight / total, known->plan};
+    ++cached->steps;
+    return {weight / total, cached->plan};
   }
 
   /// The sum over the ranks of `share` times the gradients that `produce` delivers, in any order. It is undefined
@@ -90,49 +91,51 @@ class Averaging {
   std::vector<Tensor> sum(BucketPlan& plan, const Variables& variables, double share,
                           const std::function<void(const Deliver&)>& produce) {
     std::vector<Tensor> gradients(variables.size());
-    std::vector<std::size_t> loose;  // the variables with no place yet, in the order in which they were ready
+    std::vector<std::size_t> unbucketed;  // the variables that have no bucket yet, in the order they became ready
     std::optional<Buckets> buckets;
-    ranks_->under_way([&] { buckets.emplace(*ranks_, plan, variables, share); });
+    ranks_->aborting_on_failure([&] { buckets.emplace(*ranks_, plan, variables, share); });
     const auto deliver = [&](std::size_t index, const Tensor& gradient) {
       const Tensor counted = share > 0 ? gradient : Tensor();
       if (plan.place_of(index)) return buckets->put(index, counted);
       gradients[index] = counted;
-      loose.push_back(index);
+      unbucketed.push_back(index);
     };
-    ranks_->together([&] { produce(deliver); });
-    ranks_->under_way([&] {
+    ranks_->reporting_failure([&] { produce(deliver); });
+    ranks_->aborting_on_failure([&] {
       buckets->close();
       ranks_->roll_call(Intent::finish_step);
       const NoRecording unrecorded;
       buckets->finish(gradients);
       buckets.reset();
-      if (!loose.empty()) average_loose(plan, variables, loose, share, gradients);
+      if (!unbucketed.empty()) average_unbucketed(plan, variables, unbucketed, share, gradients);
     });
     return gradients;
   }
 
  private:
-  struct Known {
+  struct CachedPlan {
     Variables variables;
     BucketPlan plan;
     std::int64_t steps = 0;
   };
   static constexpr std::size_t most_lists = 16;
 
-  // Sparse gradients travel as rows. A variable that turns out to be dense gets a place for the steps to come.
-  void average_loose(BucketPlan& plan, const Variables& variables, const std::vector<std::size_t>& loose, double share,
-                     std::vector<Tensor>& gradients) {
+  // Sums the gradients that have no bucket. Sparse ones are sent as rows. One that is dense on any rank is given a
+  // bucket for later steps.
+  void average_unbucketed(BucketPlan& plan, const Variables& variables, const std::vector<std::size_t>& unbucketed,
+                          double share, std::vector<Tensor>& gradients) {
     const NoRecording unrecorded;
     const DeviceScope host(Device::cpu());
     std::vector<std::optional<SparseRows>> rows(variables.size());
     std::vector<std::int64_t> own(variables.size(), nothing);
-    for (const std::size_t index : loose) {
+    for (const std::size_t index : unbucketed) {
       if (!gradients[index].defined()) continue;
       rows[index] = sparse_rows_of(gradients[index]);
       own[index] = rows[index] ? rows[index]->positions.size() : dense;
     }
-    // Each rank says what it has, and in which order. That of rank 0 holds for all.
-    own.insert(own.end(), loose.begin(), loose.end());
+    // Each rank reports what kind of gradient it has for each variable, and the order in which they became ready. All
+    // ranks then follow the order of rank 0.
+    own.insert(own.end(), unbucketed.begin(), unbucketed.end());
     const std::vector<double> one_each(static_cast<std::size_t>(ranks_->size()), 1);
     const auto all = gather_rows(*ranks_, tensor(own, {1, own.size()}), one_each).to_vector<std::int64_t>();
 
@@ -159,7 +162,7 @@ class Averaging {
   }
 
   std::shared_ptr<Ranks> ranks_;
-  std::vector<Known> known_;
+  std::vector<CachedPlan> plans_;
 };
 
 }  // namespace detail
@@ -198,38 +201,42 @@ Optimizer::Optimizer(const World& world, const optim::Optimizer& local)
 Tensor Optimizer::minimize(const std::function<Tensor()>& loss, const std::vector<Variable>& variables,
                            const StepOptions& options) const {
   GradientTape tape({.watch_accessed_variables = false});
-  Tensor value = averaging_->ranks().together([&] {
+  Tensor value = averaging_->ranks().reporting_failure([&] {
     check_weight("minimize", options);
     if (!loss) throw ValueError("minimize: the loss function is empty.");
     tape.watch(variables);
     return loss();
   });
-  // The share scales the loss and not its gradients, to which a collective in the loss adds those of other ranks.
-  const detail::Averaging::Turn turn = averaging_->begin(variables, options.weight, local_.iterations());
-  const std::vector<Tensor> gradients = averaging_->sum(turn.plan, variables, 1, [&](const detail::Deliver& deliver) {
-    const Tensor seed = is_floating(value.dtype()) ? full_like(value, turn.share) : Tensor();
-    std::ignore = tape.gradient(value, variables,
-                                {.output_gradients = seed, .unconnected = Unconnected::none, .on_ready = deliver});
-  });
+  // The share scales the loss and not the gradients. If the loss uses a collective, this rank's gradients include terms
+  // of the other ranks' losses, which have shares of their own.
+  const detail::Averaging::Contribution contribution =
+      averaging_->begin(variables, options.weight, local_.iterations());
+  const std::vector<Tensor> gradients =
+      averaging_->sum(contribution.plan, variables, 1, [&](const detail::Deliver& deliver) {
+        const Tensor seed = is_floating(value.dtype()) ? full_like(value, contribution.share) : Tensor();
+        std::ignore = tape.gradient(value, variables,
+                                    {.output_gradients = seed, .unconnected = Unconnected::none, .on_ready = deliver});
+      });
   if (std::ranges::none_of(gradients, &Tensor::defined)) {
     throw GradientError("minimize: on no rank does the loss depend on any of the variables.");
   }
-  averaging_->ranks().together([&] { local_.apply_gradients(gradients, variables); });
+  averaging_->ranks().reporting_failure([&] { local_.apply_gradients(gradients, variables); });
   return value;
 }
 
 void Optimizer::apply_gradients(const std::vector<Tensor>& gradients, const std::vector<Variable>& variables,
                                 const StepOptions& options) const {
-  averaging_->ranks().together([&] {
+  averaging_->ranks().reporting_failure([&] {
     check_weight("apply_gradients", options);
     check_pairs(gradients, variables);
   });
   const auto deliver_all = [&](const detail::Deliver& deliver) {
     for (std::size_t index = 0; index < gradients.size(); ++index) deliver(index, gradients[index]);
   };
-  const detail::Averaging::Turn turn = averaging_->begin(variables, options.weight, local_.iterations());
-  const std::vector<Tensor> means = averaging_->sum(turn.plan, variables, turn.share, deliver_all);
-  averaging_->ranks().together([&] { local_.apply_gradients(means, variables); });
+  const detail::Averaging::Contribution contribution =
+      averaging_->begin(variables, options.weight, local_.iterations());
+  const std::vector<Tensor> means = averaging_->sum(contribution.plan, variables, contribution.share, deliver_all);
+  averaging_->ranks().reporting_failure([&] { local_.apply_gradients(means, variables); });
 }
 
 }  // namespace distributed

@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <array>
 #include <functional>
+#include <new>
 #include <utility>
 
 namespace tapegrad::detail {
 namespace {
 
-// `total` holds the part of rank `own`, and `parts` those of the others, with a gap in its place.
+// Adds the ranks' contributions in rank order, into `total`. On entry `total` holds that of rank `own`, and `parts`
+// holds the others by rank, with an unused gap for `own`.
 template <class T>
 void add_in_order(std::byte* total, const std::byte* parts, std::int64_t length, int ranks, int own) {
   constexpr std::int64_t block = 1024;
@@ -39,13 +41,25 @@ Summation::Summation(const Ranks& ranks, Elements values, int channel)
       values_(std::move(values)),
       parts_({ranks.size(), checked_count(values_.tensor.size() / ranks.size() + 1)}, values_.tensor.dtype()),
       channel_(channel) {
-  exchange(2 * channel_, /*sums=*/false);
+  try {
+    exchange(2 * channel_, /*sums=*/false);
+  } catch (const Error&) {
+    abandon_if_broken();
+    throw;
+  }
+}
+
+Summation::~Summation() { abandon_if_broken(); }
+
+// After a failure, MPI may still read and write the arrays, so they are leaked.
+void Summation::abandon_if_broken() noexcept {
+  if (ranks_.is_broken()) static_cast<void>(new (std::nothrow) std::array{values_.tensor, parts_.tensor});
 }
 
 std::int64_t Summation::start_of(int rank) const { return values_.tensor.size() * rank / ranks_.size(); }
 int Summation::length_of(int rank) const { return static_cast<int>(start_of(rank + 1) - start_of(rank)); }
 
-// Each rank starts with its neighbour, so that they do not all turn to one.
+// Each rank starts with the next rank, so that they do not all send to the same one at once.
 void Summation::exchange(int tag, bool sums) {
   const int own = ranks_.rank();
   MPI_Datatype unit = unit_of(values_.tensor.dtype());
@@ -56,22 +70,22 @@ void Summation::exchange(int tag, bool sums) {
     const int sent = sums ? own : peer;
     const int received = sums ? peer : own;
     std::byte* const place = sums ? values_.at(start_of(peer)) : parts_.at(std::int64_t{peer} * length_of(own));
-    check_mpi(MPI_Irecv(place, length_of(received), unit, peer, tag, ranks_.communicator(), request++));
-    check_mpi(
+    ranks_.check(MPI_Irecv(place, length_of(received), unit, peer, tag, ranks_.communicator(), request++));
+    ranks_.check(
         MPI_Isend(values_.at(start_of(sent)), length_of(sent), unit, peer, tag, ranks_.communicator(), request++));
   }
 }
 
 bool Summation::advance() {
   int arrived = 0;
-  check_mpi(MPI_Testall(static_cast<int>(requests_.size()), requests_.data(), &arrived, MPI_STATUSES_IGNORE));
+  ranks_.check(MPI_Testall(static_cast<int>(requests_.size()), requests_.data(), &arrived, MPI_STATUSES_IGNORE));
   if (arrived != 0) send_sums();
   return summed_;
 }
 
 void Summation::send_sums() {
   if (std::exchange(summed_, true)) return;
-  check_mpi(MPI_Waitall(static_cast<int>(requests_.size()), requests_.data(), MPI_STATUSES_IGNORE));
+  ranks_.check(MPI_Waitall(static_cast<int>(requests_.size()), requests_.data(), MPI_STATUSES_IGNORE));
   const int own = ranks_.rank();
   adder_for(values_.tensor.dtype())(values_.at(start_of(own)), parts_.first, length_of(own), ranks_.size(), own);
   exchange(2 * channel_ + 1, /*sums=*/true);
@@ -79,7 +93,7 @@ void Summation::send_sums() {
 
 const Tensor& Summation::finish() {
   send_sums();
-  check_mpi(MPI_Waitall(static_cast<int>(requests_.size()), requests_.data(), MPI_STATUSES_IGNORE));
+  ranks_.check(MPI_Waitall(static_cast<int>(requests_.size()), requests_.data(), MPI_STATUSES_IGNORE));
   return values_.tensor;
 }
 

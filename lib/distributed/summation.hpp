@@ -7,19 +7,21 @@
 
 namespace tapegrad::detail {
 
-/// Sums an array over the ranks, in place and without blocking. Each rank adds up one part, in the order of the ranks,
-/// and sends that to the others. MPI's own sum would be rounded by the length, the network and the library's version.
+/// A nonblocking, in-place all-reduce, as a reduce-scatter and an all-gather: each rank sums one part of the array in
+/// rank order, and sends the result to the others. MPI_Allreduce is not used because its rounding depends on the
+/// length, the network and the version of MPI.
 class Summation {
  public:
-  /// Messages match in their order, so summations with one `channel` must start, and be advanced, in one order on all.
+  /// MPI matches messages in order, so all ranks must start and advance the summations of one `channel` in the same
+  /// order.
   Summation(const Ranks& ranks, Elements values, int channel);
   Summation(const Summation&) = delete;
   Summation& operator=(const Summation&) = delete;
-  ~Summation() = default;
+  ~Summation();
 
-  /// Moves on as far as it can, and says whether this rank has sent its sums.
+  /// Makes what progress it can without blocking. Returns whether this rank has sent its sums.
   bool advance();
-  /// Waits until it has sent them.
+  /// Blocks until this rank has sent its sums.
   void send_sums();
   /// Waits for the result.
   const Tensor& finish();
@@ -27,6 +29,7 @@ class Summation {
  private:
   std::int64_t start_of(int rank) const;
   int length_of(int rank) const;
+  void abandon_if_broken() noexcept;
   void exchange(int tag, bool sums);
 
   const Ranks& ranks_;
@@ -36,7 +39,8 @@ class Summation {
   std::vector<MPI_Request> requests_;
 };
 
-/// Those of `all_reduce` may come between an optimizer's, at another point on each rank.
+/// An `all_reduce` may run between an optimizer's buckets, at a different point on each rank, so each has its own
+/// channel.
 inline constexpr int immediate_channel = 0, bucket_channel = 1;
 
 /// The sum over the ranks, on the host.

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
-#include "import/partial_shape.hpp"
+#include "import/graph/partial_shape.hpp"
 #include "import/rethrow.hpp"
 #include "import/wording.hpp"
 
@@ -17,6 +17,18 @@ std::vector<std::string> names_of(const std::vector<Terminal>& terminals) {
   names.reserve(terminals.size());
   for (const Terminal& terminal : terminals) names.push_back(terminal.spec.name);
   return names;
+}
+
+std::string list_all(const std::vector<TensorSpec>& specs) {
+  std::string list;
+  for (const TensorSpec& spec : specs) list += (list.empty() ? "\"" : ", \"") + spec.name + '"';
+  return list;
+}
+
+bool one_tensor_fits(const TensorSpec& a, const TensorSpec& b) {
+  if (a.dtype && b.dtype && a.dtype != b.dtype) return false;
+  const auto agree = [](std::int64_t m, std::int64_t n) { return m < 0 || n < 0 || m == n; };
+  return !a.shape || !b.shape || std::ranges::equal(*a.shape, *b.shape, agree);
 }
 
 std::string list_signatures(const Contents& contents) {
@@ -57,6 +69,8 @@ void Entry::adopt(Signature signature) {
   outputs_.clear();
   for (const Terminal& input : signature_->inputs) inputs_.push_back(input.spec);
   for (const Terminal& output : signature_->outputs) outputs_.push_back(output.spec);
+  rival_order_.clear();
+  for (const std::size_t place : signature_->rival_order) rival_order_.push_back(inputs_[place]);
 }
 
 void Entry::check_chosen() const {
@@ -150,7 +164,8 @@ std::shared_ptr<Entry> Entry::select(const Names* inputs, const Names* outputs) 
   if (const auto found = selections_.find(names); found != selections_.end()) return found->second;
   auto entry = std::make_shared<Entry>(contents_, key_);
   entry->adopt({inputs ? find_all(*inputs, &Signature::inputs) : signature_->inputs,
-                outputs ? find_all(*outputs, &Signature::outputs) : signature_->outputs});
+                outputs ? find_all(*outputs, &Signature::outputs) : signature_->outputs,
+                inputs ? std::vector<std::size_t>() : signature_->rival_order});
   return selections_[names] = std::move(entry);
 }
 
@@ -160,6 +175,19 @@ std::shared_ptr<Entry> Entry::with_constants(std::shared_ptr<const std::vector<V
   entry->adopt(*signature_);
   entry->constants_ = std::move(variables);
   return entry;
+}
+
+std::string Entry::order_note() const {
+  if (rival_order_.empty()) return "";
+  const std::string own = list_all(rival_order_);
+  return detail::message(" Positions follow the sorted names, (", list_all(inputs_),
+                         "), but the saved function takes (", own,
+                         "). Pass the inputs by name to run, or call model.select({.inputs = {", own, "}}).");
+}
+
+void Entry::check_order() const {
+  if (rival_order_.empty() || !std::ranges::equal(inputs_, rival_order_, one_tensor_fits)) return;
+  fail<ValueError>(contents_->path, "a call by position could swap its inputs.", order_note());
 }
 
 void Entry::check_inputs(std::span<const Tensor> given) const {
@@ -178,12 +206,12 @@ void Entry::check_inputs(std::span<const Tensor> given) const {
     }
     if (spec.dtype && x.dtype() != *spec.dtype) {
       fail<DTypeError>(path, "the input \"", spec.name, "\" must be ", *spec.dtype, ", not ", x,
-                       ". Convert it with cast.");
+                       ". Convert it with cast.", order_note());
     }
     if (!fits(x.shape(), spec.shape)) {
       const bool lacks_batch = spec.shape->size() == x.shape().size() + 1;
       fail<ShapeError>(path, "the input \"", spec.name, "\" must have the shape ", shape_text(spec.shape), ", not ",
-                       x.shape(), ".", lacks_batch ? " Does it lack a batch axis?" : "");
+                       x.shape(), ".", lacks_batch ? " Does it lack a batch axis?" : "", order_note());
     }
   }
 }

@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "import/contents.hpp"
-#include "import/plan.hpp"
+#include "import/graph/contents.hpp"
+#include "import/passes/plan.hpp"
 
 namespace tapegrad::importer {
 
@@ -24,6 +24,8 @@ class Entry {
   const std::string& key() const { return key_; }
   const std::vector<TensorSpec>& inputs() const;
   const std::vector<TensorSpec>& outputs() const;
+  /// The inputs as the saved function takes them, if that is another order and none were selected.
+  const std::vector<TensorSpec>& rival_order() const { return rival_order_; }
 
   /// Planned at first use.
   const Plan& plan() const;
@@ -37,12 +39,15 @@ class Entry {
 
   /// Checks their count, dtypes and shapes.
   void check_inputs(std::span<const Tensor> given) const;
+  /// Refuses a call by position if inputs in the rival order could pass `check_inputs`.
+  void check_order() const;
 
  private:
   using Names = std::vector<std::string>;
 
   void adopt(Signature signature);
   void check_chosen() const;
+  std::string order_note() const;
   std::vector<Terminal> find_all(const Names& names, std::vector<Terminal> Signature::* side) const;
 
   std::shared_ptr<const Contents> contents_;
@@ -50,6 +55,7 @@ class Entry {
   std::optional<Signature> signature_;
   std::vector<TensorSpec> inputs_;
   std::vector<TensorSpec> outputs_;
+  std::vector<TensorSpec> rival_order_;
   std::shared_ptr<const std::vector<Variable>> constants_;
 
   mutable std::mutex mutex_;

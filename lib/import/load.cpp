@@ -3,11 +3,12 @@
 #include <system_error>
 
 #include "core/fail.hpp"
+#include "core/floating_exceptions.hpp"
 #include "core/memory_errors.hpp"
-#include "import/float64.hpp"
-#include "import/folder.hpp"
+#include "import/files/folder.hpp"
 #include "import/model_state.hpp"
 #include "import/onnx/model_file.hpp"
+#include "import/passes/float64.hpp"
 #include "import/tensorflow/saved_model.hpp"
 
 namespace tapegrad {
@@ -102,6 +103,13 @@ importer::Contents read_model(const fs::path& path, const LoadModelOptions& opti
   return importer::onnx::read_onnx(path, options);
 }
 
+LoadModelOptions with_unmasked_handlers(LoadModelOptions options) {
+  for (auto& [op, handler] : options.handlers) {
+    if (handler) handler = detail::unmasked(std::move(handler));
+  }
+  return options;
+}
+
 bool is_supported(const importer::Entry& entry) {
   try {
     entry.plan();
@@ -133,7 +141,8 @@ void check_usable(const importer::Entry& entry, bool any_signature) {
 }  // namespace
 
 Model load_model(const fs::path& path, const LoadModelOptions& options) try {
-  importer::Contents contents = read_model(path, options);
+  const detail::MaskedExceptions masked;
+  importer::Contents contents = read_model(path, with_unmasked_handlers(options));
   if (options.use_float64) importer::convert_to_float64(contents);
   auto weights = std::make_shared<importer::Weights>(std::exchange(contents.variables, {}));
   auto entry =

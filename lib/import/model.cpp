@@ -8,7 +8,7 @@
 #include "dispatch/variable_state.hpp"
 #include "import/model_state.hpp"
 #include "import/rethrow.hpp"
-#include "import/row_probe.hpp"
+#include "import/run/row_proof.hpp"
 #include "import/wording.hpp"
 
 namespace tapegrad {
@@ -37,6 +37,7 @@ Results execute_in_turn(const importer::Program& program, std::span<const Tensor
 
 Results evaluate(const importer::Entry& entry, std::span<const Tensor> inputs, importer::Weights& weights) {
   const importer::Plan& plan = entry.plan();
+  entry.check_order();
   entry.check_inputs(inputs);
   const DeviceScope beside_model(entry.contents().device);
   try {
@@ -172,7 +173,7 @@ bool Model::has_independent_rows(const std::vector<Tensor>& sample) const {
   const DeviceScope beside_model(state_->entry->contents().device);
   const auto has_the_rows = [&](const Tensor& x) { return x.rank() > 0 && x.shape()[0] == sample[0].shape()[0]; };
   return std::ranges::all_of(sample, has_the_rows) && sample[0].shape()[0] > 0 &&
-         importer::has_independent_rows(plan.program(), sample, state_->weights->context);
+         importer::proves_independent_rows(plan.program(), sample, state_->weights->context);
 }
 
 Model Model::clone() const {
@@ -187,5 +188,7 @@ Model detail::with_constant_weights(const Model& model) {
   const auto& [entry, weights] = *model.state_;
   return Model({entry->with_constants(weights->context.variables), weights});
 }
+
+const std::vector<TensorSpec>& detail::rival_order(const Model& model) { return model.state_->entry->rival_order(); }
 
 }  // namespace tapegrad

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "import/entry.hpp"
-#include "import/execution.hpp"
+#include "import/run/execution.hpp"
 
 namespace tapegrad::importer {
 

@@ -9,8 +9,14 @@ namespace tapegrad {
 namespace {
 
 using detail::message;
-using importer::counted;
 using importer::Terminal;
+
+/// "12,000 parameters".
+std::string counted_with_commas(std::size_t count, std::string_view noun) {
+  std::string text = detail::counted(count, noun);
+  for (std::size_t end = text.find(' '); end > 3; end -= 3) text.insert(end - 3, 1, ',');
+  return text;
+}
 
 std::string type_of(const Terminal& terminal) {
   const std::string name(terminal.spec.dtype ? to_string(*terminal.spec.dtype) : terminal.type_name);
@@ -60,9 +66,9 @@ std::string to_string(const Model& model) {
   }
   if (contents.signatures.empty()) text += "\nno signature";
   const std::vector<Variable> variables = model.variables();
-  return message(text, "\n", counted(elements_of(variables), "parameter"), " in ",
-                 counted(variables.size(), "variable"), ", of which ",
-                 counted(elements_of(model.trainable_variables()), "parameter"), " can be trained");
+  return message(text, "\n", counted_with_commas(elements_of(variables), "parameter"), " in ",
+                 counted_with_commas(variables.size(), "variable"), ", of which ",
+                 counted_with_commas(elements_of(model.trainable_variables()), "parameter"), " can be trained");
 }
 
 std::ostream& operator<<(std::ostream& stream, const Model& model) { return stream << to_string(model); }

@@ -11,12 +11,6 @@ std::string quoted_list(const std::vector<std::string>& names, std::size_t shown
   return names.size() > shown ? detail::message(list, " and ", names.size() - shown, " more") : list;
 }
 
-std::string counted(std::size_t count, std::string_view noun) {
-  std::string digits = std::to_string(count);
-  for (std::size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, 1, ',');
-  return detail::message(digits, " ", noun, count == 1 ? "" : "s");
-}
-
 std::string shape_text(const PartialShape& shape) {
   if (!shape) return "[...]";
   std::string text;

@@ -13,7 +13,7 @@
 #include "core/dtypes.hpp"
 #include "core/readout.hpp"
 #include "io/dlpack_abi.hpp"
-#include "kernel/backend.hpp"
+#include "launch/allocate.hpp"
 
 namespace tapegrad {
 namespace {

@@ -5,7 +5,7 @@
 #include "core/block.hpp"
 #include "core/checks.hpp"
 #include "core/readout.hpp"
-#include "kernel/copy.hpp"
+#include "launch/copy.hpp"
 
 namespace tapegrad::detail {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "core/block.hpp"
 #include "io/byte_reader.hpp"
-#include "kernel/copy.hpp"
+#include "launch/copy.hpp"
 
 namespace tapegrad::io {
 namespace {

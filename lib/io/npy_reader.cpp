@@ -10,7 +10,7 @@
 #include "core/block.hpp"
 #include "io/byte_reader.hpp"
 #include "io/stored_type.hpp"
-#include "kernel/copy.hpp"
+#include "launch/copy.hpp"
 
 namespace tapegrad::io {
 namespace {

@@ -7,7 +7,7 @@
 #include "core/checks.hpp"
 #include "core/dtypes.hpp"
 #include "io/atomic_file.hpp"
-#include "kernel/copy.hpp"
+#include "launch/copy.hpp"
 
 namespace tapegrad::io {
 namespace {

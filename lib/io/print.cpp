@@ -14,8 +14,9 @@
 
 #include "core/block.hpp"
 #include "core/dtypes.hpp"
+#include "core/floating_exceptions.hpp"
 #include "core/readout.hpp"
-#include "kernel/copy.hpp"
+#include "launch/copy.hpp"
 
 namespace tapegrad {
 namespace {
@@ -202,6 +203,7 @@ class Layout {
 std::string to_string(const Tensor& x) {
   if (!x.defined()) return "undefined";
   if (x.size() == 0) return "[]";
+  const detail::MaskedExceptions masked;
   const detail::ReadoutListener text_is_not_computed_with;
   return detail::with_element_type(x.dtype(), [&]<class T>(T) {
     if (x.rank() == 0) return word_for(x.item<T>());

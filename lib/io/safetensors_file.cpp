@@ -9,7 +9,7 @@
 #include "core/block.hpp"
 #include "core/memory_errors.hpp"
 #include "io/atomic_file.hpp"
-#include "kernel/copy.hpp"
+#include "launch/copy.hpp"
 
 namespace tapegrad::detail {
 namespace {

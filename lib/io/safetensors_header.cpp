@@ -8,6 +8,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "io/escape.hpp"
 #include "io/stated_size.hpp"
 
 namespace tapegrad::detail {
@@ -237,8 +238,7 @@ std::string format_safetensors_header(std::string_view op, const SafetensorsHead
 
 std::string in_quotes(std::string_view text) {
   constexpr std::size_t longest = 200;
-  return Json(text.substr(0, longest)).dump(-1, ' ', false, Json::error_handler_t::replace) +
-         (text.size() > longest ? "..." : "");
+  return message("\"", escaped(text.substr(0, longest)), text.size() > longest ? "\"..." : "\"");
 }
 
 }  // namespace tapegrad::detail

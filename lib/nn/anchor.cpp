@@ -2,13 +2,12 @@
 
 #include <mutex>
 
-#include "core/lasting.hpp"
+#include "core/process_locks.hpp"
 
 namespace tapegrad::detail {
 
 std::shared_ptr<const ModuleAnchor* const> ModuleAnchor::module_anchor() const {
-  static Lasting<std::mutex> mutex;
-  const std::scoped_lock lock(*mutex);
+  const std::scoped_lock lock(mutex_of(ProcessLock::anchors));
   if (!anchor_) anchor_ = std::make_shared<const ModuleAnchor*>(this);
   return anchor_;
 }

@@ -17,7 +17,8 @@ using Projection = MultiHeadAttention::Projection;
 
 constexpr std::string_view layer = "MultiHeadAttention";
 
-// The first `input_axes` of the kernel are summed over. Drawn as a matrix, it has the fans of a Dense layer.
+// The first `input_axes` of the kernel are summed over. It is initialized as a matrix, so that its fan-in and fan-out
+// are those of a Dense layer.
 Projection new_projection(const Shape& shape, int input_axes, const MultiHeadAttentionOptions& options) {
   const Initializer as_matrix = [&](const Shape& /*shape*/, DType dtype) {
     const std::int64_t size = detail::checked_size("kernel", shape);

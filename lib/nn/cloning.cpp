@@ -13,7 +13,7 @@ namespace {
 template <class Handle>
 class Clones {
  public:
-  /// Whether the original had no clone yet.
+  /// Returns false if `original` already has a clone.
   bool add(const Handle& original, const Handle& clone) {
     return by_original_.try_emplace(identity_of(original), clone).second;
   }
@@ -30,7 +30,8 @@ class Clones {
   std::unordered_set<const void*> made_;
 };
 
-// A holder makes its own clones, so it goes first, and members that are tied to its variables follow it.
+// A `Holder` clones its own variables. This pass runs first, so that other members that are tied to those variables get
+// the same clones.
 class HolderCloner : public MemberVisitor {
  public:
   explicit HolderCloner(Clones<Variable>& variables) : variables_(variables) {}
@@ -73,7 +74,7 @@ struct HandleCloner : MemberVisitor {
   Clones<random::Generator> generators;
 };
 
-// Rebinding a member that the copy and the original reach through one pointer would change both.
+// Refuses a member that the copy and the original share through a pointer, since rebinding it would change both.
 class SharedMemberCheck : public MemberVisitor {
  public:
   SharedMemberCheck(ModuleReference copy, ModuleReference original) {

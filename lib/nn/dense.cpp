@@ -11,7 +11,7 @@ Dense::Dense(std::int64_t inputs, std::int64_t outputs, const DenseOptions& opti
 }
 
 Tensor Dense::operator()(const Tensor& x, Mode /*mode*/) const {
-  // The op finds every fault, so a good input is checked only once.
+  // The op detects every bad input, so the layer's own checks run only after a failure, to give a better message.
   try {
     return bias ? linear(x, kernel, *bias) : matmul(x, kernel);
   } catch (const Error& error) {

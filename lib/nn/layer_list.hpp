@@ -11,7 +11,7 @@ namespace tapegrad::detail {
 struct LayerList {
   std::vector<std::unique_ptr<SequentialLayer>> layers;
 
-  /// Another list, of handles to the same layers.
+  /// A new list with copies of the layers, which share their variables with these.
   std::shared_ptr<LayerList> copy() const;
 };
 

@@ -15,18 +15,19 @@ namespace tapegrad::detail {
 
 class SequentialLayer;
 
-/// What the copies of a handle have in common.
+/// An address that is the same for all copies of a handle.
 inline const void* identity_of(const Variable& variable) { return &VariableAccess::state(variable); }
 inline const void* identity_of(const random::Generator& generator) { return &GeneratorAccess::state(generator); }
 
-/// A member that keeps its variables to itself. `clone` replaces it by its clone, and gives the variables of that.
+/// A member that manages its own variables, such as a loaded model. `clone` replaces the member with its clone, and
+/// returns the clone's variables.
 struct Holder {
   const char* signature;
   const std::vector<Variable>& variables;
   const std::function<std::vector<Variable>()>& clone;
 };
 
-/// Walks through a module's members, depth first. Each kind of walk overrides what it wants to hear of.
+/// Walks through a module's members, depth first. A subclass overrides the callbacks that it needs.
 class MemberVisitor {
  public:
   MemberVisitor() = default;
@@ -36,7 +37,7 @@ class MemberVisitor {
 
   virtual void on_variable(const std::string& /*path*/, Variable& /*variable*/) {}
   virtual void on_generator(const std::string& /*path*/, random::Generator& /*generator*/) {}
-  /// A layer draws from the default generator, which is none of its members.
+  /// Called for a layer that draws from the default generator, which is not one of its members.
   virtual void on_default_generator() {}
 
   /// By default, visits the module's members.
@@ -45,9 +46,9 @@ class MemberVisitor {
   /// By default, visits copies of the handles to its variables, under their own names.
   virtual void on_holder(const std::string& path, const Holder& holder);
 
-  /// Comes before the layers of a Sequential.
+  /// Called before the layers of a Sequential are visited.
   virtual void on_layers(std::shared_ptr<LayerList>& /*list*/) {}
-  /// Comes after each of them, functions included.
+  /// Called after each layer of a Sequential is visited, even if it is a plain function.
   virtual void on_layer(std::size_t /*index*/, SequentialLayer& /*layer*/) {}
 
   void walk(ModuleReference root) { on_module("", root); }

@@ -1,7 +1,6 @@
 sources += files(
   'anchor.cpp',
   'attention.cpp',
-  'cloning.cpp',
   'convolution.cpp',
   'dense.cpp',
   'dropout.cpp',
@@ -15,5 +14,5 @@ sources += files(
   'roster.cpp',
   'sequential.cpp',
   'sequential_layer.cpp',
-  'summary.cpp',
 )
+cold_sources += files('cloning.cpp', 'summary.cpp')

@@ -14,7 +14,7 @@ struct NamedHandles {
   bool uses_default_generator = false;
 };
 
-/// What a module's members are, each under its first path. The caller checks that they are complete.
+/// A module's variables and generators, each under its first path. The caller must check for state outside the members.
 NamedHandles named_handles_of(ModuleReference module);
 
 }  // namespace tapegrad::detail

@@ -131,9 +131,10 @@ Tensor BatchNorm::operator()(const Tensor& x, Mode mode) const {
   }
   const BatchNormTrainingResult batch =
       batch_norm_training(x, value_or(gamma, 1), value_or(beta, 0), {.epsilon = epsilon_});
-  // An empty batch has statistics of NaN, which would stay for good.
+  // An empty batch has NaN statistics, which would stay in the moving averages for ever.
   if (x.size() > 0) {
-    // A replay must read what the first run read, so it comes here too, and assign ignores it.
+    // A replay by recompute_grad must make the same reads as the first run, so it runs this too. Its assignments do
+    // nothing.
     const NoRecording unrecorded;
     moving_mean.assign(moving_mean * momentum_ + batch.mean * (1 - momentum_));
     moving_variance.assign(moving_variance * momentum_ + batch.variance * (1 - momentum_));

@@ -10,7 +10,7 @@
 #include <tapegrad/ops/matmul.hpp>
 #include <tapegrad/ops/view.hpp>
 
-#include "kernel/positions.hpp"
+#include "launch/positions.hpp"
 #include "nn/layer.hpp"
 #include "nn/sequence_checks.hpp"
 
@@ -48,8 +48,8 @@ Tensor affine(const Tensor& x, const Tensor& weights, const Tensor& bias) {
   return bias.defined() ? linear(x, weights, bias) : matmul(x, weights);
 }
 
-// Which steps count, as `[batch, length]`, or undefined if all do.
-Tensor counted_steps(std::string_view layer, const Tensor& x, const RecurrentCallOptions& options) {
+// The mask of the steps that are not padding, as `[batch, length]`, or undefined if there is no padding.
+Tensor unpadded_steps(std::string_view layer, const Tensor& x, const RecurrentCallOptions& options) {
   const std::int64_t batch = x.shape()[0], length = x.shape()[1];
   if (options.mask.defined()) check_padding_mask(layer, "mask", options.mask, x);
   if (!options.lengths.defined()) return options.mask;
@@ -110,7 +110,8 @@ class Recurrent::Pass {
     return {completed("hidden", given.hidden)};
   }
 
-  // The share of `x[..., batch, inputs]` in the gates. The masks are drawn here, once every argument is checked.
+  // Projects `x[..., batch, inputs]` onto the gates. The dropout masks are drawn here, after every argument has been
+  // checked.
   Tensor begin(Tensor x) {
     if (mode_ == training && options_.dropout > 0) x *= noise({x.shape()[-2], x.shape()[-1]}, options_.dropout);
     if (mode_ == training && options_.recurrent_dropout > 0) {
@@ -196,7 +197,7 @@ RecurrentResult Recurrent::run(const Tensor& x, const RecurrentCallOptions& opti
   const std::string_view layer = name_of(kind_ == Kind::lstm);
   check_like_weight(layer, x, kernel);
   check_layout(layer, x, "batch, length", kernel.shape()[0]);
-  const Tensor counted = counted_steps(layer, x, options);
+  const Tensor counted = unpadded_steps(layer, x, options);
   Pass pass(*this, x.shape()[0], mode);
   State state = pass.completed(options.initial_state);
 
@@ -204,10 +205,10 @@ RecurrentResult Recurrent::run(const Tensor& x, const RecurrentCallOptions& opti
   Tensor inputs = swapaxes(x, 0, 1);
   std::vector<Tensor> counts;
   if (counted.defined()) {
-    const Tensor beside_inputs = expand_dims(transpose(counted), 2);
+    const Tensor step_mask = expand_dims(transpose(counted), 2);
     // Padding that is not finite would reach the kernel's gradient through the matrix product.
-    inputs = where(beside_inputs, inputs, 0);
-    counts = unstack(beside_inputs);
+    inputs = where(step_mask, inputs, 0);
+    counts = unstack(step_mask);
   }
   const std::vector<Tensor> projected = unstack(pass.begin(std::move(inputs)));
 

@@ -1,4 +1,5 @@
-// Finding the state that a module has outside its members, which a list, a clone or a file would lose.
+// Detects state that a module holds outside its members, such as a variable that a lambda captures. Listing, cloning or
+// saving the module would silently leave it out. A handle here is a Variable or a Generator.
 #pragma once
 
 #include <functional>
@@ -11,7 +12,7 @@
 
 namespace tapegrad::detail {
 
-/// A variable or a generator, which this does not keep alive.
+/// A weak reference to a variable or a generator.
 class WeakHandle {
  public:
   enum class Kind { trainable_variable, other_variable, generator };
@@ -32,25 +33,25 @@ class WeakHandle {
 
 using HandleListener = std::function<void(const WeakHandle&)>;
 
-/// Runs `copy`, and tells of the handles that it copies.
+/// Runs `copy`, and calls `listener` for each handle that it copies.
 void find_copied_handles(const std::function<void()>& copy, const HandleListener& listener);
 
 /// The identities of the handles among the members, sorted.
 std::vector<const void*> member_identities(AnyLayer& layer);
 
-/// The handles that an op must not leave out.
+/// The kinds of handle that an operation must not leave out.
 enum class Coverage { trainable_variables, variables, generators, all };
 
-/// The handles that an op, such as `clone`, has taken for the whole state of a module.
+/// The handles that an operation such as `clone` found in a module, and took to be all of its state.
 class Roster {
  public:
-  /// `op` must last. `other_way_out` is a sentence for the error, if the op has one of its own.
+  /// `op` must outlive the roster. `other_way_out` is extra advice for the error message, if the operation has any.
   Roster(std::string_view op, Coverage coverage, std::vector<const void*> identities,
          std::string_view other_way_out = {});
 
   std::string_view op() const { return op_; }
   bool misses(const WeakHandle& handle) const;
-  /// `holder` names what has the handle, as in "the module".
+  /// Throws the error for a missed `handle`. `holder` names what has it, as in "the module".
   [[noreturn]] void refuse(std::string_view holder, const WeakHandle& handle) const;
 
  private:
@@ -60,8 +61,8 @@ class Roster {
   std::string_view other_way_out_;
 };
 
-/// Throws if the module has state that the roster misses. What a layer of a Sequential reaches through a reference
-/// shows only when it is called, so such layers keep the roster, and may throw then.
+/// Throws if the module has state that the roster misses. State that a Sequential's layer reaches through a reference
+/// is found only when the layer is called, so each layer keeps the roster, and a later call may throw.
 void check_complete(const std::shared_ptr<const Roster>& roster, ModuleReference module);
 
 /// The same for a roster of the module's own members.

@@ -14,7 +14,7 @@ constinit thread_local bool training_without_mode = false;
 
 }  // namespace
 
-// Gathers the handles that one call uses and that the layer does not know of.
+// Collects the handles that one call uses and that the layer has not seen before.
 class SequentialLayer::Uses final : public Interceptor {
  public:
   explicit Uses(SequentialLayer& layer) : layer_(layer) {}

@@ -13,12 +13,12 @@
 
 namespace tapegrad::detail {
 
-/// A layer of a Sequential, and the state that it has outside its members, as a lambda has in its captures. What it
-/// holds by value shows when it is copied, and the rest when it is used.
+/// A layer of a Sequential, with a record of the state that it has outside its members, such as a lambda's captures.
+/// State that it holds by value is found by copying the layer. Any other is found when a call uses it.
 class SequentialLayer {
  public:
   explicit SequentialLayer(std::unique_ptr<AnyLayer> layer);
-  /// It has the same handles, and no rosters.
+  /// The copy has the same handles, but no rosters.
   SequentialLayer(const SequentialLayer& other);
   SequentialLayer& operator=(const SequentialLayer&) = delete;
   ~SequentialLayer() = default;
@@ -27,11 +27,11 @@ class SequentialLayer {
   Tensor call(Tensor x, nn::Mode mode);
   void show(std::string_view name, nn::Members& visit) { layer_->show(name, visit); }
 
-  /// Those that are known so far, and still alive.
+  /// The live handles outside its members that have been found so far.
   std::vector<WeakHandle> unlisted_handles() const;
   bool has_drawn_from_default_generator() const { return has_drawn_from_default_generator_; }
 
-  /// Keeps the latest roster of each op.
+  /// Keeps `roster` for checking later calls, in place of any earlier one for the same operation.
   void keep(std::shared_ptr<const Roster> roster);
 
   /// Whether this thread is within a layer that takes no mode, though its Sequential is in training.
@@ -47,7 +47,7 @@ class SequentialLayer {
   std::atomic<bool> has_drawn_from_default_generator_ = false;
 
   mutable std::mutex mutex_;
-  std::vector<const void*> members_;  // sorted, and possibly behind a list that has grown
+  std::vector<const void*> members_;  // sorted identities; out of date if a nested Sequential has grown since
   std::map<const void*, WeakHandle> unlisted_;
   std::map<std::string_view, std::shared_ptr<const Roster>> rosters_;
 };

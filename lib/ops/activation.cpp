@@ -1,4 +1,4 @@
-#include "kernel/functors/activation.hpp"
+#include "device/formulas/activation.hpp"
 
 #include <numbers>
 
@@ -7,6 +7,7 @@
 #include <tapegrad/ops/special.hpp>
 
 #include "ops/elementwise.hpp"
+#include "ops/fused.hpp"
 #include "ops/slopes.hpp"
 
 namespace tapegrad {
@@ -19,9 +20,7 @@ struct Sigmoid : Elementwise<Sigmoid, Keeps::output> {
   static constexpr std::string_view name = "sigmoid";
   using Kernel = kernel::Sigmoid;
   static Tensor partial(const Tensor& y) { return y * (1 - y); }
-  static Tensor fused(Tensor incoming, const Tensor& y) {
-    return kernel::map<kernel::SigmoidChain>(name, std::move(incoming), y);
-  }
+  static constexpr auto fused = detail::fused_backward<Sigmoid, kernel::SigmoidBackward>;
 };
 
 struct Relu : Elementwise<Relu, Keeps::output> {
@@ -30,9 +29,7 @@ struct Relu : Elementwise<Relu, Keeps::output> {
   static auto partial(const Tensor& y) {
     return [&](Tensor incoming) { return pass_if_above(std::move(incoming), y, 0); };
   }
-  static Tensor fused(Tensor incoming, const Tensor& y) {
-    return kernel::map<kernel::ReluChain>(name, std::move(incoming), y);
-  }
+  static constexpr auto fused = detail::fused_backward<Relu, kernel::ReluBackward>;
 };
 
 struct Relu6 : Elementwise<Relu6, Keeps::output> {
@@ -51,9 +48,7 @@ struct LeakyRelu : Elementwise<LeakyRelu, Keeps::inputs, Keeps::nothing> {
     return where(x <= 0, slope, sign(stop_gradient(x)));
   }
   static bool zero_discards(const OpCall& /*call*/, std::size_t /*input*/) { return true; }
-  static Tensor fused(Tensor incoming, By<0>, const Tensor& x, const Tensor& slope) {
-    return kernel::map<kernel::LeakyReluChain>(name, std::move(incoming), x, slope);
-  }
+  static constexpr auto fused = detail::fused_backward<LeakyRelu, kernel::LeakyReluBackward>;
 };
 
 struct Elu : Elementwise<Elu, Keeps::inputs, Keeps::nothing> {
@@ -66,9 +61,7 @@ struct Softplus : Elementwise<Softplus, Keeps::first> {
   static constexpr std::string_view name = "softplus";
   using Kernel = kernel::Softplus;
   static Tensor partial(const Tensor& x) { return sigmoid(x); }
-  static Tensor fused(Tensor incoming, const Tensor& x) {
-    return kernel::map<kernel::SoftplusChain>(name, std::move(incoming), x);
-  }
+  static constexpr auto fused = detail::fused_backward<Softplus, kernel::SoftplusBackward>;
 };
 
 // The smooth activations are exactly straight long before these bounds, and beyond them a power of `x` could overflow.
@@ -82,9 +75,7 @@ struct Silu : Elementwise<Silu, Keeps::first> {
     const Tensor gate = sigmoid(x);
     return gate + x * gate * sigmoid(-x);
   }
-  static Tensor fused(Tensor incoming, const Tensor& x) {
-    return kernel::map<kernel::SiluChain>(name, std::move(incoming), x);
-  }
+  static constexpr auto fused = detail::fused_backward<Silu, kernel::SiluBackward>;
 };
 
 struct Gelu : Elementwise<Gelu, Keeps::first> {
@@ -95,9 +86,7 @@ struct Gelu : Elementwise<Gelu, Keeps::first> {
     const Tensor density = kernel::normal_peak * exp(-0.5 * square(x));
     return 0.5 * erfc(x / -std::numbers::sqrt2) + x * density;
   }
-  static Tensor fused(Tensor incoming, const Tensor& x) {
-    return kernel::map<kernel::GeluChain>(name, std::move(incoming), x);
-  }
+  static constexpr auto fused = detail::fused_backward<Gelu, kernel::GeluBackward>;
 };
 
 struct ApproximateGelu : Elementwise<ApproximateGelu, Keeps::first> {
@@ -110,9 +99,7 @@ struct ApproximateGelu : Elementwise<ApproximateGelu, Keeps::first> {
     const Tensor gate = sigmoid(logit);
     return gate + x * (Kernel::linear + 3 * bend) * gate * sigmoid(-logit);
   }
-  static Tensor fused(Tensor incoming, const Tensor& x) {
-    return kernel::map<kernel::ApproximateGeluChain>(name, std::move(incoming), x);
-  }
+  static constexpr auto fused = detail::fused_backward<ApproximateGelu, kernel::ApproximateGeluBackward>;
 };
 
 }  // namespace

@@ -1,9 +1,10 @@
-#include "kernel/functors/arithmetic.hpp"
+#include "device/formulas/arithmetic.hpp"
 
 #include <cfloat>
 #include <cmath>
 
 #include "ops/elementwise.hpp"
+#include "ops/fused.hpp"
 #include "ops/slopes.hpp"
 
 namespace tapegrad {
@@ -42,7 +43,7 @@ struct Multiply : Elementwise<Multiply, Keeps::second, Keeps::first> {
     op.backward = [](const OpCall& call, std::span<Tensor> cotangents, std::span<Tensor> gradients) {
       const std::span inputs = detail::OpCallAccess::inputs(call);
       constexpr detail::OpDefinition::Rule of_product = Elementwise::define().backward;
-      if (inputs[0].trace != inputs[1].trace) return of_product(call, cotangents, gradients);
+      if (inputs[0].info != inputs[1].info) return of_product(call, cotangents, gradients);
       gradients[0] = detail::chain(std::move(cotangents[0]), call.input() + call.input(), at_cone(call));
     };
     return op;
@@ -72,9 +73,7 @@ struct Divide : Elementwise<Divide, Keeps::second, Keeps::second | Keeps::output
   static Tensor partial(By<0>, const Tensor& b) { return 1 / b; }
   static Tensor partial(By<1>, const Tensor& b, const Tensor& y) { return -(y / b); }
   static bool zero_discards(const OpCall& call, std::size_t /*input*/) { return at_cone(call); }
-  static Tensor fused(Tensor incoming, By<0>, const Tensor& b) {
-    return kernel::map<kernel::ChainDivide>(name, std::move(incoming), b);
-  }
+  static constexpr auto fused = detail::fused_backward<Divide, kernel::ChainDivide>;
 };
 
 struct FloorDivide : Elementwise<FloorDivide, Keeps::nothing, Keeps::nothing> {
@@ -179,7 +178,9 @@ struct Nextafter : Elementwise<Nextafter, Keeps::nothing, Keeps::nothing> {
 bool is_beyond_float32(const Operand& number, const Operand& other) {
   if (!number.is_number() || other.is_number()) return false;
   const double size = std::abs(number.number().real());
-  const bool beyond = (size > FLT_MAX && std::isfinite(size)) || (size < FLT_MIN && size > 0);
+  // Unlike `>` and `<`, these raise no exception on NaN.
+  const bool beyond =
+      (std::isgreater(size, FLT_MAX) && std::isfinite(size)) || (std::isless(size, FLT_MIN) && size != 0);
   return beyond && other.tensor().defined() && other.tensor().dtype() == float32;
 }
 
@@ -230,7 +231,7 @@ Tensor copysign(const Operand& a, const Operand& b) { return elementwise<Copysig
 Tensor nextafter(const Operand& a, const Operand& b) { return elementwise<Nextafter>(a, b); }
 
 Tensor clip(const Operand& x, const Operand& low, const Operand& high) {
-  if (low.is_number() && high.is_number() && low.number().real() > high.number().real()) {
+  if (low.is_number() && high.is_number() && std::isgreater(low.number().real(), high.number().real())) {
     detail::fail<ValueError>(Clip::name, "the lower bound ", low.number(), " is above the upper bound ", high.number(),
                              ". Exchange them?");
   }

@@ -6,14 +6,15 @@
 #include <tapegrad/ops/matmul.hpp>
 #include <tapegrad/ops/rearranging.hpp>
 
-#include "kernel/attention.hpp"
-#include "kernel/copy.hpp"
-#include "kernel/functors/comparison.hpp"
-#include "kernel/map.hpp"
-#include "kernel/reduce.hpp"
-#include "kernel/rows.hpp"
+#include "device/formulas/comparison.hpp"
+#include "launch/attention.hpp"
+#include "launch/copy.hpp"
+#include "launch/map.hpp"
+#include "launch/reduce.hpp"
+#include "launch/rows.hpp"
+#include "ops/fused.hpp"
 #include "ops/op.hpp"
-#include "ops/softmax_chain.hpp"
+#include "ops/softmax_backward.hpp"
 
 namespace tapegrad {
 namespace {
@@ -25,7 +26,7 @@ constexpr std::string_view op = "attention";
 
 // The softmax of each query's scores over the keys that it sees. The infinities that hide the others stay inside, where
 // a check of numerics does not meet them.
-struct AttentionWeights : General<AttentionWeights, Keeps::output> {
+struct AttentionWeights : builtin::General<AttentionWeights, Keeps::output> {
   static constexpr std::string_view name = "attention_weights";
   kernel::AttentionForm form;
 
@@ -41,9 +42,13 @@ struct AttentionWeights : General<AttentionWeights, Keeps::output> {
   }
 
   static Tensor gradient(const OpCall& call, const Tensor& incoming) {
-    return detail::softmax_chain(name, incoming, call.output(), incoming.rank() - 1, /*discards=*/true);
+    return detail::softmax_backward(incoming, call.output(), incoming.rank() - 1, /*discards=*/true);
   }
   static Tensor tangent(const OpCall& call, std::span<Tensor> tangents) { return gradient(call, tangents[0]); }
+  static int output_axis(const OpCall& call, std::size_t input, int axis) {
+    const int aligned = detail::broadcast_axis(call, input, axis);
+    return aligned < detail::rank_of(call.output_shape()) - 2 ? aligned : detail::mixes;
+  }
 };
 
 // The queries of the heads that share a key stand in one matrix, so that no key or value is repeated.
@@ -61,7 +66,7 @@ Tensor by_heads(Tensor x, const Tensor& keys) {
 }
 
 // Attention with no mask but the causal one, and no dropout.
-struct Attention : General<Attention, Keeps::inputs> {
+struct Attention : builtin::General<Attention, Keeps::inputs> {
   static constexpr std::string_view name = op;
   kernel::AttentionForm form;
   bool recorded = is_recording();
@@ -70,6 +75,16 @@ struct Attention : General<Attention, Keeps::inputs> {
   Tensor compute(const Tensor& query, const Tensor& key, const Tensor& value) const {
     return kernel::attend(name, form, query, key, value, recorded ? &notes : nullptr);
   }
+
+  struct Backward : detail::BackwardOf<Backward, Attention> {
+    kernel::AttentionForm form;
+    Tensor notes;
+
+    std::array<Tensor, 3> compute(const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& dy) const {
+      return kernel::attention_gradients(name, form, query, key, value, dy, notes);
+    }
+    static constexpr auto output_axis = detail::first_axis;
+  };
 
   Tensor weights(const Tensor& scaled_query, const Tensor& key) const {
     return run_op(AttentionWeights{{}, form}, by_heads(scaled_query, matrix_transpose(key)));
@@ -80,7 +95,7 @@ struct Attention : General<Attention, Keeps::inputs> {
     const Tensor& key = call.input(1);
     const Tensor& value = call.input(2);
     if (!is_recording()) {
-      std::ranges::move(kernel::chain_attention(name, form, call.input(0), key, value, dy, notes), results.begin());
+      std::ranges::move(run_op(Backward{{}, form, notes}, call.input(0), key, value, dy), results.begin());
       return;
     }
     const auto by_key = [&](const Tensor& per_score, const Tensor& per_query) {
@@ -90,8 +105,7 @@ struct Attention : General<Attention, Keeps::inputs> {
     const Tensor p = weights(query, key);
     if (call.wants(2)) results[2] = by_key(p, dy);
     if (!call.wants(0) && !call.wants(1)) return;
-    const Tensor by_scores =
-        detail::softmax_chain(name, by_heads(dy, matrix_transpose(value)), p, 3, /*discards=*/true);
+    const Tensor by_scores = detail::softmax_backward(by_heads(dy, matrix_transpose(value)), p, 3, /*discards=*/true);
     if (call.wants(0)) results[0] = by_heads(by_scores, key) * form.scale;
     if (call.wants(1)) results[1] = by_key(by_scores, query);
   }
@@ -102,11 +116,11 @@ struct Attention : General<Attention, Keeps::inputs> {
     Tensor scores, total;
     if (call.wants(0)) scores = by_heads(tangents[0] * form.scale, matrix_transpose(call.input(1)));
     if (call.wants(1)) detail::accumulate(scores, by_heads(query, matrix_transpose(tangents[1])));
-    if (scores.defined()) total = by_heads(detail::softmax_chain(name, scores, p, 3, /*discards=*/true), call.input(2));
+    if (scores.defined()) total = by_heads(detail::softmax_backward(scores, p, 3, /*discards=*/true), call.input(2));
     if (call.wants(2)) detail::accumulate(total, by_heads(p, tangents[2]));
     return total;
   }
-  static bool keeps_rows(const OpCall& /*call*/) { return true; }
+  static constexpr auto output_axis = detail::first_axis;
 };
 
 void check_operands(const Tensor& query, const Tensor& key, const Tensor& value) {
@@ -185,7 +199,7 @@ Tensor attend(const Tensor& query, const Tensor& key, const Tensor& value, kerne
 
 // `x` with 0 for each element that is not `finite`. Derivatives pass as if it were unchanged, but for the tangents of
 // those elements, which are often not finite either.
-struct FinitePart : General<FinitePart, Keeps::second> {
+struct FinitePart : builtin::General<FinitePart, Keeps::second> {
   static constexpr std::string_view name = "finite_part";
 
   static Tensor compute(const Tensor& x, const Tensor& finite) { return where(finite, x, 0); }
@@ -193,6 +207,7 @@ struct FinitePart : General<FinitePart, Keeps::second> {
   static Tensor tangent(const OpCall& call, std::span<Tensor> tangents) {
     return where(call.input(1) || isfinite(tangents[0]), tangents[0], 0);
   }
+  static constexpr auto output_axis = detail::broadcast_axis;
 };
 
 // A GPU is not asked, as that would make it wait.

@@ -1,4 +1,4 @@
-#include "kernel/functors/bitwise.hpp"
+#include "device/formulas/bitwise.hpp"
 
 #include <tapegrad/ops/bitwise.hpp>
 
@@ -9,32 +9,32 @@ namespace {
 
 using detail::elementwise;
 
-struct BitwiseAnd : Discrete<BitwiseAnd> {
+struct BitwiseAnd : builtin::Discrete<BitwiseAnd> {
   static constexpr std::string_view name = "bitwise_and";
   using Kernel = kernel::BitwiseAnd;
 };
 
-struct BitwiseOr : Discrete<BitwiseOr> {
+struct BitwiseOr : builtin::Discrete<BitwiseOr> {
   static constexpr std::string_view name = "bitwise_or";
   using Kernel = kernel::BitwiseOr;
 };
 
-struct BitwiseXor : Discrete<BitwiseXor> {
+struct BitwiseXor : builtin::Discrete<BitwiseXor> {
   static constexpr std::string_view name = "bitwise_xor";
   using Kernel = kernel::BitwiseXor;
 };
 
-struct BitwiseInvert : Discrete<BitwiseInvert> {
+struct BitwiseInvert : builtin::Discrete<BitwiseInvert> {
   static constexpr std::string_view name = "bitwise_invert";
   using Kernel = kernel::BitwiseInvert;
 };
 
-struct BitwiseLeftShift : Discrete<BitwiseLeftShift> {
+struct BitwiseLeftShift : builtin::Discrete<BitwiseLeftShift> {
   static constexpr std::string_view name = "bitwise_left_shift";
   using Kernel = kernel::BitwiseLeftShift;
 };
 
-struct BitwiseRightShift : Discrete<BitwiseRightShift> {
+struct BitwiseRightShift : builtin::Discrete<BitwiseRightShift> {
   static constexpr std::string_view name = "bitwise_right_shift";
   using Kernel = kernel::BitwiseRightShift;
 };

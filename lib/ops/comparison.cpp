@@ -1,4 +1,4 @@
-#include "kernel/functors/comparison.hpp"
+#include "device/formulas/comparison.hpp"
 #include "ops/elementwise.hpp"
 
 namespace tapegrad {
@@ -6,47 +6,47 @@ namespace {
 
 using detail::elementwise;
 
-struct Equal : Discrete<Equal> {
+struct Equal : builtin::Discrete<Equal> {
   static constexpr std::string_view name = "equal";
   using Kernel = kernel::Equal;
 };
 
-struct NotEqual : Discrete<NotEqual> {
+struct NotEqual : builtin::Discrete<NotEqual> {
   static constexpr std::string_view name = "not_equal";
   using Kernel = kernel::NotEqual;
 };
 
-struct Less : Discrete<Less> {
+struct Less : builtin::Discrete<Less> {
   static constexpr std::string_view name = "less";
   using Kernel = kernel::Less;
 };
 
-struct LessEqual : Discrete<LessEqual> {
+struct LessEqual : builtin::Discrete<LessEqual> {
   static constexpr std::string_view name = "less_equal";
   using Kernel = kernel::LessEqual;
 };
 
-struct Greater : Discrete<Greater> {
+struct Greater : builtin::Discrete<Greater> {
   static constexpr std::string_view name = "greater";
   using Kernel = kernel::Greater;
 };
 
-struct GreaterEqual : Discrete<GreaterEqual> {
+struct GreaterEqual : builtin::Discrete<GreaterEqual> {
   static constexpr std::string_view name = "greater_equal";
   using Kernel = kernel::GreaterEqual;
 };
 
-struct LogicalAnd : Discrete<LogicalAnd> {
+struct LogicalAnd : builtin::Discrete<LogicalAnd> {
   static constexpr std::string_view name = "logical_and";
   using Kernel = kernel::LogicalAnd;
 };
 
-struct LogicalOr : Discrete<LogicalOr> {
+struct LogicalOr : builtin::Discrete<LogicalOr> {
   static constexpr std::string_view name = "logical_or";
   using Kernel = kernel::LogicalOr;
 };
 
-struct LogicalNot : Discrete<LogicalNot> {
+struct LogicalNot : builtin::Discrete<LogicalNot> {
   static constexpr std::string_view name = "logical_not";
   using Kernel = kernel::LogicalNot;
 };
@@ -58,27 +58,27 @@ struct Where : Elementwise<Where, Keeps::nothing, Keeps::first, Keeps::first> {
   static Tensor partial(By<2>, const Tensor& condition) { return !condition; }
 };
 
-struct LogicalXor : Discrete<LogicalXor> {
+struct LogicalXor : builtin::Discrete<LogicalXor> {
   static constexpr std::string_view name = "logical_xor";
   using Kernel = kernel::LogicalXor;
 };
 
-struct IsNan : Discrete<IsNan> {
+struct IsNan : builtin::Discrete<IsNan> {
   static constexpr std::string_view name = "isnan";
   using Kernel = kernel::IsNan;
 };
 
-struct IsInf : Discrete<IsInf> {
+struct IsInf : builtin::Discrete<IsInf> {
   static constexpr std::string_view name = "isinf";
   using Kernel = kernel::IsInf;
 };
 
-struct IsFinite : Discrete<IsFinite> {
+struct IsFinite : builtin::Discrete<IsFinite> {
   static constexpr std::string_view name = "isfinite";
   using Kernel = kernel::IsFinite;
 };
 
-struct Signbit : Discrete<Signbit> {
+struct Signbit : builtin::Discrete<Signbit> {
   static constexpr std::string_view name = "signbit";
   using Kernel = kernel::Signbit;
 };

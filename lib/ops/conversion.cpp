@@ -1,12 +1,12 @@
-#include "kernel/conversion.hpp"
-#include "kernel/copy.hpp"
-#include "kernel/layout.hpp"
+#include "launch/conversion.hpp"
+#include "launch/copy.hpp"
+#include "launch/layout.hpp"
 #include "ops/op.hpp"
 
 namespace tapegrad {
 namespace {
 
-struct Cast : Linear<Cast> {
+struct Cast : builtin::Linear<Cast> {
   static constexpr std::string_view name = "cast";
   DType dtype;
   bool checked;
@@ -20,10 +20,10 @@ struct Cast : Linear<Cast> {
     return converted;
   }
   static Tensor gradient(const OpCall& call, const Tensor& dy) { return cast(dy, call.input_dtype()); }
-  static bool keeps_rows(const OpCall& /*call*/) { return true; }
+  static constexpr auto output_axis = detail::broadcast_axis;
 };
 
-struct Transfer : Linear<Transfer> {
+struct Transfer : builtin::Linear<Transfer> {
   static constexpr std::string_view name = "to";
   Device source, destination;
 
@@ -31,15 +31,16 @@ struct Transfer : Linear<Transfer> {
     return x.device() == destination ? x : kernel::on_device(name, x, destination);
   }
   Tensor gradient(const OpCall& /*call*/, const Tensor& dy) const { return dy.to(source); }
-  static bool keeps_rows(const OpCall& /*call*/) { return true; }
+  static constexpr auto output_axis = detail::broadcast_axis;
 };
 
-struct StopGradient : Discrete<StopGradient> {
+struct StopGradient : builtin::Discrete<StopGradient> {
   static constexpr std::string_view name = "stop_gradient";
   static Tensor compute(const Tensor& x) { return x; }
+  static constexpr auto output_axis = detail::broadcast_axis;
 };
 
-struct Identity : Elementwise<Identity, Keeps::nothing> {
+struct Identity : builtin::Elementwise<Identity, Keeps::nothing> {
   static constexpr std::string_view name = "identity";
   static Tensor compute(const Tensor& x) { return x; }
   static double partial() { return 1; }

@@ -1,6 +1,6 @@
 #include <tapegrad/ops/convolution.hpp>
 
-#include "kernel/convolution.hpp"
+#include "launch/convolution.hpp"
 #include "ops/op.hpp"
 #include "ops/window_plan.hpp"
 
@@ -12,7 +12,7 @@ using kernel::ConvolutionPass;
 
 // The three passes are the partial derivatives of one trilinear form, sum(convolution(x, w) * y), and so of each other.
 template <ConvolutionPass Pass>
-struct Convolve : Bilinear<Convolve<Pass>> {
+struct Convolve : builtin::Bilinear<Convolve<Pass>> {
   static constexpr std::string_view name = Pass == ConvolutionPass::forward    ? "convolution"
                                            : Pass == ConvolutionPass::by_input ? "convolution_by_input"
                                                                                : "convolution_by_kernel";
@@ -40,7 +40,9 @@ struct Convolve : Bilinear<Convolve<Pass>> {
   Tensor by_kernel(const Tensor& x, const Tensor& y) const {
     return run_op(Convolve<ConvolutionPass::by_kernel>{{}, sizes}, x, y);
   }
-  static bool keeps_rows(const OpCall& call) { return Pass != ConvolutionPass::by_kernel && !call.wants(1); }
+  static int output_axis(const OpCall& /*call*/, std::size_t input, int axis) {
+    return Pass != ConvolutionPass::by_kernel && input == 0 && axis == 0 ? 0 : detail::mixes;
+  }
 };
 
 using Forward = Convolve<ConvolutionPass::forward>;

@@ -3,8 +3,8 @@
 #include <tapegrad/ops/cumulative.hpp>
 #include <tapegrad/ops/joining.hpp>
 
-#include "kernel/copy.hpp"
-#include "kernel/scan.hpp"
+#include "launch/copy.hpp"
+#include "launch/scan.hpp"
 #include "ops/op.hpp"
 #include "ops/product_of_others.hpp"
 #include "ops/slice_axis.hpp"
@@ -19,19 +19,21 @@ Tensor widened(std::string_view op, const Tensor& x) {
   return is_floating(x.dtype()) ? x : kernel::contiguous(op, x, int64);
 }
 
-struct Cumsum : Linear<Cumsum> {
+struct Cumsum : builtin::Linear<Cumsum> {
   static constexpr std::string_view name = "cumsum";
   static constexpr auto linearity = detail::Linearity::sums;
   Sweep sweep;
 
   Tensor compute(const Tensor& x) const { return kernel::scan(name, Scan::sum, sweep, widened(name, x)); }
   Tensor gradient(const OpCall& /*call*/, const Tensor& dy) const { return run_op(Cumsum{{}, sweep.transposed()}, dy); }
-  bool keeps_rows(const OpCall& /*call*/) const { return sweep.axis != 0; }
+  int output_axis(const OpCall& /*call*/, std::size_t /*input*/, int axis) const {
+    return detail::axis_unless(sweep.axis, axis);
+  }
 };
 
 // y[j] is the sum, over each i before j, of terms[i] times the factors strictly between i and j. That is symmetric in
 // i and j, so its transpose is itself run the other way, and every derivative of a product is made of it.
-struct Recurrence : General<Recurrence, Keeps::second | Keeps::output> {
+struct Recurrence : builtin::General<Recurrence, Keeps::second | Keeps::output> {
   static constexpr std::string_view name = "linear_recurrence";
   int axis;
   bool reverse;
@@ -49,11 +51,14 @@ struct Recurrence : General<Recurrence, Keeps::second | Keeps::output> {
     if (call.wants(1)) detail::accumulate(terms, absorbing_multiply(tangents[1], call.output()));
     return run_op(*this, terms, call.input(1));
   }
+  int output_axis(const OpCall& /*call*/, std::size_t /*input*/, int other) const {
+    return detail::axis_unless(axis, other);
+  }
 };
 
 Tensor product_before(const Tensor& x, int axis, bool reverse);
 
-struct Cumprod : General<Cumprod, Keeps::first> {
+struct Cumprod : builtin::General<Cumprod, Keeps::first> {
   static constexpr std::string_view name = "cumprod";
   Sweep sweep;
   Scan kind = Scan::product;
@@ -73,6 +78,9 @@ struct Cumprod : General<Cumprod, Keeps::first> {
     const Tensor own = detail::chain_multiply(tangents[0], product_before(x, sweep.axis, sweep.reverse));
     const Tensor earlier = run_op(Recurrence{{}, sweep.axis, sweep.reverse}, own, x);
     return sweep.exclusive ? earlier : own + detail::chain_multiply(earlier, x);
+  }
+  int output_axis(const OpCall& /*call*/, std::size_t /*input*/, int axis) const {
+    return detail::axis_unless(sweep.axis, axis);
   }
 };
 

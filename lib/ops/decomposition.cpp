@@ -6,7 +6,7 @@
 #include <tapegrad/ops/norm.hpp>
 #include <tapegrad/ops/slice.hpp>
 
-#include "kernel/ties.hpp"
+#include "launch/linalg/ties.hpp"
 #include "ops/matrices.hpp"
 
 namespace tapegrad {
@@ -24,7 +24,7 @@ Tensor leading_columns(const Tensor& x, std::int64_t count) { return slice(x, el
 // The symmetric matrix with the lower triangle of `x`.
 Tensor mirrored(const Tensor& x) { return tril(x) + transposed(tril(x, -1)); }
 
-struct Cholesky : General<Cholesky, Keeps::output> {
+struct Cholesky : builtin::General<Cholesky, Keeps::output> {
   static constexpr std::string_view name = "cholesky";
 
   static Tensor compute(const Tensor& a) { return kernel::cholesky(name, a); }
@@ -44,6 +44,7 @@ struct Cholesky : General<Cholesky, Keeps::output> {
     const Tensor change = divide_both_sides(call.output(), symmetric_part(tangents[0]), false);
     return tril(matmul(call.output(), (tril(change) + tril(change, -1)) * 0.5));
   }
+  static constexpr auto output_axis = detail::leading_axis<2>;
 };
 
 // The leading square of the `r` of a QR decomposition. From the first column that depends on those before it, within
@@ -75,7 +76,7 @@ class Pivots {
 };
 
 // The leading square of a wide matrix decides q, and the rest of r is q^T times the rest of the matrix.
-struct Qr : General<Qr, Keeps::output> {
+struct Qr : builtin::General<Qr, Keeps::output> {
   static constexpr std::string_view name = "qr";
 
   static std::array<Tensor, 2> compute(const Tensor& a) { return kernel::qr(name, a); }
@@ -106,6 +107,7 @@ struct Qr : General<Qr, Keeps::output> {
     return {pivots.of_q(scaled + matmul(q, turn - inside)),
             triu(pivots.of_r(matmul(transposed(q), tangents[0]) - matmul(turn, r)))};
   }
+  static constexpr auto output_axis = detail::leading_axis<2>;
 };
 
 }  // namespace

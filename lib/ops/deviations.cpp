@@ -4,6 +4,7 @@
 #include <array>
 #include <cfloat>
 
+#include "core/readout.hpp"
 #include "ops/op.hpp"
 
 namespace tapegrad {
@@ -14,7 +15,7 @@ Tensor power_of_two_below(const Tensor& x) {
 }
 
 // Chooses a rough mean and a unit. What overflows on the way stays inside, where a check of numerics does not meet it.
-struct OriginAndUnit : Discrete<OriginAndUnit> {
+struct OriginAndUnit : builtin::Discrete<OriginAndUnit> {
   static constexpr std::string_view name = "origin_and_unit";
   Axes axes;
   detail::DeviationOptions options;
@@ -37,10 +38,13 @@ struct OriginAndUnit : Discrete<OriginAndUnit> {
     const double least_normal = size.dtype() == float32 ? FLT_MIN : DBL_MIN;
     return power_of_two_below(clip(size, std::max(options.least_unit, least_normal), options.greatest_unit));
   }
+
+  static constexpr auto output_axis = detail::axis_if_as_long;
 };
 
 // Asking a GPU would cost more than dividing by the unit.
 bool can_do_without(const Tensor& unit) {
+  const detail::ReadoutListener changes_no_result;
   return unit.device().is_cpu() && all(unit > 0x1p-12 && unit < 0x1p12).item<bool>();
 }
 

@@ -1,11 +1,13 @@
 #include <tapegrad/ops/dropout.hpp>
 
+#include "core/floating_exceptions.hpp"
 #include "ops/op.hpp"
 
 namespace tapegrad {
 
 Tensor dropout(const Tensor& x, double rate, const DropoutOptions& options) {
   detail::check_floating("dropout", x);
+  const detail::MaskedExceptions masked;
   if (!(rate >= 0 && rate <= 1)) {
     detail::fail<ValueError>("dropout", "the rate is a probability, from 0 to 1, not ", rate, ".");
   }

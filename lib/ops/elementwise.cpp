@@ -2,12 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <optional>
 
-#include "dispatch/observer.hpp"
-#include "dispatch/recorder.hpp"
-#include "dispatch/strays.hpp"
-#include "kernel/copy.hpp"
+#include "dispatch/dispatch.hpp"
+#include "launch/copy.hpp"
+#include "launch/small_map.hpp"
 
 namespace tapegrad::detail {
 
@@ -24,23 +22,20 @@ using InputArray = std::array<const Tensor*, Arity>;
 template <std::size_t Arity>
 [[gnu::noinline]] Tensor run_planned(const OpDefinition& op, const kernel::Function& function, InputArray<Arity> inputs,
                                      std::array<Tensor*, Arity> expiring) {
-  std::optional<ObservedStep> step;
-  if (is_observed()) step.emplace(Step{op.name, OpPhase::value, inputs, nullptr});
-  unsigned reusable = 0;
-  for (std::size_t i = 0; i < Arity; ++i) reusable |= (expiring[i] ? 1U : 0U) << i;
-  if (step && inputs_are_read()) reusable = 0;
-  if (reusable != 0) reusable &= ~kept_inputs(op, inputs);
-  Tensor output = kernel::map_planned(op.name, function, inputs, reusable);
-  // What may have been overwritten leaves the caller's hands before anything else can throw.
   std::array<Tensor, Arity> taken;
-  for (std::size_t i = 0; i < Arity; ++i) {
-    if ((reusable >> i & 1U) == 0 || inputs[i] != expiring[i]) continue;
-    taken[i] = std::move(*expiring[i]);
-    std::ranges::replace(inputs, static_cast<const Tensor*>(expiring[i]), &taken[i]);
-  }
-  if (step) step->finish({&output, 1});
-  record({op, nullptr, inputs, {&output, 1}});
-  return output;
+  return dispatch(op, nullptr, inputs, [&] {
+    unsigned reusable = 0;
+    for (std::size_t i = 0; i < Arity; ++i) reusable |= (expiring[i] ? 1U : 0U) << i;
+    if (reusable != 0) reusable &= ~inputs_needed_later(op, inputs);
+    Tensor output = kernel::map(op.name, function, inputs, reusable);
+    // What may have been overwritten leaves the caller's hands before anything else can throw.
+    for (std::size_t i = 0; i < Arity; ++i) {
+      if ((reusable >> i & 1U) == 0 || inputs[i] != expiring[i]) continue;
+      taken[i] = std::move(*expiring[i]);
+      std::ranges::replace(inputs, static_cast<const Tensor*>(expiring[i]), &taken[i]);
+    }
+    return output;
+  });
 }
 
 // A tensor, and the same again if the caller has no more use for it.
@@ -53,14 +48,13 @@ struct Argument {
                                          std::same_as<Argument> auto... arguments) {
   constexpr std::size_t arity = sizeof...(arguments);
   kernel::SmallMap<arity> small;
-  if (is_observed() || !small.accepts(function, {arguments.tensor...})) [[unlikely]] {
+  // Leaving observed ops to the general route keeps the inlined code short.
+  if (!small.accepts(function, {arguments.tensor...}) || is_observed()) [[unlikely]] {
     return run_planned<arity>(op, function, {arguments.tensor...}, {arguments.expiring...});
   }
   const InputArray<arity> inputs{arguments.tensor...};
-  if (thread_state.listening > 0 || may_stray(inputs)) {
-    Tensor output = small.run();
-    record({op, nullptr, inputs, {&output, 1}});
-    return output;
+  if (!may_skip_dispatch(inputs)) {
+    return dispatch(op, nullptr, inputs, [&]() __attribute__((always_inline)) { return small.run(); });
   }
   // With no recorder to ask for its old identity, a whole expiring operand can become the result.
   Tensor* reused = nullptr;
@@ -73,7 +67,7 @@ struct Argument {
   return std::move(*reused);
 }
 
-Argument beside(const Operand& operand, const Tensor& partner, std::string_view op) {
+Argument argument_of(const Operand& operand, const Tensor& partner, std::string_view op) {
   return {&operand.beside(partner, op), OperandAccess::expiring(operand)};
 }
 
@@ -95,7 +89,7 @@ const Tensor& partner_of(std::string_view op, std::initializer_list<const Operan
                                          const Operand& b) {
   Tensor stand_in;
   const Tensor& partner = partner_of(op.name, {&a, &b}, default_device(), stand_in);
-  return run(op, function, beside(a, partner, op.name), beside(b, partner, op.name));
+  return run(op, function, argument_of(a, partner, op.name), argument_of(b, partner, op.name));
 }
 
 }  // namespace
@@ -118,7 +112,8 @@ Tensor run_elementwise(const OpDefinition& op, const kernel::Function& function,
   const Tensor& partner = function.form == kernel::Form::selection
                               ? partner_of(op.name, {&b, &c}, device, stand_in)
                               : partner_of(op.name, {&a, &b, &c}, device, stand_in);
-  return run(op, function, beside(a, partner, op.name), beside(b, partner, op.name), beside(c, partner, op.name));
+  return run(op, function, argument_of(a, partner, op.name), argument_of(b, partner, op.name),
+             argument_of(c, partner, op.name));
 }
 
 std::pair<Tensor, Tensor> as_tensors(std::string_view op, const Operand& a, const Operand& b) {

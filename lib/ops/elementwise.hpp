@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "kernel/map.hpp"
+#include "launch/map.hpp"
 #include "ops/op.hpp"
 
 namespace tapegrad::detail {

@@ -4,9 +4,11 @@
 #include <tapegrad/ops/slice.hpp>
 
 #include "core/dtypes.hpp"
-#include "kernel/conversion.hpp"
-#include "kernel/copy.hpp"
-#include "kernel/positions.hpp"
+#include "core/floating_exceptions.hpp"
+#include "core/readout.hpp"
+#include "launch/conversion.hpp"
+#include "launch/copy.hpp"
+#include "launch/positions.hpp"
 #include "ops/op.hpp"
 
 namespace tapegrad {
@@ -63,6 +65,7 @@ Tensor arange(Scalar start, Scalar stop, Scalar step, DType dtype) {
   }
   if (!is_floating(dtype))
     fail<DTypeError>("arange", "floating bounds or steps cannot give ", dtype, ". Use integers.");
+  const detail::MaskedExceptions masked;
   const double count = std::ceil((stop.real() - start.real()) / step.real());
   if (!(std::abs(count) < 0x1p63) || !std::isfinite(step.real())) {
     fail<ValueError>("arange", "there is no finite count of steps of ", step, " from ", start, " to ", stop, ".");
@@ -74,6 +77,7 @@ Tensor arange(Scalar start, Scalar stop, Scalar step, DType dtype) {
 Tensor linspace(double start, double stop, std::int64_t count, DType dtype) {
   if (!is_floating(dtype)) fail<DTypeError>("linspace", "needs a floating dtype, not ", dtype, ". Use arange.");
   if (count < 0) fail<ValueError>("linspace", "the count ", count, " is negative.");
+  const detail::MaskedExceptions masked;
   const double step = (stop - start) / static_cast<double>(count - 1);
   return sequence("linspace", count, dtype, [&](std::int64_t i) {
     if (i == 0) return start;
@@ -98,6 +102,7 @@ Tensor one_hot(const Tensor& indices, std::int64_t depth, DType dtype) {
   const Tensor wide =
       on_gpu ? kernel::checked_on_gpu("one_hot", indices, depth, kernel::Negative::refused) : cast(indices, int64);
   if (!on_gpu && indices.size() > 0) {
+    const detail::ReadoutListener changes_no_result;
     for (const std::int64_t index : {min(wide).item<std::int64_t>(), max(wide).item<std::int64_t>()}) {
       if (index < 0 || index >= depth) {
         fail<IndexError>("one_hot", "index ", index, " in ", indices, " is out of range for depth ", depth, ".");

@@ -1,9 +1,22 @@
 // Each file of ops lists its primitives.
 #pragma once
 
-#include "dispatch/registry.hpp"
+#include <vector>
+
+#include <tapegrad/dispatch/op.hpp>
 
 namespace tapegrad::detail {
+
+using OpList = std::vector<const OpDefinition*>;
+
+template <class... Ops>
+OpList list_ops() {
+  static_assert((definition_of<Ops>.own_rules && ...), "derive the op from a kind in ops/builtin.hpp");
+  return {&definition_of<Ops>...};
+}
+
+/// Those of all the files. Objects that register themselves would not survive a static link.
+OpList builtin_ops();
 
 OpList activation_ops();
 OpList arithmetic_ops();

@@ -3,9 +3,9 @@
 #include <tapegrad/ops/joining.hpp>
 #include <tapegrad/ops/rearranging.hpp>
 
-#include "kernel/copy.hpp"
-#include "kernel/fourier.hpp"
-#include "kernel/host_matrices.hpp"
+#include "launch/copy.hpp"
+#include "launch/linalg/fourier.hpp"
+#include "launch/linalg/host_matrices.hpp"
 #include "ops/op.hpp"
 #include "ops/slice_axis.hpp"
 
@@ -13,9 +13,7 @@ namespace tapegrad {
 namespace {
 
 using detail::fail;
-using kernel::HostMatrices;
-
-std::int64_t frequency_count(std::int64_t length) { return length / 2 + 1; }
+using kernel::frequency_count;
 
 Shape with_last_length(const Tensor& x, std::int64_t length) {
   return detail::with_length(x.shape(), x.rank() - 1, length);
@@ -23,7 +21,7 @@ Shape with_last_length(const Tensor& x, std::int64_t length) {
 
 // What the inverse transform weighs each frequency by: most of them stand for their mirror image too.
 Tensor inverse_weights(std::string_view op, std::int64_t length, const Tensor& like) {
-  const HostMatrices weights(op, Shape{frequency_count(length)}, 1);
+  const kernel::HostMatrices weights(op, Shape{frequency_count(length)}, 1);
   for (std::int64_t k = 0; k < frequency_count(length); ++k) {
     weights[0](0, k) = (k == 0 || 2 * k == length ? 1 : 2) / static_cast<double>(length);
   }
@@ -31,18 +29,11 @@ Tensor inverse_weights(std::string_view op, std::int64_t length, const Tensor& l
 }
 
 // Both primitives work along the last axis. Up to those weights, each is the other's transpose.
-struct Rfft : Linear<Rfft> {
+struct Rfft : builtin::Linear<Rfft> {
   static constexpr std::string_view name = "rfft";
   static constexpr auto linearity = detail::Linearity::sums;
 
-  static std::array<Tensor, 2> compute(const Tensor& x) {
-    const HostMatrices signals(name, x, 1);
-    const HostMatrices real(name, with_last_length(x, frequency_count(x.shape()[-1])), 1);
-    const HostMatrices imag(name, with_last_length(x, frequency_count(x.shape()[-1])), 1);
-    signals.with_working_memory(
-        [&] { kernel::host::transform_rows(signals.stacked(), real.stacked(), imag.stacked()); });
-    return {real.result(x), imag.result(x)};
-  }
+  static std::array<Tensor, 2> compute(const Tensor& x) { return kernel::rfft(name, x); }
 
   static void gradients(const OpCall& call, std::span<Tensor> cotangents, std::span<Tensor> gradients) {
     const std::int64_t length = call.input_shape()[-1];
@@ -51,21 +42,15 @@ struct Rfft : Linear<Rfft> {
     const auto unweighted = [&](const Tensor& part) { return part.defined() ? part / weights : zeros_like(given); };
     gradients[0] = irfft(unweighted(cotangents[0]), unweighted(cotangents[1]), {.length = length});
   }
+  static constexpr auto output_axis = detail::leading_axis<1>;
 };
 
-struct Irfft : Linear<Irfft> {
+struct Irfft : builtin::Linear<Irfft> {
   static constexpr std::string_view name = "irfft";
   static constexpr auto linearity = detail::Linearity::sums;
   std::int64_t length;
 
-  Tensor compute(const Tensor& real, const Tensor& imag) const {
-    const HostMatrices real_rows(name, real, 1);
-    const HostMatrices imag_rows(name, imag, 1);
-    const HostMatrices signals(name, with_last_length(real, length), 1);
-    signals.with_working_memory(
-        [&] { kernel::host::restore_rows(real_rows.stacked(), imag_rows.stacked(), signals.stacked()); });
-    return signals.result(real);
-  }
+  Tensor compute(const Tensor& real, const Tensor& imag) const { return kernel::irfft(name, real, imag, length); }
 
   void gradients(const OpCall& call, std::span<Tensor> cotangents, std::span<Tensor> gradients) const {
     const Spectrum spectrum = rfft(cotangents[0]);
@@ -73,6 +58,7 @@ struct Irfft : Linear<Irfft> {
     if (call.wants(0)) gradients[0] = spectrum.real * weights;
     if (call.wants(1)) gradients[1] = spectrum.imag * weights;
   }
+  static constexpr auto output_axis = detail::leading_axis<1>;
 };
 
 Tensor swapped_with_last(const Tensor& x, int axis) { return axis == x.rank() - 1 ? x : swapaxes(x, axis, -1); }
@@ -91,8 +77,8 @@ std::int64_t checked_length(std::string_view op, const Tensor& x, const FftOptio
     fail<ShapeError>(op, "axis ", options.axis.value(), " of ", x, " is too short to give a signal. Pass a length.");
   }
   const std::int64_t length = options.length.value_or(implied);
-  if (length < 1 || length > kernel::host::longest_signal) {
-    fail<ValueError>(op, "the length must be from 1 to ", kernel::host::longest_signal, ", not ", length, ".");
+  if (length < 1 || length > kernel::longest_signal) {
+    fail<ValueError>(op, "the length must be from 1 to ", kernel::longest_signal, ", not ", length, ".");
   }
   return length;
 }

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "kernel/detour.hpp"
+#include "core/readout.hpp"
+#include "launch/host_fallback.hpp"
 #include "ops/lookup.hpp"
 #include "ops/op.hpp"
 
@@ -70,6 +71,7 @@ Selection coordinates(std::string_view op, const Tensor& x, const Tensor& indice
   const auto depth = static_cast<int>(indices.shape()[-1]);
   check_picked_rank(op, x, indices, std::max(indices.rank() - 1, 1) + x.rank() - depth);
   const Shape batch = detail::without_axis(indices.shape(), indices.rank() - 1);
+  detail::report_readout(indices);
   if (!x.device().is_cpu() && depth > 0) {
     Tensor positions;
     for (int axis = 0; axis < depth; ++axis) {
@@ -120,6 +122,7 @@ Tensor increased(std::string_view op, const Tensor& x, const Selection& selectio
 
 // Where a boolean tensor holds, in row-major order.
 Tensor true_positions(std::string_view op, const Tensor& mask) {
+  detail::report_readout(mask);
   const Tensor host = kernel::through_host(op, mask);
   const std::span flags(detail::data_of<const bool>(host), static_cast<std::size_t>(host.size()));
   return detail::make_positions(op, {std::ranges::count(flags, true)}, mask.device(), [&](std::span<std::int64_t> all) {

@@ -3,21 +3,22 @@
 #include <algorithm>
 
 #include "core/memory_errors.hpp"
-#include "kernel/access.hpp"
-#include "kernel/backend.hpp"
-#include "kernel/copy.hpp"
-#include "kernel/layout.hpp"
-#include "kernel/sparse.hpp"
+#include "launch/allocate.hpp"
+#include "launch/copy.hpp"
+#include "launch/deferred/access.hpp"
+#include "launch/deferred/sparse.hpp"
+#include "launch/layout.hpp"
 #include "ops/new_axes.hpp"
 #include "ops/op.hpp"
 #include "ops/slice_axis.hpp"
+#include "ops/stacking.hpp"
 
 namespace tapegrad {
 namespace {
 
 using detail::fail;
 
-struct Concatenate : Linear<Concatenate> {
+struct Concatenate : builtin::Linear<Concatenate> {
   static constexpr std::string_view name = "concatenate";
   int axis;
 
@@ -46,7 +47,9 @@ struct Concatenate : Linear<Concatenate> {
       start = stop;
     }
   }
-  bool keeps_rows(const OpCall& /*call*/) const { return axis != 0; }
+  int output_axis(const OpCall& /*call*/, std::size_t /*input*/, int other) const {
+    return detail::axis_unless(axis, other);
+  }
 };
 
 // The strides of what is left of a tensor at one index along `axis`.
@@ -81,7 +84,7 @@ void add_part(Tensor& gradient, const Tensor& cotangent, const Shape& whole, int
   if (cotangent.defined()) detail::accumulate(gradient, detail::unslice_axis(cotangent, whole, axis, index));
 }
 
-struct Split : Linear<Split> {
+struct Split : builtin::Linear<Split> {
   static constexpr std::string_view name = "split";
   int axis;
   detail::pool::Vector<std::int64_t> sizes;
@@ -109,10 +112,12 @@ struct Split : Linear<Split> {
       add_part(gradients[0], cotangents[part], call.input_shape(), axis, range(start, start + sizes[part]));
     }
   }
-  bool keeps_rows(const OpCall& /*call*/) const { return axis != 0; }
+  int output_axis(const OpCall& /*call*/, std::size_t /*input*/, int other) const {
+    return detail::axis_unless(axis, other);
+  }
 };
 
-struct Stack : Linear<Stack> {
+struct Stack : builtin::Linear<Stack> {
   static constexpr std::string_view name = "stack";
   int axis;
   std::optional<detail::Strides> layout = {};  // of the result, unless that is the usual one
@@ -135,10 +140,12 @@ struct Stack : Linear<Stack> {
       if (call.wants(part)) gradients[part] = std::move(parts[part]);
     }
   }
-  bool keeps_rows(const OpCall& /*call*/) const { return axis != 0; }
+  int output_axis(const OpCall& /*call*/, std::size_t /*input*/, int other) const {
+    return other < axis ? other : other + 1;
+  }
 };
 
-struct Unstack : Linear<Unstack> {
+struct Unstack : builtin::Linear<Unstack> {
   static constexpr std::string_view name = "unstack";
   int axis;
   /// That of a transposed input, which its gradient gets too, so that transposing it back copies nothing.
@@ -166,7 +173,9 @@ struct Unstack : Linear<Unstack> {
       add_part(gradients[0], cotangents[part], call.input_shape(), axis, static_cast<std::int64_t>(part));
     }
   }
-  bool keeps_rows(const OpCall& /*call*/) const { return axis != 0; }
+  int output_axis(const OpCall& /*call*/, std::size_t /*input*/, int other) const {
+    return detail::axis_without(axis, other);
+  }
 };
 
 // An empty or broadcast tensor can have far more parts than memory has room for views.
@@ -201,8 +210,10 @@ Tensor stack(const std::vector<Tensor>& parts, Axis axis) {
                        ". Use broadcast_arrays or concatenate.");
     }
   }
-  return run_op(Stack{{}, along}, parts);
+  return detail::stack_alike(parts, along);
 }
+
+Tensor detail::stack_alike(std::span<const Tensor> parts, int axis) { return run_op(Stack{{}, axis}, parts); }
 
 std::vector<Tensor> unstack(const Tensor& x, Axis axis) {
   const int along = detail::checked_axis("unstack", x, axis);

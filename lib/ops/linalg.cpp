@@ -3,7 +3,7 @@
 
 #include <tapegrad/ops/trigonometry.hpp>
 
-#include "kernel/copy.hpp"
+#include "launch/copy.hpp"
 #include "ops/matrices.hpp"
 
 namespace tapegrad {
@@ -14,7 +14,7 @@ using kernel::IfSingular;
 
 // A system of equations `Op`, which says which `part` of its matrix it reads, and has an `adjoint`.
 template <class Op>
-struct System : General<Op, Keeps::first | Keeps::output> {
+struct System : builtin::General<Op, Keeps::first | Keeps::output> {
   static constexpr bool broadcasts = true;
 
   static void gradients(const OpCall& call, std::span<Tensor> cotangents, std::span<Tensor> gradients) {
@@ -34,6 +34,12 @@ struct System : General<Op, Keeps::first | Keeps::output> {
       detail::accumulate(change, -matmul(op.is_transposed() ? matrix_transpose(da) : da, call.output()));
     }
     return run_op(op, call.input(0), change);
+  }
+
+  // Each column of the right-hand side is solved by itself.
+  static int output_axis(const OpCall& call, std::size_t input, int axis) {
+    const int from_end = detail::rank_of(call.input_shape(input)) - axis;
+    return from_end > 2 || (input == 1 && from_end == 1) ? detail::broadcast_axis(call, input, axis) : detail::mixes;
   }
 };
 
@@ -84,7 +90,7 @@ Tensor solve_checked(const Op& op, const Tensor& a, const Tensor& b) {
   return run_op(op, a, b);
 }
 
-struct Inverse : General<Inverse, Keeps::output> {
+struct Inverse : builtin::General<Inverse, Keeps::output> {
   static constexpr std::string_view name = "inv";
   IfSingular if_singular;
 
@@ -97,6 +103,7 @@ struct Inverse : General<Inverse, Keeps::output> {
   static Tensor tangent(const OpCall& call, std::span<Tensor> tangents) {
     return -matmul(call.output(), matmul(tangents[0], call.output()));
   }
+  static constexpr auto output_axis = detail::leading_axis<2>;
 };
 
 // A number for each matrix, in a shape that broadcasts against them.
@@ -104,7 +111,7 @@ Tensor per_matrix(const Tensor& numbers) { return expand_dims(expand_dims(number
 
 // The gradient of the determinant at the first input, differentiated along each of the others. The derivatives of a
 // function are symmetric in their directions, so those of this op are the op again, and no order needs an inverse.
-struct Cofactors : General<Cofactors, Keeps::inputs> {
+struct Cofactors : builtin::General<Cofactors, Keeps::inputs> {
   static constexpr std::string_view name = "cofactors";
 
   static Tensor compute(std::span<const Tensor> inputs) {
@@ -127,9 +134,10 @@ struct Cofactors : General<Cofactors, Keeps::inputs> {
     }
     return total;
   }
+  static constexpr auto output_axis = detail::leading_axis<2>;
 };
 
-struct Determinant : General<Determinant, Keeps::inputs> {
+struct Determinant : builtin::General<Determinant, Keeps::inputs> {
   static constexpr std::string_view name = "det";
 
   static Tensor compute(const Tensor& a) { return kernel::determinant(name, a); }
@@ -141,9 +149,10 @@ struct Determinant : General<Determinant, Keeps::inputs> {
   static Tensor tangent(const OpCall& call, std::span<Tensor> tangents) {
     return sum(detail::chain_multiply(tangents[0], slope(call)), {-2, -1});
   }
+  static constexpr auto output_axis = detail::leading_axis<2>;
 };
 
-struct LogDeterminant : General<LogDeterminant> {
+struct LogDeterminant : builtin::General<LogDeterminant> {
   static constexpr std::string_view name = "slogdet";
 
   static std::array<Tensor, 2> compute(const Tensor& a) { return kernel::log_determinant(name, a); }
@@ -169,6 +178,7 @@ struct LogDeterminant : General<LogDeterminant> {
   static std::array<Tensor, 2> tangent(const OpCall& call, std::span<Tensor> tangents) {
     return {Tensor(), sum(detail::chain_multiply(tangents[0], slope(call)), {-2, -1})};
   }
+  static constexpr auto output_axis = detail::leading_axis<2>;
 };
 
 }  // namespace

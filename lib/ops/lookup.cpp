@@ -3,15 +3,16 @@
 #include <algorithm>
 #include <numeric>
 
-#include "kernel/access.hpp"
-#include "kernel/positions.hpp"
-#include "kernel/sparse.hpp"
+#include "core/readout.hpp"
+#include "launch/deferred/access.hpp"
+#include "launch/deferred/sparse.hpp"
+#include "launch/positions.hpp"
 #include "ops/op.hpp"
 
 namespace tapegrad::detail {
 namespace {
 
-struct Gather : Linear<Gather> {
+struct Gather : builtin::Linear<Gather> {
   static constexpr std::string_view name = "gather";
   Lookup lookup;
 
@@ -22,9 +23,14 @@ struct Gather : Linear<Gather> {
   Tensor gradient(const OpCall& call, const Tensor& dy) const {
     return ungather(dy, call.input(1), call.input_shape(), lookup);
   }
+
+  int output_axis(const OpCall& call, std::size_t input, int axis) const {
+    if (input == 1) return lookup.per_element ? axis : lookup.axis + axis;
+    return lookup.picked_axis(axis, rank_of(call.input_shape(1)));
+  }
 };
 
-struct Ungather : Linear<Ungather> {
+struct Ungather : builtin::Linear<Ungather> {
   static constexpr std::string_view name = "ungather";
   static constexpr auto linearity = detail::Linearity::sums;
   Lookup lookup;
@@ -35,9 +41,13 @@ struct Ungather : Linear<Ungather> {
         {kernel::contiguous(name, values), positions, lookup.picking(shape, positions.shape())}, shape);
   }
   Tensor gradient(const OpCall& call, const Tensor& dy) const { return gather(dy, call.input(1), lookup); }
+
+  int output_axis(const OpCall& call, std::size_t input, int axis) const {
+    return input == 1 && !lookup.per_element ? mixes : lookup.table_axis(axis, rank_of(call.input_shape(1)));
+  }
 };
 
-struct Overwrite : Linear<Overwrite> {
+struct Overwrite : builtin::Linear<Overwrite> {
   static constexpr std::string_view name = "overwrite";
   Lookup lookup;
 
@@ -50,6 +60,12 @@ struct Overwrite : Linear<Overwrite> {
     if (input == 2 && positions.size() == 1) return gather(dy, positions, lookup);
     if (input == 2) return where(survivors(dy.shape(), positions), gather(dy, positions, lookup), 0);
     return overwrite(dy, positions, kernel::repeated(name, call.input_shape(2), 0, dy.dtype(), dy.device()), lookup);
+  }
+
+  int output_axis(const OpCall& call, std::size_t input, int axis) const {
+    const int position_rank = rank_of(call.input_shape(1));
+    if (input == 0) return lookup.picked_axis(axis, position_rank) == mixes ? mixes : axis;
+    return input == 1 && !lookup.per_element ? mixes : lookup.table_axis(axis, position_rank);
   }
 
   // Which values no later one overwrites: those that find their own number when each has written it.
@@ -73,6 +89,17 @@ Shape Lookup::picked_shape(const Shape& table, const Shape& positions) const {
   for (const std::int64_t length : positions) shape.push_back(length);
   for (int later = axis + axis_count; later < rank_of(table); ++later) shape.push_back(table[later]);
   return shape;
+}
+
+int Lookup::picked_axis(int of_table, int position_rank) const {
+  if (of_table >= axis && of_table < axis + axis_count) return mixes;
+  return per_element || of_table < axis ? of_table : of_table - axis_count + position_rank;
+}
+
+int Lookup::table_axis(int of_picked, int position_rank) const {
+  const int count = per_element ? 1 : position_rank;
+  if (of_picked >= axis && of_picked < axis + count) return mixes;
+  return of_picked < axis ? of_picked : of_picked - count + axis_count;
 }
 
 kernel::Picking Lookup::picking(const Shape& table, const Shape& positions) const {
@@ -100,11 +127,12 @@ Tensor checked_positions(std::string_view op, const Tensor& indices, const Tenso
   if (std::ranges::all_of(integers_of(host), [=](std::int64_t index) { return index >= 0 && index < length; })) {
     return kernel::on_device(op, host, table.device());
   }
-  return make_positions(op, indices.shape(), table.device(), [&](std::span<std::int64_t> positions) {
+  const auto count_from_zero = [&](std::span<std::int64_t> positions) {
     std::ranges::transform(integers_of(host), positions.begin(), [&](std::int64_t index) {
       return checked_position(op, index, table.dtype(), table.shape(), axis);
     });
-  });
+  };
+  return report_copy(indices, make_positions(op, indices.shape(), table.device(), count_from_zero));
 }
 
 Tensor gather(const Tensor& table, const Tensor& positions, Lookup lookup) {

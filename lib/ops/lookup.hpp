@@ -9,8 +9,8 @@
 #include <tapegrad/core/tensor.hpp>
 
 #include "core/block.hpp"
-#include "kernel/copy.hpp"
-#include "kernel/gather.hpp"
+#include "launch/copy.hpp"
+#include "launch/gather.hpp"
 
 namespace tapegrad::detail {
 
@@ -22,6 +22,9 @@ struct Lookup {
 
   /// The shape of what `positions` pick from a table.
   Shape picked_shape(const Shape& table, const Shape& positions) const;
+  /// Where an axis of a table lands in what is picked, and the reverse. Along the axes that positions name, it `mixes`.
+  int picked_axis(int of_table, int position_rank) const;
+  int table_axis(int of_picked, int position_rank) const;
   kernel::Picking picking(const Shape& table, const Shape& positions) const;
 };
 

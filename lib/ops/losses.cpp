@@ -5,12 +5,13 @@
 #include <tapegrad/ops/math.hpp>
 #include <tapegrad/ops/softmax.hpp>
 
-#include "kernel/copy.hpp"
-#include "kernel/positions.hpp"
-#include "kernel/rows.hpp"
+#include "launch/copy.hpp"
+#include "launch/positions.hpp"
+#include "launch/rows.hpp"
+#include "ops/fused.hpp"
 #include "ops/loss_checks.hpp"
 #include "ops/op.hpp"
-#include "ops/softmax_chain.hpp"
+#include "ops/softmax_backward.hpp"
 
 namespace tapegrad {
 namespace {
@@ -18,19 +19,31 @@ namespace {
 using detail::fail;
 using kernel::RowFunction;
 
-// The rules of a loss over the last axis, from its `partial` by each input. `Chain` is that by the logits, fused.
-template <class Op, RowFunction Loss, RowFunction Chain>
-struct ClassLoss : General<Op, Keeps::inputs> {
-  static bool keeps_rows(const OpCall& /*call*/) { return true; }
+// The rules of a loss over the last axis, from its `partial` by each input. `Gradient` is that by the logits, fused.
+template <class Op, RowFunction Loss, RowFunction Gradient>
+struct ClassLoss : builtin::General<Op, Keeps::inputs> {
+  // Labels, like the result, lack the axis of the classes.
+  static int output_axis(const OpCall& call, std::size_t /*input*/, int axis) {
+    return axis < detail::rank_of(call.output_shape()) ? axis : detail::mixes;
+  }
 
   static Tensor compute(const Tensor& logits, const Tensor& target) {
     return kernel::reduce_rows(Op::name, Loss, {&logits, &target});
   }
 
+  struct Backward : detail::BackwardOf<Backward, Op> {
+    static int output_axis(const OpCall& call, std::size_t /*input*/, int axis) {
+      return detail::axis_unless(detail::rank_of(call.output_shape()) - 1, axis);
+    }
+    static Tensor compute(const Tensor& logits, const Tensor& target, const Tensor& dy) {
+      return kernel::map_rows(Op::name, {Gradient}, {&logits, &target, &dy});
+    }
+  };
+
   static Tensor gradient(const OpCall& call, const Tensor& dy, std::size_t input) {
     const Tensor& logits = call.input(0);
     const Tensor& target = call.input(1);
-    if (input == 0 && !is_recording()) return kernel::map_rows(Op::name, {Chain}, {&logits, &target, &dy});
+    if (input == 0 && !is_recording()) return run_op(Backward{}, logits, target, dy);
     const Tensor beside_classes = reshape(dy, detail::with_axis(dy.shape(), dy.rank(), 1));
     return detail::chain_multiply(beside_classes, Op::partial(input, logits, target));
   }
@@ -47,7 +60,7 @@ struct ClassLoss : General<Op, Keeps::inputs> {
 };
 
 struct SoftmaxCrossEntropy
-    : ClassLoss<SoftmaxCrossEntropy, RowFunction::softmax_cross_entropy, RowFunction::softmax_cross_entropy_chain> {
+    : ClassLoss<SoftmaxCrossEntropy, RowFunction::softmax_cross_entropy, RowFunction::softmax_cross_entropy_backward> {
   static constexpr std::string_view name = "softmax_cross_entropy";
 
   static Tensor partial(std::size_t input, const Tensor& logits, const Tensor& target) {
@@ -58,7 +71,7 @@ struct SoftmaxCrossEntropy
 };
 
 struct SparseSoftmaxCrossEntropy : ClassLoss<SparseSoftmaxCrossEntropy, RowFunction::sparse_softmax_cross_entropy,
-                                             RowFunction::sparse_softmax_cross_entropy_chain> {
+                                             RowFunction::sparse_softmax_cross_entropy_backward> {
   static constexpr std::string_view name = "sparse_softmax_cross_entropy";
 
   static Tensor partial(std::size_t /*input*/, const Tensor& logits, const Tensor& labels) {
@@ -67,7 +80,7 @@ struct SparseSoftmaxCrossEntropy : ClassLoss<SparseSoftmaxCrossEntropy, RowFunct
   }
 };
 
-struct SigmoidCrossEntropy : Elementwise<SigmoidCrossEntropy, Keeps::inputs, Keeps::first> {
+struct SigmoidCrossEntropy : builtin::Elementwise<SigmoidCrossEntropy, Keeps::inputs, Keeps::first> {
   static constexpr std::string_view name = "sigmoid_cross_entropy";
   static constexpr std::nullptr_t singularity = nullptr;
 
@@ -80,9 +93,15 @@ struct SigmoidCrossEntropy : Elementwise<SigmoidCrossEntropy, Keeps::inputs, Kee
     return (1 - target) * sigmoid(x) - target * sigmoid(-x);
   }
   static Tensor partial(By<1>, const Tensor& x) { return -x; }
+
+  struct Backward : detail::BackwardOf<Backward, SigmoidCrossEntropy> {
+    static constexpr auto output_axis = detail::broadcast_axis;
+    static Tensor compute(const Tensor& x, const Tensor& target, const Tensor& incoming) {
+      return kernel::map_unit_rows(name, RowFunction::sigmoid_cross_entropy_backward, {&x, &target, &incoming});
+    }
+  };
   static Tensor fused(const Tensor& incoming, By<0>, const Tensor& x, const Tensor& target) {
-    const Tensor each = incoming.shape() == x.shape() ? incoming : broadcast_to(incoming, x.shape());
-    return kernel::map_unit_rows(name, RowFunction::sigmoid_cross_entropy_chain, {&x, &target, &each});
+    return run_op(Backward{}, x, target, incoming.shape() == x.shape() ? incoming : broadcast_to(incoming, x.shape()));
   }
 };
 

@@ -1,4 +1,4 @@
-#include "kernel/functors/math.hpp"
+#include "device/formulas/math.hpp"
 
 #include <cmath>
 #include <numbers>
@@ -7,6 +7,7 @@
 #include <tapegrad/ops/math.hpp>
 
 #include "ops/elementwise.hpp"
+#include "ops/fused.hpp"
 #include "ops/slopes.hpp"
 
 namespace tapegrad {
@@ -31,18 +32,14 @@ struct Log : Elementwise<Log, Keeps::first> {
   static constexpr auto singularity = detail::pole_at_zero;
   using Kernel = kernel::Log;
   static Tensor partial(const Tensor& x) { return 1 / unless_infinite(x); }
-  static Tensor fused(Tensor incoming, const Tensor& x) {
-    return kernel::map<kernel::LogChain>(name, std::move(incoming), x);
-  }
+  static constexpr auto fused = detail::fused_backward<Log, kernel::LogBackward>;
 };
 
 struct Sqrt : Elementwise<Sqrt, Keeps::output> {
   static constexpr std::string_view name = "sqrt";
   using Kernel = kernel::Sqrt;
   static Tensor partial(const Tensor& y) { return 0.5 / unless_infinite(y); }
-  static Tensor fused(Tensor incoming, const Tensor& y) {
-    return kernel::map<kernel::SqrtChain>(name, std::move(incoming), y);
-  }
+  static constexpr auto fused = detail::fused_backward<Sqrt, kernel::SqrtBackward>;
   static Singularity singularity(const OpCall& call) {
     return kernel::least(call.output()) > 0 ? Singularity::none : Singularity::root;
   }
@@ -52,9 +49,7 @@ struct Tanh : Elementwise<Tanh, Keeps::output> {
   static constexpr std::string_view name = "tanh";
   using Kernel = kernel::Tanh;
   static Tensor partial(const Tensor& y) { return 1 - square(y); }
-  static Tensor fused(Tensor incoming, const Tensor& y) {
-    return kernel::map<kernel::TanhChain>(name, std::move(incoming), y);
-  }
+  static constexpr auto fused = detail::fused_backward<Tanh, kernel::TanhBackward>;
 };
 
 struct Expm1 : Elementwise<Expm1, Keeps::first> {

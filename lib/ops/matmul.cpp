@@ -1,9 +1,9 @@
 #include <tapegrad/ops/matmul.hpp>
 
 #include "dispatch/observer.hpp"
-#include "kernel/gemm.hpp"
-#include "kernel/magnitudes.hpp"
-#include "kernel/sparse.hpp"
+#include "launch/deferred/sparse.hpp"
+#include "launch/gemm.hpp"
+#include "launch/magnitudes.hpp"
 #include "ops/op.hpp"
 
 namespace tapegrad {
@@ -17,22 +17,24 @@ Tensor stacked_rows(const Tensor& x) {
   return with_shape(x, {detail::size_between(x.shape(), 0, x.rank() - 1), x.shape()[-1]});
 }
 
-bool is_unheard() { return !is_recording() && !detail::is_observed(); }
+// `matmul` of operands that are known to fit.
+Tensor product(const Tensor& a, const Tensor& b);
 
-// A matrix transposed, and two multiplied, with none of the bookkeeping of ops where nothing would hear of them.
-Tensor turned(const Tensor& x) {
-  if (x.rank() != 2 || !is_unheard()) return matrix_transpose(x);
-  const detail::Strides strides = detail::strides_of(x);
-  return detail::make_view(x, {x.shape()[1], x.shape()[0]}, {strides[1], strides[0]});
-}
-Tensor product(const Tensor& a, const Tensor& b) { return is_unheard() ? kernel::gemm("matmul", a, b) : matmul(a, b); }
+// A product that stays deferred, as its two factors, unless an observer is there to time it or to check it.
+struct ThinProduct : builtin::Discrete<ThinProduct> {
+  static constexpr std::string_view name = "thin_product";
+
+  static Tensor compute(const Tensor& a, const Tensor& b) {
+    return detail::is_observed() ? kernel::gemm(name, a, b) : kernel::sparse_product(a, b);
+  }
+};
 
 // A NaN or an infinity in a row of `x` that was discarded would spoil a whole row of the gradient.
 Tensor without_discarded_rows(const Tensor& x, const Tensor& dy) {
   return where(isfinite(x) || any(dy != 0, -1, keepdims), x, 0);
 }
 
-// So one column shows it. A GPU is not asked.
+// Such a row shows in the first column. A GPU is not checked, since that would mean waiting for it.
 bool has_spoiled_row(const Tensor& gradient) {
   if (!gradient.device().is_cpu() || gradient.size() == 0) return false;
   return !kernel::all_finite(detail::make_view(gradient, {gradient.shape()[0]}, {detail::strides_of(gradient)[0]}));
@@ -40,51 +42,53 @@ bool has_spoiled_row(const Tensor& gradient) {
 
 // The gradient of a matrix that multiplies a whole batch is one product, with no sum over the batch after it.
 Tensor shared_matrix_gradient(const Tensor& x, const Tensor& dy) {
-  const Tensor columns = turned(stacked_rows(x));
+  const Tensor columns = matrix_transpose(stacked_rows(x));
   const Tensor rows = stacked_rows(dy);
-  // A weight that few rows meet at a time is often used many times, and adding up its gradients would cost as much as
-  // computing them.
+  // A weight that multiplies few rows at a time is often used many times, as in a recurrence, and adding up its
+  // gradients would cost as much as computing them. So the factors are kept, and multiplied straight into the sum.
   const std::int64_t size = columns.shape()[0] * rows.shape()[1];
   const bool thin = size >= 4096 && x.size() > 0 && 2 * (x.size() + dy.size()) <= size;
-  if (thin && is_unheard() && (!x.device().is_cpu() || kernel::all_finite(x)))
-    return kernel::sparse_product(columns, rows);
+  if (thin && !is_recording() && (!x.device().is_cpu() || kernel::all_finite(x)))
+    return run_op(ThinProduct{}, columns, rows);
   const Tensor gradient = product(columns, rows);
-  return has_spoiled_row(gradient) ? product(turned(stacked_rows(without_discarded_rows(x, dy))), rows) : gradient;
+  return has_spoiled_row(gradient) ? product(matrix_transpose(stacked_rows(without_discarded_rows(x, dy))), rows)
+                                   : gradient;
 }
 
-struct Matmul : Bilinear<Matmul> {
+struct Matmul : builtin::Bilinear<Matmul> {
   static constexpr std::string_view name = "matmul";
   static constexpr bool broadcasts = true;
 
-  static bool keeps_rows(const OpCall& call) {
-    const auto has_rows = [&](std::size_t input) {
-      return call.input_shape(input).size() == call.output_shape().size();
-    };
-    return call.output_shape().size() == 2 ? !call.wants(1)
-                                           : (!call.wants(0) || has_rows(0)) && (!call.wants(1) || has_rows(1));
+  static int output_axis(const OpCall& call, std::size_t input, int axis) {
+    const int summed = detail::rank_of(call.input_shape(input)) - (input == 0 ? 1 : 2);
+    return axis == summed ? detail::mixes : detail::broadcast_axis(call, input, axis);
   }
 
   static Tensor compute(const Tensor& a, const Tensor& b) { return kernel::gemm(name, a, b); }
 
   static Tensor gradient(const OpCall& call, const Tensor& dy, std::size_t input) {
-    if (input == 0) return product(dy, turned(call.input(1)));
+    if (input == 0) return product(dy, matrix_transpose(call.input(1)));
     if (call.input_shape(1).size() == 2) return shared_matrix_gradient(call.input(0), dy);
     return matmul(matrix_transpose(call.input(0)), dy);
   }
 };
 
-struct Affine : General<Affine> {
+Tensor product(const Tensor& a, const Tensor& b) { return run_op(Matmul{}, a, b); }
+
+struct Affine : builtin::General<Affine> {
   static constexpr std::string_view name = "linear";
 
   // As in a product, each operand is needed only for the other's derivative.
   static constexpr detail::OpDefinition define() {
-    detail::OpDefinition op = General::define();
+    detail::OpDefinition op = Trusted::define();
     op.keeps = {Keeps::second, Keeps::first, Keeps::nothing};
     op.linearity = detail::Linearity::bilinear;
     return op;
   }
 
-  static bool keeps_rows(const OpCall& call) { return !call.wants(1) && !call.wants(2); }
+  static int output_axis(const OpCall& call, std::size_t input, int axis) {
+    return (input < 2 ? Matmul::output_axis : detail::broadcast_axis)(call, input, axis);
+  }
 
   static Tensor compute(const Tensor& x, const Tensor& weights, const Tensor& bias) {
     return kernel::gemm(name, x, weights, bias);

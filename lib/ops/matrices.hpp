@@ -5,7 +5,7 @@
 #include <tapegrad/ops/matmul.hpp>
 #include <tapegrad/ops/rearranging.hpp>
 
-#include "kernel/linalg.hpp"
+#include "launch/linalg/linalg.hpp"
 #include "ops/op.hpp"
 
 namespace tapegrad::detail {

@@ -6,8 +6,8 @@
 #include <tapegrad/ops/norm.hpp>
 #include <tapegrad/ops/slice.hpp>
 
-#include "kernel/copy.hpp"
-#include "kernel/precision.hpp"
+#include "device/formulas/precision.hpp"
+#include "launch/copy.hpp"
 #include "ops/directions.hpp"
 #include "ops/reduced_axes.hpp"
 #include "ops/slopes.hpp"
@@ -113,7 +113,7 @@ Tensor joined(std::vector<Tensor> parts, DType dtype) {
 
 // Its value is the norm of the parts' norms, which copies nothing. Differentiating that would put a kink wherever one
 // part is zero.
-struct GlobalNorm : General<GlobalNorm> {
+struct GlobalNorm : builtin::General<GlobalNorm> {
   static constexpr std::string_view name = "global_norm";
   static constexpr auto singularity = tip_of_cone;
   DType dtype;

@@ -3,8 +3,9 @@
 #include <tapegrad/ops/math.hpp>
 #include <tapegrad/ops/normalization.hpp>
 
-#include "kernel/rows.hpp"
+#include "launch/rows.hpp"
 #include "ops/deviations.hpp"
+#include "ops/fused.hpp"
 #include "ops/slopes.hpp"
 
 namespace tapegrad {
@@ -32,7 +33,7 @@ struct Moments {
 
 // Over the last axis, with a scale and, if it is centered, an offset of that length.
 template <bool Centered>
-struct RowNorm : General<RowNorm<Centered>, Keeps::first | Keeps::second> {
+struct RowNorm : builtin::General<RowNorm<Centered>, Keeps::first | Keeps::second> {
   static constexpr std::string_view name = Centered ? "layer_norm" : "rms_norm";
   static constexpr bool broadcasts = true;
   double epsilon;
@@ -59,16 +60,31 @@ struct RowNorm : General<RowNorm<Centered>, Keeps::first | Keeps::second> {
     return {deviations.scaled * factor, factor * (1 / deviations.unit)};
   }
 
+  // The gradient by x, and then those by the scale and by the offset that are asked for.
+  struct Backward : detail::BackwardOf<Backward, RowNorm> {
+    double epsilon;
+    bool by_scale, by_offset;
+
+    detail::pool::Vector<Tensor> compute(const Tensor& x, const Tensor& scale, const Tensor& dy) const {
+      constexpr RowFunction function = Centered ? RowFunction::layer_norm_backward : RowFunction::rms_norm_backward;
+      detail::pool::Vector<Tensor> found;
+      for (Tensor& gradient :
+           kernel::norm_gradients(RowNorm::name, {function, epsilon}, {&x, &scale, &dy}, by_scale, by_offset)) {
+        if (gradient.defined()) found.push_back(std::move(gradient));
+      }
+      return found;
+    }
+  };
+
   void gradients(const OpCall& call, std::span<Tensor> cotangents, std::span<Tensor> results) const {
     const Tensor& dy = cotangents[0];
     const Tensor& x = call.input(0);
     const Tensor& scale = call.input(1);
     if (!is_recording()) {
-      constexpr RowFunction chain = Centered ? RowFunction::layer_norm_chain : RowFunction::rms_norm_chain;
-      auto found = kernel::chain_norm(name, {chain, epsilon}, {&x, &scale, &dy}, call.wants(1), call.wants(2));
-      for (std::size_t input = 0; input < results.size(); ++input) {
-        if (call.wants(input)) results[input] = std::move(found[input]);
-      }
+      auto found = run_op(Backward{{}, epsilon, call.wants(1), call.wants(2)}, x, scale, dy);
+      if (call.wants(0)) results[0] = std::move(found[0]);
+      if (call.wants(1)) results[1] = std::move(found[1]);
+      if (call.wants(2)) results[2] = std::move(found.back());
       return;
     }
     const Standardized standard = standardize(x);
@@ -85,8 +101,8 @@ struct RowNorm : General<RowNorm<Centered>, Keeps::first | Keeps::second> {
     if (call.wants(2)) detail::accumulate(total, broadcast_to(tangents[2], call.output_shape()));
     return total;
   }
-  static bool keeps_rows(const OpCall& call) {
-    return call.output_shape().size() > 1 && !call.wants(1) && !call.wants(2);
+  static int output_axis(const OpCall& call, std::size_t input, int axis) {
+    return input == 0 ? detail::leading_axis<1>(call, input, axis) : detail::mixes;
   }
 };
 

@@ -11,6 +11,8 @@
 
 #include "core/block.hpp"
 #include "core/checks.hpp"
+#include "ops/axis_rules.hpp"
+#include "ops/builtin.hpp"
 #include "ops/families.hpp"
 
 namespace tapegrad::detail {

@@ -1,4 +1,4 @@
-#include "kernel/copy.hpp"
+#include "launch/copy.hpp"
 #include "ops/op.hpp"
 
 namespace tapegrad::detail {
@@ -8,7 +8,7 @@ Tensor mask(Tensor x, const Tensor& condition) { return where(condition, std::mo
 void complete_tangents(const OpCall& call, std::span<Tensor> tangents) {
   for (std::size_t i = 0; i < tangents.size(); ++i) {
     if (tangents[i].defined()) continue;
-    const Trace& input = *OpCallAccess::inputs(call)[i].trace;
+    const ValueInfo& input = *OpCallAccess::inputs(call)[i].info;
     tangents[i] = is_floating(input.dtype) ? kernel::repeated(call.name(), *input.shape, 0, input.dtype, input.device)
                                            : call.input(i);
   }

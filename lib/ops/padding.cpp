@@ -12,7 +12,7 @@ namespace {
 
 using detail::fail;
 
-struct Pad : General<Pad, Keeps::nothing> {
+struct Pad : builtin::General<Pad, Keeps::nothing> {
   static constexpr std::string_view name = "pad";
   Shape shape;
   detail::Strides before;
@@ -39,6 +39,7 @@ struct Pad : General<Pad, Keeps::nothing> {
   Tensor tangent(const OpCall& /*call*/, std::span<Tensor> tangents) const {
     return run_op(Pad{{}, shape, before, 0}, tangents[0]);
   }
+  static constexpr auto output_axis = detail::axis_if_as_long;
 };
 
 // The element that shows at `place`, which may lie beyond either end of an axis.

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <limits>
 
-#include "kernel/pooling.hpp"
+#include "launch/pooling.hpp"
+#include "ops/fused.hpp"
 #include "ops/op.hpp"
 #include "ops/window_plan.hpp"
 
@@ -15,7 +16,7 @@ using kernel::Pooling;
 using kernel::Windows;
 
 template <bool Transposed>
-struct Average : Linear<Average<Transposed>> {
+struct Average : builtin::Linear<Average<Transposed>> {
   static constexpr std::string_view name = Transposed ? "avg_pool_transpose" : "avg_pool";
   static constexpr auto linearity = detail::Linearity::sums;
   Windows windows;
@@ -26,12 +27,12 @@ struct Average : Linear<Average<Transposed>> {
   Tensor gradient(const OpCall& /*call*/, const Tensor& dy) const {
     return run_op(Average<!Transposed>{{}, windows}, dy);
   }
-  static bool keeps_rows(const OpCall& /*call*/) { return true; }
+  static constexpr auto output_axis = detail::first_axis;
 };
 
 // Once its maxima are chosen, max pooling is this linear map.
 template <bool Transposed>
-struct Pick : Linear<Pick<Transposed>> {
+struct Pick : builtin::Linear<Pick<Transposed>> {
   static constexpr std::string_view name = Transposed ? "max_pool_pick_transpose" : "max_pool_pick";
   Windows windows;
 
@@ -41,24 +42,42 @@ struct Pick : Linear<Pick<Transposed>> {
   Tensor gradient(const OpCall& call, const Tensor& dy) const {
     return run_op(Pick<!Transposed>{{}, windows}, dy, call.input(1));
   }
-  static bool keeps_rows(const OpCall& /*call*/) { return true; }
+  static constexpr auto output_axis = detail::first_axis;
 };
 
-struct MaxPool : General<MaxPool, Keeps::first> {
+// Where in each window its maximum is.
+struct Choose : builtin::Discrete<Choose> {
+  static constexpr std::string_view name = "max_pool_choices";
+  Windows windows;
+
+  Tensor compute(const Tensor& x) const { return kernel::choose_maxima("max_pool", windows, x); }
+  static constexpr auto output_axis = detail::first_axis;
+};
+
+struct MaxPool : builtin::General<MaxPool, Keeps::first> {
   static constexpr std::string_view name = "max_pool";
   Windows windows;
 
   Tensor compute(const Tensor& x) const { return kernel::pool(name, Pooling::max, windows, x); }
 
-  Tensor choices(const OpCall& call) const { return kernel::choose_maxima(name, windows, call.input()); }
+  struct Backward : detail::BackwardOf<Backward, MaxPool> {
+    Windows windows;
+
+    Tensor compute(const Tensor& dy, const Tensor& x) const {
+      return kernel::pool(name, Pooling::max_backward, windows, dy, x);
+    }
+    static constexpr auto output_axis = detail::first_axis;
+  };
+
+  Tensor choices(const OpCall& call) const { return run_op(Choose{{}, windows}, call.input()); }
   Tensor gradient(const OpCall& call, const Tensor& dy) const {
-    if (!is_recording()) return kernel::pool(name, Pooling::max_chain, windows, dy, call.input());
+    if (!is_recording()) return run_op(Backward{{}, windows}, dy, call.input());
     return run_op(Pick<true>{{}, windows}, dy, choices(call));
   }
   Tensor tangent(const OpCall& call, std::span<Tensor> tangents) const {
     return run_op(Pick<false>{{}, windows}, tangents[0], choices(call));
   }
-  static bool keeps_rows(const OpCall& /*call*/) { return true; }
+  static constexpr auto output_axis = detail::first_axis;
 };
 
 // Drops the taps that are padding for every window, which a window far larger than its input mostly consists of.
@@ -119,7 +138,7 @@ Tensor avg_pool3d(const Tensor& x, const PerAxis& window, const PoolingOptions& 
 }
 
 detail::OpList detail::pooling_ops() {
-  return list_ops<MaxPool, Pick<false>, Pick<true>, Average<false>, Average<true>>();
+  return list_ops<MaxPool, Choose, Pick<false>, Pick<true>, Average<false>, Average<true>>();
 }
 
 }  // namespace tapegrad

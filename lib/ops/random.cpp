@@ -1,11 +1,13 @@
 #include <cmath>
 #include <limits>
 
+#include "core/floating_exceptions.hpp"
 #include "core/handle_watch.hpp"
-#include "core/lasting.hpp"
-#include "kernel/backend.hpp"
-#include "kernel/copy.hpp"
-#include "kernel/tasks.hpp"
+#include "core/no_destructor.hpp"
+#include "device/tasks.hpp"
+#include "launch/allocate.hpp"
+#include "launch/copy.hpp"
+#include "launch/random.hpp"
 #include "ops/generator_state.hpp"
 #include "ops/op.hpp"
 
@@ -16,7 +18,7 @@ using detail::fail;
 using kernel::Distribution;
 
 // The stream moves only once nothing can fail.
-Tensor draw(std::string_view op, kernel::RandomTask task, const Shape& shape,
+Tensor draw(std::string_view op, const kernel::RandomTask& task, const Shape& shape,
             const std::optional<Generator>& generator) {
   Tensor result = kernel::allocate(op, shape, task.dtype, default_device());
   if (result.size() == 0) return result;
@@ -25,11 +27,7 @@ Tensor draw(std::string_view op, kernel::RandomTask task, const Shape& shape,
   detail::HandleWatch<Generator>::announce(source);
   const auto [key, counter] =
       detail::draw_position([&] { return detail::GeneratorAccess::state(source).advance(blocks); });
-  task.output = detail::data_of(result);
-  task.count = result.size();
-  task.key = key;
-  task.counter = counter;
-  kernel::backend_of(result.device()).random(task);
+  kernel::fill_random(result, task, key, counter);
   return result;
 }
 
@@ -60,7 +58,7 @@ Generator Generator::clone() const {
 }
 
 Generator default_generator() {
-  static const detail::Lasting<Generator> generator;
+  static const detail::NoDestructor<Generator> generator;
   return *generator;
 }
 
@@ -69,6 +67,7 @@ void seed(std::uint64_t value) { default_generator().seed(value); }
 Tensor uniform(const Shape& shape, const UniformOptions& options) {
   const auto& [low, high, dtype, generator] = options;
   check_floating_dtype("uniform", dtype);
+  const detail::MaskedExceptions masked;
   const double widest = dtype == float32 ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
   if (!(low <= high && high - low <= widest && -widest <= low && high <= widest)) {
     fail<ValueError>("uniform", "needs low <= high, a finite distance apart in ", dtype, ", not ", low, " and ", high,

@@ -5,7 +5,8 @@
 #include <tapegrad/ops/joining.hpp>
 #include <tapegrad/ops/padding.hpp>
 
-#include "kernel/detour.hpp"
+#include "core/readout.hpp"
+#include "launch/host_fallback.hpp"
 #include "ops/lookup.hpp"
 #include "ops/op.hpp"
 #include "ops/slice_axis.hpp"
@@ -111,6 +112,7 @@ Tensor repeat(const Tensor& x, const Tensor& counts, Axis axis) {
                      ", or a single count.");
   }
   if (counts.size() == 1) return repeat(x, counts.item<std::int64_t>(), axis);
+  detail::report_readout(counts);
   const Tensor host = detail::integers_on_host("repeat", kernel::through_host("repeat", counts));
   std::int64_t total = 0;
   for (const std::int64_t count : detail::integers_of(host)) {

@@ -15,6 +15,13 @@ struct ReducedAxes {
   Tensor aligned(Tensor result, const Shape& input) const {
     return result.rank() == 0 ? result : with_shape(std::move(result), reduced(input, axes, true));
   }
+
+  int output_axis(int axis) const {
+    if (axes.contains(axis)) return mixes;
+    int place = axis;
+    for (int earlier = 0; earlier < axis && !keep; ++earlier) place -= axes.contains(earlier) ? 1 : 0;
+    return place;
+  }
 };
 
 inline ReducedAxes checked_reduction(std::string_view op, const Tensor& x, const Axes& axes, KeepDims keep) {
@@ -23,7 +30,7 @@ inline ReducedAxes checked_reduction(std::string_view op, const Tensor& x, const
 
 /// The base of a reduction with `Tensor partials(const OpCall&)`: at each element, the slope of its own result.
 template <class Op, Keeps Kept>
-struct Reducing : General<Op, Kept> {
+struct Reducing : builtin::General<Op, Kept> {
   ReducedAxes over;
 
   Tensor gradient(const OpCall& call, Tensor dy) const {
@@ -34,7 +41,7 @@ struct Reducing : General<Op, Kept> {
                KeepDims(over.keep));
   }
   static bool zero_discards(const OpCall& /*call*/) { return false; }
-  bool keeps_rows(const OpCall& /*call*/) const { return !over.axes.contains(0); }
+  int output_axis(const OpCall& /*call*/, std::size_t /*input*/, int axis) const { return over.output_axis(axis); }
 
  private:
   const Op& self() const { return static_cast<const Op&>(*this); }

@@ -1,8 +1,7 @@
 #include <algorithm>
 
-#include "kernel/copy.hpp"
-#include "kernel/reduce.hpp"
-#include "kernel/sparse.hpp"
+#include "launch/copy.hpp"
+#include "launch/reduce.hpp"
 #include "ops/product_of_others.hpp"
 #include "ops/reduced_axes.hpp"
 
@@ -21,27 +20,29 @@ ReducedAxes checked_not_empty(std::string_view op, const Tensor& x, const Axes& 
   return over;
 }
 
-struct Sum : Linear<Sum> {
+struct Sum : builtin::Linear<Sum> {
   static constexpr std::string_view name = "sum";
   static constexpr auto linearity = detail::Linearity::sums;
   ReducedAxes over;
 
   Tensor compute(const Tensor& x) const {
-    if (Tensor sparse = kernel::sum_sparse(x, over.axes, over.keep); sparse.defined()) return sparse;
+    Tensor deferred = detail::ask_recipe(&detail::Deferred::summed, x, over.axes, over.keep);
+    if (deferred.defined()) return deferred;
     if (is_floating(x.dtype())) return kernel::reduce(name, Reduction::sum, x, over.axes, over.keep);
     return kernel::sum_as_integers(name, x, int64, over.axes, over.keep);
   }
   Tensor gradient(const OpCall& call, Tensor dy) const {
     return broadcast_to(over.aligned(std::move(dy), call.input_shape()), call.input_shape());
   }
-  bool keeps_rows(const OpCall& /*call*/) const { return !over.axes.contains(0); }
+  int output_axis(const OpCall& /*call*/, std::size_t /*input*/, int axis) const { return over.output_axis(axis); }
 };
 
-struct CountNonzero : Discrete<CountNonzero> {
+struct CountNonzero : builtin::Discrete<CountNonzero> {
   static constexpr std::string_view name = "count_nonzero";
   ReducedAxes over;
 
   Tensor compute(const Tensor& x) const { return kernel::sum_as_integers(name, x, boolean, over.axes, over.keep); }
+  int output_axis(const OpCall& /*call*/, std::size_t /*input*/, int axis) const { return over.output_axis(axis); }
 };
 
 struct Prod : detail::Reducing<Prod, Keeps::first> {
@@ -88,21 +89,23 @@ struct Extreme : detail::Reducing<Extreme<Kind>, Keeps::all> {
 
 // Of no booleans, the product is true and the largest is false.
 template <Reduction Kind>
-struct Quantifier : Discrete<Quantifier<Kind>> {
+struct Quantifier : builtin::Discrete<Quantifier<Kind>> {
   static constexpr std::string_view name = Kind == Reduction::product ? "all" : "any";
   ReducedAxes over;
 
   Tensor compute(const Tensor& x) const {
     return kernel::reduce(name, Kind, kernel::contiguous(name, x, boolean), over.axes, over.keep);
   }
+  int output_axis(const OpCall& /*call*/, std::size_t /*input*/, int axis) const { return over.output_axis(axis); }
 };
 
 template <Reduction Kind>
-struct Locate : Discrete<Locate<Kind>> {
+struct Locate : builtin::Discrete<Locate<Kind>> {
   static constexpr std::string_view name = Kind == Reduction::argmax ? "argmax" : "argmin";
   ReducedAxes over;
 
   Tensor compute(const Tensor& x) const { return kernel::reduce(name, Kind, x, over.axes, over.keep); }
+  int output_axis(const OpCall& /*call*/, std::size_t /*input*/, int axis) const { return over.output_axis(axis); }
 };
 
 using All = Quantifier<Reduction::product>;

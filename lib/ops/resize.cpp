@@ -5,7 +5,7 @@
 
 #include <tapegrad/ops/indexing.hpp>
 
-#include "kernel/copy.hpp"
+#include "launch/copy.hpp"
 #include "ops/op.hpp"
 
 namespace tapegrad {

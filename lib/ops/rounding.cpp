@@ -1,4 +1,4 @@
-#include "kernel/functors/rounding.hpp"
+#include "device/formulas/rounding.hpp"
 
 #include <tapegrad/ops/rounding.hpp>
 

@@ -3,13 +3,13 @@
 #include <tapegrad/ops/indexing.hpp>
 #include <tapegrad/ops/searching.hpp>
 
-#include "kernel/order.hpp"
+#include "launch/order.hpp"
 #include "ops/op.hpp"
 
 namespace tapegrad {
 namespace {
 
-struct SearchSorted : Discrete<SearchSorted> {
+struct SearchSorted : builtin::Discrete<SearchSorted> {
   static constexpr std::string_view name = "searchsorted";
   bool right;
 
@@ -18,13 +18,16 @@ struct SearchSorted : Discrete<SearchSorted> {
   }
 };
 
-struct IsIn : Discrete<IsIn> {
+struct IsIn : builtin::Discrete<IsIn> {
   static constexpr std::string_view name = "isin";
 
   static Tensor compute(const Tensor& x, const Tensor& candidates) { return kernel::membership(name, x, candidates); }
+  static int output_axis(const OpCall& /*call*/, std::size_t input, int axis) {
+    return input == 0 ? axis : detail::mixes;
+  }
 };
 
-struct Unique : Discrete<Unique> {
+struct Unique : builtin::Discrete<Unique> {
   static constexpr std::string_view name = "unique_all";
 
   static std::array<Tensor, 3> compute(const Tensor& x) { return kernel::group_equals(name, x); }

@@ -8,8 +8,9 @@
 #include <tapegrad/ops/joining.hpp>
 
 #include "core/dtypes.hpp"
-#include "kernel/detour.hpp"
-#include "kernel/positions.hpp"
+#include "core/readout.hpp"
+#include "launch/host_fallback.hpp"
+#include "launch/positions.hpp"
 #include "ops/lookup.hpp"
 #include "ops/op.hpp"
 
@@ -58,7 +59,7 @@ Tensor combined(std::string_view op, const Tensor& x, const Segments& segments, 
   return result;
 }
 
-struct SegmentSum : Linear<SegmentSum> {
+struct SegmentSum : builtin::Linear<SegmentSum> {
   static constexpr std::string_view name = "segment_sum";
   static constexpr auto linearity = detail::Linearity::sums;
   Shape shape;
@@ -72,7 +73,7 @@ Tensor sums(const Tensor& x, const Segments& segments) {
 }
 
 template <Combine Kind>
-struct SegmentExtreme : General<SegmentExtreme<Kind>> {
+struct SegmentExtreme : builtin::General<SegmentExtreme<Kind>> {
   static constexpr std::string_view name = Kind == Combine::max ? "segment_max" : "segment_min";
   Shape shape;
 
@@ -186,6 +187,7 @@ Tensor segment_mean(const Tensor& x, const Tensor& ids, std::int64_t count) {
 Tensor segment_prod(const Tensor& x, const Tensor& ids, std::int64_t count) {
   const Segments segments = checked("segment_prod", x, ids, count);
   const Tensor rows = detail::with_shape(widened(x), detail::with_length(segments.shape, 0, ids.size()));
+  detail::report_readout(ids);
   const Tensor host = kernel::through_host("segment_prod", segments.ids);
   return products(rows, detail::integers_of(host), segments.shape);
 }

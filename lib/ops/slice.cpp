@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "kernel/access.hpp"
-#include "kernel/copy.hpp"
-#include "kernel/sparse.hpp"
+#include "launch/copy.hpp"
+#include "launch/deferred/access.hpp"
+#include "launch/deferred/sparse.hpp"
 #include "ops/op.hpp"
 #include "ops/slice_axis.hpp"
 
@@ -29,7 +29,14 @@ struct Window {
     shape.push_back(length);
   }
 
-  bool keeps_first_axis() const { return along[0] == 0 && step[0] == 1; }
+  /// The axis of the slice that runs forwards along `whole_axis` from its start.
+  int axis_along(int whole_axis) const {
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      if (along[axis] == whole_axis && runs_from_start(axis)) return static_cast<int>(axis);
+    }
+    return detail::mixes;
+  }
+  bool runs_from_start(std::size_t axis) const { return step[axis] == 1 && start[along[axis]] == 0; }
 
   std::int64_t offset(const Strides& whole) const {
     std::int64_t total = 0;
@@ -96,7 +103,7 @@ Window locate(const Shape& whole, DType dtype, std::span<const SliceIndex> indic
   return window;
 }
 
-struct Slice : Linear<Slice> {
+struct Slice : builtin::Linear<Slice> {
   static constexpr std::string_view name = "slice";
   Window window;
 
@@ -105,17 +112,17 @@ struct Slice : Linear<Slice> {
     return whole.view(window.shape, window.strides(whole.strides()), window.offset(whole.strides()));
   }
   Tensor gradient(const OpCall& call, const Tensor& dy) const;
-  bool keeps_rows(const OpCall& /*call*/) const { return window.keeps_first_axis(); }
+  int output_axis(const OpCall& /*call*/, std::size_t /*input*/, int axis) const { return window.axis_along(axis); }
 };
 
-struct Unslice : Linear<Unslice> {
+struct Unslice : builtin::Linear<Unslice> {
   static constexpr std::string_view name = "unslice";
   Window window;
   Shape shape;
 
   Tensor compute(const Tensor& values) const {
     const bool fills_whole = values.size() == detail::size_of(shape);
-    if (fills_whole && kernel::is_unwritten(values) && !kernel::has_few_pieces(values)) return rearranged(values);
+    if (fills_whole && detail::is_unwritten(values) && !kernel::has_few_pieces(values)) return rearranged(values);
     const Strides whole = detail::row_major_strides(shape);
     return kernel::sparse_region(values, shape, window.strides(whole), window.offset(whole));
   }
@@ -132,7 +139,10 @@ struct Unslice : Linear<Unslice> {
     }
     return part.view(shape, strides, offset);
   }
-  bool keeps_rows(const OpCall& /*call*/) const { return window.keeps_first_axis(); }
+  int output_axis(const OpCall& /*call*/, std::size_t /*input*/, int axis) const {
+    const auto place = static_cast<std::size_t>(axis);
+    return window.runs_from_start(place) ? window.along[place] : detail::mixes;
+  }
 };
 
 Tensor Slice::gradient(const OpCall& call, const Tensor& dy) const {

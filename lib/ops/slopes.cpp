@@ -5,7 +5,8 @@
 
 #include <tapegrad/ops/math.hpp>
 
-#include "kernel/functors/math.hpp"
+#include "core/readout.hpp"
+#include "device/formulas/math.hpp"
 #include "ops/elementwise.hpp"
 
 namespace tapegrad::detail {
@@ -54,6 +55,7 @@ Tensor pass_if_at_least(Tensor incoming, const Operand& a, const Operand& b) {
 Tensor unless_infinite(Tensor x) { return elementwise<UnlessInfinite>(std::move(x)); }
 
 Tensor with_tip(Tensor slope, const Tensor& at_tip, const Tensor& x) {
+  const ReadoutListener changes_no_result;
   if (x.device().is_cpu() && !any(at_tip).item<bool>()) return slope;
   // Any root but the square one, whose infinite slope a product further up would absorb.
   return where(at_tip, pow(where(at_tip, x, 1), 0.25), std::move(slope));

@@ -4,7 +4,7 @@
 #include <limits>
 #include <utility>
 
-#include "kernel/magnitudes.hpp"
+#include "launch/magnitudes.hpp"
 #include "ops/op.hpp"
 
 namespace tapegrad::detail {

@@ -1,38 +1,58 @@
 #include <tapegrad/ops/math.hpp>
 #include <tapegrad/ops/softmax.hpp>
 
-#include "kernel/precision.hpp"
-#include "kernel/rows.hpp"
+#include "device/formulas/precision.hpp"
+#include "launch/rows.hpp"
+#include "ops/fused.hpp"
 #include "ops/op.hpp"
-#include "ops/softmax_chain.hpp"
+#include "ops/softmax_backward.hpp"
 
 namespace tapegrad {
 namespace {
 
 using kernel::RowFunction;
 
-struct Softmax : General<Softmax, Keeps::output> {
+// The reverse rule of `Forward` in one kernel, from the incoming derivative and the output.
+template <class Forward>
+struct Backward : detail::BackwardOf<Backward<Forward>, Forward> {
+  RowFunction function;
+  int axis;
+
+  int output_axis(const OpCall& /*call*/, std::size_t /*input*/, int other) const {
+    return detail::axis_unless(axis, other);
+  }
+  Tensor compute(const Tensor& incoming, const Tensor& y) const {
+    return kernel::map_along(Backward::name, function, axis, incoming, y);
+  }
+};
+
+struct Softmax : builtin::General<Softmax, Keeps::output> {
   static constexpr std::string_view name = "softmax";
   int axis;
 
-  bool keeps_rows(const OpCall& /*call*/) const { return axis != 0; }
+  int output_axis(const OpCall& /*call*/, std::size_t /*input*/, int other) const {
+    return detail::axis_unless(axis, other);
+  }
   Tensor compute(const Tensor& x) const { return kernel::map_along(name, RowFunction::softmax, axis, x); }
 
   Tensor gradient(const OpCall& call, const Tensor& incoming) const {
-    return detail::softmax_chain(name, incoming, call.output(), axis, /*discards=*/false);
+    return detail::softmax_backward(incoming, call.output(), axis, /*discards=*/false);
   }
   Tensor tangent(const OpCall& call, std::span<Tensor> tangents) const { return gradient(call, tangents[0]); }
 };
 
-struct LogSoftmax : General<LogSoftmax, Keeps::output> {
+struct LogSoftmax : builtin::General<LogSoftmax, Keeps::output> {
   static constexpr std::string_view name = "log_softmax";
   int axis;
 
-  bool keeps_rows(const OpCall& /*call*/) const { return axis != 0; }
+  int output_axis(const OpCall& /*call*/, std::size_t /*input*/, int other) const {
+    return detail::axis_unless(axis, other);
+  }
   Tensor compute(const Tensor& x) const { return kernel::map_along(name, RowFunction::log_softmax, axis, x); }
 
   Tensor gradient(const OpCall& call, const Tensor& dy) const {
-    if (!is_recording()) return kernel::map_along(name, RowFunction::log_softmax_chain, axis, dy, call.output());
+    if (!is_recording())
+      return run_op(Backward<LogSoftmax>{{}, RowFunction::log_softmax_backward, axis}, dy, call.output());
     const Tensor p = exp(call.output());
     return detail::balanced(dy - detail::chain_multiply(sum(dy, axis, keepdims), p), p, axis);
   }
@@ -44,11 +64,13 @@ struct LogSoftmax : General<LogSoftmax, Keeps::output> {
   }
 };
 
-struct Sparsemax : General<Sparsemax, Keeps::output> {
+struct Sparsemax : builtin::General<Sparsemax, Keeps::output> {
   static constexpr std::string_view name = "sparsemax";
   int axis;
 
-  bool keeps_rows(const OpCall& /*call*/) const { return axis != 0; }
+  int output_axis(const OpCall& /*call*/, std::size_t /*input*/, int other) const {
+    return detail::axis_unless(axis, other);
+  }
   Tensor compute(const Tensor& x) const { return kernel::map_along(name, RowFunction::sparsemax, axis, x); }
 
   // The Jacobian is symmetric: it centres the elements that have some probability, and drops the others.
@@ -68,9 +90,9 @@ Tensor run_along(const Tensor& x, Axis axis) {
 
 }  // namespace
 
-Tensor detail::softmax_chain(std::string_view op, const Tensor& incoming, const Tensor& y, int axis, bool discards) {
-  const RowFunction fused = discards ? RowFunction::attention_weights_chain : RowFunction::softmax_chain;
-  if (!is_recording()) return kernel::map_along(op, fused, axis, incoming, y);
+Tensor detail::softmax_backward(const Tensor& incoming, const Tensor& y, int axis, bool discards) {
+  const RowFunction fused = discards ? RowFunction::attention_weights_backward : RowFunction::softmax_backward;
+  if (!is_recording()) return run_op(Backward<Softmax>{{}, fused, axis}, incoming, y);
   return balanced(chain(incoming - sum(chain(incoming, y, discards), axis, keepdims), y, discards), y, axis);
 }
 

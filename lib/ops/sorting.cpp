@@ -1,14 +1,14 @@
 #include <tapegrad/ops/indexing.hpp>
 #include <tapegrad/ops/sorting.hpp>
 
-#include "kernel/order.hpp"
+#include "launch/order.hpp"
 #include "ops/op.hpp"
 
 namespace tapegrad {
 namespace {
 
 // It stops after the first `count` places.
-struct ArgSort : Discrete<ArgSort> {
+struct ArgSort : builtin::Discrete<ArgSort> {
   static constexpr std::string_view name = "argsort";
   int axis;
   std::int64_t count;
@@ -16,6 +16,9 @@ struct ArgSort : Discrete<ArgSort> {
 
   Tensor compute(const Tensor& x) const {
     return moveaxis(kernel::first_in_order(name, moveaxis(x, axis, -1), count, descending), -1, axis);
+  }
+  int output_axis(const OpCall& /*call*/, std::size_t /*input*/, int other) const {
+    return detail::axis_unless(axis, other);
   }
 };
 

@@ -1,6 +1,6 @@
 #include <tapegrad/ops/detail/sparse_rows.hpp>
 
-#include "kernel/sparse.hpp"
+#include "launch/deferred/sparse.hpp"
 #include "ops/lookup.hpp"
 
 namespace tapegrad::detail {

@@ -1,4 +1,4 @@
-#include "kernel/functors/special.hpp"
+#include "device/formulas/special.hpp"
 
 #include <numbers>
 

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "dispatch/reach.hpp"
-#include "kernel/copy.hpp"
+#include "launch/copy.hpp"
 #include "ops/matrices.hpp"
 #include "ops/spectrum.hpp"
 
@@ -20,12 +20,12 @@ using detail::Spectrum;
 // to the vectors into which the tie splits. In reverse mode those reach the decomposition as its values' cotangent, so
 // it must be told the direction. For that it has two more outputs where it may have a tie, whose cotangents are the
 // direction and the number of ops that gave one.
-struct SpectralGradient : General<SpectralGradient, Keeps::inputs> {
+struct SpectralGradient : builtin::General<SpectralGradient, Keeps::inputs> {
   static constexpr std::string_view name = "spectral_gradient";
   std::shared_ptr<const kernel::Ties> ties;
 
   static constexpr detail::OpDefinition define() {
-    detail::OpDefinition op = General::define();
+    detail::OpDefinition op = Trusted::define();
     op.judges_zeros = true;
     return op;
   }
@@ -74,9 +74,9 @@ Tensor hides_gradient(std::string_view op, const Spectrum& spectrum, const Facto
 // The rules of an `Op` that can `decompose` a matrix into `output_count` outputs. It says how to `unpack` those or
 // their cotangents, what the `factors` of a call are, and what the outputs' `tangents` are.
 template <class Op>
-struct Decomposition : General<Op> {
+struct Decomposition : builtin::General<Op> {
   static constexpr detail::OpDefinition define() {
-    detail::OpDefinition op = General<Op>::define();
+    detail::OpDefinition op = builtin::General<Op>::define();
     op.judges_zeros = true;
     return op;
   }
@@ -133,6 +133,7 @@ struct Decomposition : General<Op> {
     results.resize(call.output_count());
     return results;
   }
+  static constexpr auto output_axis = detail::leading_axis<2>;
 };
 
 struct Eigh : Decomposition<Eigh> {

@@ -5,7 +5,7 @@
 #include <tapegrad/ops/joining.hpp>
 #include <tapegrad/ops/slice.hpp>
 
-#include "kernel/copy.hpp"
+#include "launch/copy.hpp"
 #include "ops/matrices.hpp"
 
 namespace tapegrad::detail {
@@ -53,7 +53,7 @@ Tensor is_split(const SharedTies& ties, const Tensor& perturbation) {
 // is the other's transpose, so a derivative of any order puts its own tangents or cotangents to the same tests.
 
 // From a perturbation to the tangents of the values, and the turn within ties.
-struct TiedTangent : General<TiedTangent, Keeps::inputs> {
+struct TiedTangent : builtin::General<TiedTangent, Keeps::inputs> {
   static constexpr std::string_view name = tangent_name;
   SharedTies ties;
   IfSplit if_split;
@@ -78,7 +78,7 @@ struct TiedTangent : General<TiedTangent, Keeps::inputs> {
 };
 
 // From the cotangents of the values, of the turn or of both to that of the perturbation.
-struct TiedGradient : Linear<TiedGradient> {
+struct TiedGradient : builtin::Linear<TiedGradient> {
   static constexpr std::string_view name = "tied_gradient";
   SharedTies ties;
   Shape shape;

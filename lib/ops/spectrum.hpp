@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "kernel/tied_derivatives.hpp"
+#include "launch/linalg/tied_derivatives.hpp"
 
 namespace tapegrad::detail {
 
@@ -15,8 +15,8 @@ struct Factors {
   Tensor right = {};
 };
 
-/// A batch of matrices as `left diag(values) right^T`. Every method is differentiable. kernel/tied_derivatives.hpp says
-/// what a perturbation and a turn are.
+/// A batch of matrices as `left diag(values) right^T`. Every method is differentiable.
+/// launch/linalg/tied_derivatives.hpp says what a perturbation and a turn are.
 class Spectrum {
  public:
   /// Finds the ties among the `factors` of `a`.

@@ -5,7 +5,7 @@
 #include <tapegrad/ops/norm.hpp>
 #include <tapegrad/ops/statistics.hpp>
 
-#include "kernel/copy.hpp"
+#include "launch/copy.hpp"
 #include "ops/deviations.hpp"
 #include "ops/reduced_axes.hpp"
 

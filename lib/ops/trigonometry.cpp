@@ -1,4 +1,4 @@
-#include "kernel/functors/trigonometry.hpp"
+#include "device/formulas/trigonometry.hpp"
 
 #include <tapegrad/ops/math.hpp>
 #include <tapegrad/ops/trigonometry.hpp>

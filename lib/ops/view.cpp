@@ -1,15 +1,15 @@
 #include <algorithm>
 #include <optional>
 
-#include "kernel/access.hpp"
-#include "kernel/copy.hpp"
-#include "kernel/sparse.hpp"
+#include "launch/copy.hpp"
+#include "launch/deferred/access.hpp"
 #include "ops/new_axes.hpp"
 #include "ops/op.hpp"
 
 namespace tapegrad {
 namespace {
 
+using detail::Deferred;
 using detail::fail;
 using detail::Strides;
 
@@ -35,34 +35,36 @@ std::optional<Strides> strides_as(const Tensor& x, const Strides& old_strides, c
   return strides;
 }
 
-struct Reshape : Linear<Reshape> {
+struct Reshape : builtin::Linear<Reshape> {
   static constexpr std::string_view name = "reshape";
   Shape shape;
 
   Tensor compute(const Tensor& x) const {
     if (x.shape() == shape) return x;
-    if (detail::block_of(x).contiguous) return detail::make_contiguous_view(x, shape);
-    if (kernel::is_sparse(x)) return kernel::reshape_sparse(x, shape);
+    if (detail::block_of(x).contiguous || x.size() == 0) return detail::make_contiguous_view(x, shape);
+    if (Tensor deferred = detail::ask_recipe(&Deferred::reshaped, x, shape); deferred.defined()) return deferred;
     const kernel::Viewer old(x);
     if (const auto strides = strides_as(x, old.strides(), shape)) return old.view(shape, *strides);
     return detail::make_contiguous_view(kernel::contiguous(name, x), shape);
   }
   static Tensor gradient(const OpCall& call, const Tensor& dy) { return reshape(dy, call.input_shape()); }
-  static bool keeps_rows(const OpCall& /*call*/) { return true; }
+  static int output_axis(const OpCall& /*call*/, std::size_t /*input*/, int /*axis*/) { return detail::keeps_order; }
 };
 
-struct Transpose : Linear<Transpose> {
+struct Transpose : builtin::Linear<Transpose> {
   static constexpr std::string_view name = "transpose";
   std::array<std::uint8_t, max_rank> order{0, 1, 2, 3, 4, 5, 6, 7};
 
   Tensor compute(const Tensor& x) const {
     Shape shape;
     for (std::size_t axis = 0; axis < x.shape().size(); ++axis) shape.push_back(x.shape()[order[axis]]);
-    if (kernel::has_few_pieces(x)) {
-      return kernel::sparse_region(x, shape, inverse().permuted(detail::row_major_strides(shape)), 0);
+    if (const auto* recipe = detail::recipe_of(x)) {
+      Tensor deferred = (*recipe)->transposed(x, shape, inverse().permuted(detail::row_major_strides(shape)));
+      if (deferred.defined()) return deferred;
+      const kernel::Viewer old(x);
+      return old.view(shape, permuted(old.strides()));
     }
-    const kernel::Viewer old(x);
-    return old.view(shape, permuted(old.strides()));
+    return detail::make_view(x, shape, permuted(detail::strides_of(x)));
   }
   Tensor gradient(const OpCall& /*call*/, const Tensor& dy) const { return run_op(inverse(), dy); }
 
@@ -77,10 +79,12 @@ struct Transpose : Linear<Transpose> {
     for (std::size_t axis = 0; axis < max_rank; ++axis) back.order[order[axis]] = static_cast<std::uint8_t>(axis);
     return back;
   }
-  bool keeps_rows(const OpCall& /*call*/) const { return order[0] == 0; }
+  int output_axis(const OpCall& /*call*/, std::size_t /*input*/, int axis) const {
+    return inverse().order[static_cast<std::size_t>(axis)];
+  }
 };
 
-struct BroadcastTo : Linear<BroadcastTo> {
+struct BroadcastTo : builtin::Linear<BroadcastTo> {
   static constexpr std::string_view name = "broadcast_to";
   static constexpr bool broadcasts = true;
   Shape shape;
@@ -89,7 +93,7 @@ struct BroadcastTo : Linear<BroadcastTo> {
     return detail::make_view(x, shape, detail::broadcast_strides(x.shape(), detail::strides_of(x), shape));
   }
   static Tensor gradient(const OpCall& /*call*/, Tensor dy) { return dy; }
-  static bool keeps_rows(const OpCall& call) { return call.input_shape().size() == call.output_shape().size(); }
+  static constexpr auto output_axis = detail::broadcast_axis;
 };
 
 Shape inferred(const Tensor& x, const Shape& given) {

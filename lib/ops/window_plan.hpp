@@ -8,7 +8,7 @@
 #include <tapegrad/core/tensor.hpp>
 #include <tapegrad/ops/window.hpp>
 
-#include "kernel/windows.hpp"
+#include "device/windows.hpp"
 
 namespace tapegrad::detail {
 

@@ -12,7 +12,7 @@ using detail::Method;
 
 Method method_of(const AdadeltaOptions& options) {
   detail::check_settings("Adadelta",
-                         {{"rho", options.rho, Bounds::share}, {"epsilon", options.epsilon, Bounds::divisor}});
+                         {{"rho", options.rho, Bounds::fraction}, {"epsilon", options.epsilon, Bounds::divisor}});
   const auto constants = [options](double rate, std::int64_t /*iterations*/) {
     return Constants{rate, options.rho, 1 - options.rho, options.epsilon};
   };

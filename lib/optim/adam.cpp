@@ -10,7 +10,7 @@ namespace tapegrad::detail {
 
 Formula adam_formula(double beta_1, double beta_2, double epsilon, bool amsgrad, double rate_ratio) {
   const auto constants = [=](double rate, std::int64_t iterations) {
-    const double correction = std::sqrt(filled_share(beta_2, iterations)) / filled_share(beta_1, iterations);
+    const double correction = std::sqrt(bias_correction(beta_2, iterations)) / bias_correction(beta_1, iterations);
     return Constants{rate * rate_ratio * correction, 1 - beta_1, 1 - beta_2, epsilon};
   };
   if (!amsgrad) return Formula::fused<kernel::AdaptiveMoments<false>>({{"momentum"}, {"velocity"}}, constants);
@@ -22,8 +22,8 @@ Formula adam_formula(double beta_1, double beta_2, double epsilon, bool amsgrad,
 namespace tapegrad::optim {
 namespace {
 
+using detail::bias_correction;
 using detail::Constants;
-using detail::filled_share;
 using detail::Formula;
 using detail::Method;
 
@@ -38,16 +38,17 @@ Method method_of(const std::string& name, const AdamOptions& options, double def
 Method method_of(const AdamaxOptions& options) {
   detail::check_moments("Adamax", options);
   const auto constants = [options](double rate, std::int64_t iterations) {
-    return Constants{rate / filled_share(options.beta_1, iterations), 1 - options.beta_1, options.beta_2,
+    return Constants{rate / bias_correction(options.beta_1, iterations), 1 - options.beta_1, options.beta_2,
                      options.epsilon};
   };
   return {"Adamax", Formula::fused<kernel::PeakMoments>({{"momentum"}, {"norm"}}, constants)};
 }
 
-/// The share of `beta_1` that is Nadam's momentum in update `count`, from 1.
+/// Nadam's momentum in update `count`, counted from 1, as a fraction of `beta_1`.
 double ramp(std::int64_t count) { return 1 - 0.5 * std::pow(0.96, static_cast<double>(count)); }
 
-/// The product of the momenta of the first `count` updates. Being a function of the count, it needs no saving.
+/// The product of the momenta of the first `count` updates. It depends only on `count`, so checkpoints need not save
+/// it.
 double momentum_product(double beta_1, std::int64_t count) {
   constexpr std::int64_t settled = 1000;  // where the ramp has rounded to 1
   static const auto ramp_products = [] {
@@ -65,8 +66,8 @@ Method method_of(const NadamOptions& options) {
   const auto constants = [options](double rate, std::int64_t iterations) {
     const double momentum = options.beta_1 * ramp(iterations + 1), next = options.beta_1 * ramp(iterations + 2);
     const double product = momentum_product(options.beta_1, iterations + 1);
-    // The divisor's correction moves to the other terms, which saves the kernel a division.
-    const double root = std::sqrt(filled_share(options.beta_2, iterations));
+    // The bias correction of the denominator is folded into the other constants, which saves the kernel a division.
+    const double root = std::sqrt(bias_correction(options.beta_2, iterations));
     return Constants{rate * root * next / (1 - product * next), 1 - options.beta_1, 1 - options.beta_2,
                      options.epsilon * root, rate * root * (1 - momentum) / (1 - product)};
   };

@@ -11,14 +11,14 @@ namespace tapegrad::detail {
 double dot(const Tensor& a, const Tensor& b);
 double length_of(const Tensor& vector);
 
-/// The last steps of some variables, and what each did to the gradient: L-BFGS's picture of the inverse Hessian.
-/// Its vectors hold the elements of all the variables end to end, in float64. Copies are cheap and independent.
+/// L-BFGS's approximation of the inverse Hessian: the latest steps, and the change in the gradient over each. Its
+/// vectors hold the elements of all the variables end to end, in float64. Copies are cheap and independent.
 class Curvature {
  public:
   struct Pair {
     Tensor step;
     Tensor gradient_change;
-    double product;  // of the two
+    double product;  // the dot product of the two
   };
 
   Curvature() = default;
@@ -28,21 +28,24 @@ class Curvature {
   /// Oldest first.
   const std::deque<Pair>& pairs() const { return pairs_; }
 
-  /// A vector from a tensor for each variable, of which the undefined are zeros, and the reverse.
+  /// `join` concatenates a tensor for each variable into one vector, with zeros for an undefined one. `split` undoes
+  /// it.
   Tensor join(const std::vector<Tensor>& parts) const;
   std::vector<Tensor> split(const Tensor& vector) const;
 
-  /// The same for another order of the variables. Of another set of them, nothing is known.
+  /// This history with its variables in the order of `variables`, or an empty one if they are a different set.
   Curvature arranged_for(const std::vector<Variable>& variables) const;
 
-  /// Keeps at most `limit` pairs, and ignores one along which the loss does not curve upwards.
+  /// Adds a pair, and drops the oldest if there are more than `limit`. It ignores a pair whose curvature is not
+  /// positive.
   void remember(const Tensor& step, const Tensor& gradient_change, std::size_t limit);
   void forget() { pairs_.clear(); }
 
-  /// The step to the minimum that it predicts. It must have a pair.
+  /// The quasi-Newton step, to the predicted minimum. There must be at least one pair.
   Tensor direction(const Tensor& gradient) const;
 
-  /// `gradient`, with zeros for the elements that the steps have all but removed.
+  /// `gradient`, with zeros for the elements that have converged: those that are tiny compared with their change over
+  /// one of the stored steps.
   Tensor unsettled_part(const Tensor& gradient) const;
 
  private:

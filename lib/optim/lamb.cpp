@@ -13,7 +13,7 @@
 namespace tapegrad::optim {
 namespace {
 
-using detail::filled_share;
+using detail::bias_correction;
 using detail::Formula;
 using detail::Method;
 
@@ -22,10 +22,11 @@ Tensor descent(const LambOptions& options, Step& step) {
   mean = mean + (step.gradient - mean) * (1 - options.beta_1);
   Tensor root = detail::moving_root_mean_square(step.slots[1], step.gradient, 1 - options.beta_2);
   Tensor direction =
-      mean / (std::move(root) / std::sqrt(filled_share(options.beta_2, step.iterations)) + options.epsilon);
+      mean / (std::move(root) / std::sqrt(bias_correction(options.beta_2, step.iterations)) + options.epsilon);
   const Tensor size = cast(norm(step.value), float64), length = cast(norm(direction), float64);
-  // The ratio of the norms cancels the mean's correction.
-  const Tensor ratio = where(size > 0 && length > 0, size / length, 1 / filled_share(options.beta_1, step.iterations));
+  // The first moment's bias correction cancels in the trust ratio, so only the fallback needs it.
+  const Tensor ratio =
+      where(size > 0 && length > 0, size / length, 1 / bias_correction(options.beta_1, step.iterations));
   return std::move(direction) * cast(ratio * step.rate, step.value.dtype());
 }
 

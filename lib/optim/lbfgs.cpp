@@ -9,10 +9,11 @@
 #include <tapegrad/ops/math.hpp>
 #include <tapegrad/ops/reduction.hpp>
 
-#include "autodiff/journal.hpp"
 #include "core/block.hpp"
 #include "core/fail.hpp"
+#include "core/floating_exceptions.hpp"
 #include "core/log.hpp"
+#include "dispatch/set_aside.hpp"
 #include "dispatch/variable_state.hpp"
 #include "optim/lbfgs_state.hpp"
 #include "optim/line_search.hpp"
@@ -36,7 +37,7 @@ void check_finite(const Evaluation& start, const std::vector<Variable>& variable
   }
 }
 
-// The share of a value that a few roundings may change.
+// The relative error that a few roundings may cause.
 double rounding_of(const Tensor& x) { return x.dtype() == float32 ? 8 * FLT_EPSILON : 64 * DBL_EPSILON; }
 
 bool are_equal(const Tensor& a, const Tensor& b) {
@@ -59,21 +60,22 @@ class Iteration {
 
   LBFGSState::Progress run() && {
     std::optional<Evaluation> end;
-    if (!is_level(gradient_)) {
+    if (!is_stationary(gradient_)) {
       if (!curvature_.pairs().empty()) end = search(curvature_.direction(gradient_));
-      if (!makes_headway(end)) {
-        // The history's one scale can be far too small for some elements, as when variables have different units.
-        std::optional<Evaluation> other = search_down(curvature_.unsettled_part(gradient_));
-        if (!end || makes_headway(other)) end = std::move(other);
+      if (!makes_progress(end)) {
+        // The history scales all elements by one factor, which can be far too small for some, as when variables have
+        // different units. Try steepest descent on the elements that have not converged.
+        std::optional<Evaluation> other = search_steepest_descent(curvature_.unsettled_part(gradient_));
+        if (!end || makes_progress(other)) end = std::move(other);
       }
     }
-    bool converged = !makes_headway(end);
+    bool converged = !makes_progress(end);
     if (end) {
       const Tensor gradient = joined(end->gradients);
       curvature_.remember(joined(end->values) - position_, gradient - gradient_,
                           static_cast<std::size_t>(options_.history_size));
       const bool is_slow = options_.loss_tolerance > 0 && start_.loss - end->loss <= options_.loss_tolerance;
-      converged = converged || is_slow || is_level(gradient);
+      converged = converged || is_slow || is_stationary(gradient);
     }
     return {std::move(curvature_), 0, converged, std::move(end), {}};
   }
@@ -89,7 +91,9 @@ class Iteration {
 
   Tensor joined(const std::vector<Tensor>& all) const { return curvature_.join(moving(all)); }
 
-  bool is_level(const Tensor& gradient) const { return all(abs(gradient) <= options_.gradient_tolerance).item<bool>(); }
+  bool is_stationary(const Tensor& gradient) const {
+    return all(abs(gradient) <= options_.gradient_tolerance).item<bool>();
+  }
 
   std::vector<Tensor> values_at(const Tensor& position) const {
     const std::vector<Tensor> parts = curvature_.split(position);
@@ -99,7 +103,7 @@ class Iteration {
   }
 
   // Whether some element has moved by more than rounding.
-  bool makes_headway(const std::optional<Evaluation>& end) const {
+  bool makes_progress(const std::optional<Evaluation>& end) const {
     return end && std::ranges::any_of(moving_, [&](std::size_t i) {
              const Tensor& before = start_.values[i];
              return any(abs(end->values[i] - before) > rounding_of(before) * abs(before)).item<bool>();
@@ -113,8 +117,9 @@ class Iteration {
     return share * std::abs(start_.loss);
   }
 
-  // The first trial has unit length, unless that would change an element by more than its own size.
-  std::optional<Evaluation> search_down(const Tensor& gradient) const {
+  // Searches by steepest descent. The first trial has an L1 norm of 1, or less if that would change an element by more
+  // than its own size.
+  std::optional<Evaluation> search_steepest_descent(const Tensor& gradient) const {
     constexpr double least_length = 1e-30;
     const auto steepness = sum(abs(gradient)).item<double>();
     if (steepness == 0) return std::nullopt;
@@ -135,7 +140,7 @@ class Iteration {
         detail::search_line({0, start_.loss, detail::dot(gradient_, direction)}, probe, options_.max_trials, noise());
     if (!step) return std::nullopt;
     if (*step != last_step) probe(*step);
-    // Where the loss is too coarse to show progress, the gradient still can.
+    // If rounding hides the decrease in the loss, a smaller gradient still shows progress.
     if (last.loss < start_.loss || detail::length_of(joined(last.gradients)) < detail::length_of(gradient_))
       return last;
     return std::nullopt;
@@ -144,7 +149,7 @@ class Iteration {
   detail::Objective& objective_;
   const optim::LBFGSOptions& options_;
   const Evaluation& start_;
-  std::vector<std::size_t> moving_;  // places in the list of variables
+  std::vector<std::size_t> moving_;  // the indices of the variables that the loss depends on
   Curvature curvature_;
   Tensor position_;
   Tensor gradient_;
@@ -171,8 +176,9 @@ Tensor LBFGS::minimize(const std::function<Tensor()>& loss, const std::vector<Va
   detail::Objective objective(loss, variables);
   if (!detail::updates_allowed()) return objective.first_loss();
 
-  // A replay stops above, so what follows is hidden from every journal.
-  const detail::Journal::Aside unjournaled(0);
+  // A replay by recompute_grad returns above, so no journal may record what follows.
+  const detail::SetAside unjournaled(0);
+  const detail::MaskedExceptions masked;
   const NoRecording unrecorded;
   LBFGSState::Progress before = state_->progress();
   if (before.converged || !std::ranges::equal(variables, before.listed, &Variable::is)) before.reached.reset();
@@ -186,7 +192,7 @@ Tensor LBFGS::minimize(const std::function<Tensor()>& loss, const std::vector<Va
   };
   const auto [start, reused] = objective.first_evaluation(before.reached);
   LBFGSState::Progress after = iterate_from(start);
-  // Another function can have the same loss here by chance, so convergence never rests on a reused gradient.
+  // A different function can have the same loss here by chance, so convergence is confirmed with a fresh gradient.
   if (reused && after.converged) {
     const Evaluation fresh = objective.at(start.values);
     if (!std::ranges::equal(fresh.gradients, start.gradients, are_equal)) after = iterate_from(fresh);

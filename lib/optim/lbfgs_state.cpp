@@ -1,4 +1,5 @@
-// In a checkpoint, each variable has its part of pair i, counted from the oldest, as step_i and gradient_change_i.
+// A checkpoint stores each variable's part of pair i, counted from the oldest, as its slots step_i and
+// gradient_change_i.
 #include "optim/lbfgs_state.hpp"
 
 #include <algorithm>
@@ -10,7 +11,7 @@
 
 #include "core/fail.hpp"
 #include "dispatch/variable_state.hpp"
-#include "kernel/copy.hpp"
+#include "launch/copy.hpp"
 
 namespace tapegrad::detail {
 namespace {

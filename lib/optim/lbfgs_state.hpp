@@ -19,7 +19,7 @@ class LBFGSState final : public Resumable {
     Curvature curvature;
     std::int64_t iterations = 0;
     bool converged = false;
-    /// Where the last iteration ended, for the list of variables that it was given. It only ever saves work.
+    /// The evaluation at which the last iteration ended, for the variables that it was given. It is only a cache.
     std::optional<Evaluation> reached;
     std::vector<Variable> listed;
   };

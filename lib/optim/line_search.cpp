@@ -8,8 +8,8 @@
 namespace tapegrad::detail {
 namespace {
 
-constexpr double least_decrease = 1e-4;  // as a share of what the first slope promises
-constexpr double steepest_slope = 0.9;   // as a share of the first slope
+constexpr double wolfe_c1 = 1e-4;  // a fraction of the decrease that the first slope predicts
+constexpr double wolfe_c2 = 0.9;   // a fraction of the first slope
 
 bool is_finite(const LinePoint& point) { return std::isfinite(point.loss) && std::isfinite(point.slope); }
 
@@ -28,13 +28,14 @@ double cubic_minimum(const LinePoint& a, const LinePoint& b, double otherwise) {
   return place > 0 && std::isfinite(place) ? place : otherwise;
 }
 
-// The greatest factor between a trial and the next. After a few it soars, so that any scale is soon found.
+// The largest factor between one trial's step and the next: 10, 10, 100, 1e4, 1e8 and so on up to 1e64, so that a step
+// of any magnitude is soon found.
 double reach_after(std::int64_t trial) {
   return std::pow(10.0, std::min(std::exp2(static_cast<double>(std::max<std::int64_t>(trial - 1, 0))), 64.0));
 }
 
 double step_beyond(const LinePoint& earlier, const LinePoint& best, double reach) {
-  // While the slope has hardly changed, the losses differ too little to shape a cubic.
+  // If the slope has hardly changed, the losses differ too little for a cubic fit.
   const double flattening = 1 - best.slope / earlier.slope;
   const double place = flattening < 1e-3 ? 1 / std::max(flattening, 0.0) : cubic_minimum(earlier, best, reach);
   return std::min(std::lerp(earlier.step, best.step, std::clamp(place, 2.0, reach)), DBL_MAX);
@@ -61,10 +62,10 @@ std::optional<double> search_line(const LinePoint& start, const std::function<Li
   double step = 1;
   for (std::int64_t trial = 0; trial < max_trials; ++trial) {
     const LinePoint point = probe(step);
-    const bool is_low = point.loss <= std::min(best.loss, start.loss + least_decrease * step * start.slope);
-    const bool is_flat = std::abs(point.slope) <= -steepest_slope * start.slope;
+    const bool is_low = point.loss <= std::min(best.loss, start.loss + wolfe_c1 * step * start.slope);
+    const bool is_flat = std::abs(point.slope) <= -wolfe_c2 * start.slope;
     const bool is_too_short = !is_flat && point.slope < 0 && std::abs(point.loss - start.loss) <= noise;
-    // Rounding ends the search when it hides all that the line has to give, or when the bracket has no new points.
+    // Stop when the predicted decrease is lost in rounding, or when the bracket is too narrow to give a new point.
     if (is_flat && !is_low && -step * start.slope <= noise) break;
     if (bound && point.loss == best.loss && point.slope == best.slope && !are_far_apart(step, bound->step)) break;
     if (!is_finite(point) || !(is_low || is_too_short)) {

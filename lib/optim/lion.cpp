@@ -12,7 +12,7 @@ using detail::Method;
 
 Method method_of(const LionOptions& options) {
   detail::check_settings(
-      "Lion", {{"beta_1", options.beta_1, Bounds::positive_share}, {"beta_2", options.beta_2, Bounds::share}});
+      "Lion", {{"beta_1", options.beta_1, Bounds::positive_fraction}, {"beta_2", options.beta_2, Bounds::fraction}});
   const auto constants = [options](double rate, std::int64_t /*iterations*/) {
     return Constants{rate, options.beta_1, 1 - options.beta_1, options.beta_2, 1 - options.beta_2};
   };

@@ -1,3 +1,14 @@
+essential_sources += files(
+  'method.cpp',
+  'optimizer.cpp',
+  'optimizer_state.cpp',
+  'saved_state.cpp',
+  'schedules.cpp',
+  'sgd.cpp',
+  'step.cpp',
+  'update.cpp',
+  'variable_checks.cpp',
+)
 sources += files(
   'adadelta.cpp',
   'adafactor.cpp',
@@ -10,18 +21,9 @@ sources += files(
   'lbfgs_state.cpp',
   'line_search.cpp',
   'lion.cpp',
-  'method.cpp',
   'muon.cpp',
   'objective.cpp',
-  'optimizer.cpp',
-  'optimizer_state.cpp',
   'rmsprop.cpp',
   'root_mean_square.cpp',
-  'saved_state.cpp',
-  'schedules.cpp',
-  'sgd.cpp',
   'side_effects.cpp',
-  'step.cpp',
-  'update.cpp',
-  'variable_checks.cpp',
 )

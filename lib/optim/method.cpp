@@ -4,17 +4,18 @@
 #include <limits>
 
 #include "core/fail.hpp"
+#include "core/floating_exceptions.hpp"
 #include "optim/optimizer_state.hpp"
 
 namespace tapegrad::detail {
 namespace {
 
-struct Verdict {
+struct BoundsCheck {
   bool holds;
-  std::string_view demand;
+  std::string_view requirement;
 };
 
-Verdict judge(double x, Bounds bounds) {
+BoundsCheck check_bounds(double x, Bounds bounds) {
   switch (bounds) {
     case Bounds::finite:
       break;
@@ -26,11 +27,11 @@ Verdict judge(double x, Bounds bounds) {
       return {x > 0, "finite and positive"};
     case Bounds::divisor:
       return {x >= std::numeric_limits<float>::min(), "finite and at least 1.2e-38"};
-    case Bounds::share:
+    case Bounds::fraction:
       return {x >= 0 && x <= 1, "from 0 to 1"};
-    case Bounds::share_under_one:
+    case Bounds::fraction_under_one:
       return {x >= 0 && x < 1, "from 0 to under 1"};
-    case Bounds::positive_share:
+    case Bounds::positive_fraction:
       return {x > 0 && x <= 1, "over 0 and at most 1"};
   }
   return {true, "finite"};
@@ -64,13 +65,14 @@ bool Selector::selects(const Variable& variable) const {
 }
 
 void check_settings(std::string_view op, std::initializer_list<Setting> settings) {
+  const MaskedExceptions masked;
   for (const auto& [name, value, bounds] : settings) {
-    const auto [holds, demand] = judge(value, bounds);
-    if (!holds || !std::isfinite(value)) fail<ValueError>(op, name, " must be ", demand, ", not ", value, ".");
+    const auto [holds, requirement] = check_bounds(value, bounds);
+    if (!holds || !std::isfinite(value)) fail<ValueError>(op, name, " must be ", requirement, ", not ", value, ".");
   }
 }
 
-double filled_share(double beta, std::int64_t iterations) {
+double bias_correction(double beta, std::int64_t iterations) {
   return 1 - std::pow(beta, static_cast<double>(iterations) + 1);
 }
 

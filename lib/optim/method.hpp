@@ -14,20 +14,21 @@
 
 #include <tapegrad/optim/optimizer.hpp>
 
-#include "kernel/tasks.hpp"
-#include "kernel/update_rules.hpp"
+#include "device/formulas/update_rules.hpp"
+#include "device/tasks.hpp"
 
 namespace tapegrad::detail {
 
 using Constants = std::array<double, kernel::max_update_constants>;
 
-/// How a variable is updated: by one fused kernel, or by ops that compose a descent for the kernel to subtract.
+/// How a variable is updated: either by one fused kernel, or by a `descent` function made of ops, whose result the
+/// kernel subtracts.
 struct Formula {
   /// The kernel's constants for an update, from its learning rate and the number of updates before it.
   using ConstantsOf = std::function<Constants(double rate, std::int64_t iterations)>;
 
   std::vector<optim::Slot> slots;
-  std::size_t rule;  // a place in kernel::UpdateRules
+  std::size_t rule;  // an index into kernel::UpdateRules
   bool skips_absent_rows;
   ConstantsOf constants;
   std::function<Tensor(optim::Step&)> descent = {};
@@ -50,7 +51,7 @@ struct Method {
   std::optional<Formula> other = {};
   std::function<bool(const Variable&)> takes_other = {};
   double default_weight_decay = 0;
-  bool lazy = false;  // it skips absent rows even where that changes the result
+  bool lazy = false;  // skips the rows that a sparse gradient lacks, even where that changes the result
 };
 
 std::shared_ptr<OptimizerState> make_optimizer(Method method, optim::LearningRate rate,
@@ -69,16 +70,16 @@ class Selector {
   std::set<std::size_t> name_lengths_;
 };
 
-/// The ranges of settings. None holds an infinity or NaN.
+/// The ranges that a setting may be restricted to. All exclude infinities and NaN.
 enum class Bounds {
   finite,
   not_negative,
   not_positive,
   positive,
-  divisor,  // positive even in float32
-  share,    // from 0 to 1
-  share_under_one,
-  positive_share,
+  divisor,   // positive even in float32
+  fraction,  // from 0 to 1
+  fraction_under_one,
+  positive_fraction,
 };
 
 struct Setting {
@@ -89,15 +90,15 @@ struct Setting {
 
 void check_settings(std::string_view op, std::initializer_list<Setting> settings);
 
-/// Checks the settings that Adam and its kin share.
+/// Checks the settings that Adam and its variants share.
 void check_moments(std::string_view op, const auto& options) {
-  check_settings(op, {{"beta_1", options.beta_1, Bounds::share_under_one},
-                      {"beta_2", options.beta_2, Bounds::share_under_one},
+  check_settings(op, {{"beta_1", options.beta_1, Bounds::fraction_under_one},
+                      {"beta_2", options.beta_2, Bounds::fraction_under_one},
                       {"epsilon", options.epsilon, Bounds::divisor}});
 }
 
-/// How much of a mean that started at zero is filled once `iterations` updates and one more have each kept `beta`.
-double filled_share(double beta, std::int64_t iterations);
+/// Adam's bias correction, `1 - beta^(iterations + 1)`, for a moving average that started at zero.
+double bias_correction(double beta, std::int64_t iterations);
 
 /// Adam's formula, with its rate multiplied by `rate_ratio`.
 Formula adam_formula(double beta_1, double beta_2, double epsilon, bool amsgrad, double rate_ratio = 1);

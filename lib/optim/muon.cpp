@@ -19,7 +19,7 @@ using detail::Method;
 
 /// `matrix`, with its singular values moved near to 1.
 Tensor orthogonalized(const MuonOptions& options, const Tensor& matrix) {
-  // The product of a wide matrix with its transpose is the smaller.
+  // Work on the wide form, for which `x xᵀ` is the smaller matrix.
   if (matrix.shape()[0] > matrix.shape()[1]) return transpose(orthogonalized(options, transpose(matrix)));
   Tensor x = matrix / (norm(matrix) + 1e-7);
   for (int i = 0; i < options.ns_steps; ++i) {
@@ -43,14 +43,14 @@ bool is_embedding(const Variable& variable) {
 }
 
 Method method_of(MuonOptions options) {
-  detail::check_settings("Muon", {{"momentum", options.momentum, Bounds::share},
+  detail::check_settings("Muon", {{"momentum", options.momentum, Bounds::fraction},
                                   {"ns_steps", static_cast<double>(options.ns_steps), Bounds::not_negative},
                                   {"muon_a", options.muon_a, Bounds::finite},
                                   {"muon_b", options.muon_b, Bounds::finite},
                                   {"muon_c", options.muon_c, Bounds::finite},
                                   {"rms_rate", options.rms_rate.value_or(1), Bounds::positive},
-                                  {"adam_beta_1", options.adam_beta_1, Bounds::share_under_one},
-                                  {"adam_beta_2", options.adam_beta_2, Bounds::share_under_one},
+                                  {"adam_beta_1", options.adam_beta_1, Bounds::fraction_under_one},
+                                  {"adam_beta_2", options.adam_beta_2, Bounds::fraction_under_one},
                                   {"epsilon", options.epsilon, Bounds::divisor},
                                   {"adam_weight_decay", options.adam_weight_decay, Bounds::not_negative},
                                   {"adam_lr_ratio", options.adam_lr_ratio, Bounds::not_negative}});

@@ -7,13 +7,14 @@
 
 #include "core/block.hpp"
 #include "core/checks.hpp"
+#include "core/floating_exceptions.hpp"
 #include "dispatch/variable_state.hpp"
 #include "optim/snapshot.hpp"
 
 namespace tapegrad::detail {
 namespace {
 
-// Gives out the noted draws again, and notes any further ones.
+// Repeats the random draws that earlier calls recorded, and records any further ones.
 class RepeatedDraws final : public Interceptor {
  public:
   explicit RepeatedDraws(std::vector<StreamPosition>& draws) : draws_(draws) {}
@@ -28,7 +29,8 @@ class RepeatedDraws final : public Interceptor {
   std::size_t next_ = 0;
 };
 
-// Unlike under a Substitute, derivatives still flow to the variables, as a tape inside the loss may need.
+// Makes reads of the variables give trial values. Unlike under a Substitute, derivatives still flow to the variables,
+// which a tape inside the loss may need.
 class TrialValues final : public Interceptor {
  public:
   TrialValues(const std::vector<Variable>& variables, const std::vector<Tensor>& values) {
@@ -38,7 +40,7 @@ class TrialValues final : public Interceptor {
   Reading read(const Variable& variable) override {
     Reading reading = Interceptor::read(variable);
     const auto found = values_.find(&state_of(variable));
-    if (found != values_.end() && !reading.substituted) reading.value = alias(found->second);
+    if (found != values_.end() && !reading.substituted()) reading.value = alias(found->second);
     return reading;
   }
 
@@ -77,7 +79,7 @@ Tensor Objective::record_call() {
   const RepeatedDraws repeated(draws_);
   tape_.emplace(GradientTapeOptions{.watch_accessed_variables = false});
   tape_->watch(Sources(variables_));
-  Tensor loss = loss_();
+  Tensor loss = unmasked(std::cref(loss_))();
   check_floating("minimize", loss);
   return loss;
 }

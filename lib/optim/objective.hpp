@@ -27,8 +27,8 @@ class Objective {
 
   const Tensor& first_loss() const { return first_loss_; }
 
-  /// The evaluation of the first call, to be asked for once. It takes no backward pass if `known`, which is for the
-  /// same variables, has the very same values and loss. The flag says whether its gradients were taken from there.
+  /// The evaluation of the first call. Call this only once. If `known`, an earlier evaluation for the same variables,
+  /// has exactly the same values and loss, its gradients are reused in place of a backward pass, and the flag is true.
   std::pair<Evaluation, bool> first_evaluation(const std::optional<Evaluation>& known);
 
   /// Another call, in which this thread's reads of the variables give `values`.

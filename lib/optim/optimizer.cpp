@@ -5,6 +5,7 @@
 
 #include "core/block.hpp"
 #include "core/checks.hpp"
+#include "core/floating_exceptions.hpp"
 #include "core/log.hpp"
 #include "dispatch/interceptor.hpp"
 #include "dispatch/variable_state.hpp"
@@ -65,7 +66,8 @@ detail::Method method_of(optim::Rule rule) {
   if (rule.name.empty())
     fail<ValueError>("Optimizer", "the rule has no name. Give it one, for errors and checkpoints.");
   if (!rule.descent) fail<ValueError>(rule.name, "the rule has no descent function.");
-  return {std::move(rule.name), detail::Formula::composed(std::move(rule.slots), std::move(rule.descent))};
+  return {std::move(rule.name),
+          detail::Formula::composed(std::move(rule.slots), detail::unmasked(std::move(rule.descent)))};
 }
 
 }  // namespace

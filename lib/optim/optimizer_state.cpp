@@ -17,7 +17,7 @@ void check_options(std::string_view op, const optim::OptimizerOptions& options) 
            {"clipnorm", options.clipnorm.value_or(1), Bounds::positive},
            {"global_clipnorm", options.global_clipnorm.value_or(1), Bounds::positive},
            {"gradient_accumulation_steps", static_cast<double>(options.gradient_accumulation_steps), Bounds::positive},
-           {"ema_momentum", options.ema_momentum, Bounds::share},
+           {"ema_momentum", options.ema_momentum, Bounds::fraction},
            {"ema_overwrite_frequency", static_cast<double>(options.ema_overwrite_frequency), Bounds::not_negative}});
   if ((options.clipvalue && options.clipnorm) || (options.global_clipnorm && (options.clipvalue || options.clipnorm))) {
     fail<ValueError>(op, "more than one of clipvalue, clipnorm and global_clipnorm is set. Choose one.");

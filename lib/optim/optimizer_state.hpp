@@ -17,7 +17,7 @@ namespace tapegrad::detail {
 
 inline std::uint64_t id_of(const Variable& variable) { return id_of(state_of(variable).key); }
 
-/// The variable's own value, whatever a `Substitute` says, and unseen by tapes.
+/// The variable's own value. This ignores any `Substitute`, and tapes do not record it.
 inline Tensor held_value(const Variable& variable) {
   const std::scoped_lock lock(state_of(variable).mutex);
   return state_of(variable).value;
@@ -38,7 +38,7 @@ struct Record {
   static constexpr const char* average_name = "ema";
   static constexpr const char* gradient_sum_name = "gradient_sum";
 
-  /// One with no tensors yet.
+  /// A record with no tensors yet.
   Record(const Settings& settings, const Variable& owner);
 
   std::weak_ptr<VariableState> variable;
@@ -46,7 +46,7 @@ struct Record {
   double weight_decay;
   std::vector<Tensor> slots;
   Tensor average;       // if averages are kept
-  Tensor gradient_sum;  // if any gradient waits for an update
+  Tensor gradient_sum;  // the accumulated gradient, if there is one
 };
 
 /// By the id of each variable.
@@ -67,21 +67,21 @@ class OptimizerState : public Resumable {
 
   const std::string& name() const { return settings->method.name; }
   std::int64_t iterations() const { return steps / settings->options.gradient_accumulation_steps; }
-  /// The rate of the next step. It notes the plateaus that the schedule asks.
+  /// The learning rate of the next step. It records in `plateaus` each ReduceOnPlateau that the schedule reads.
   double rate();
 
-  /// Refuses a change that the optimizer's own rule or schedule asks for.
+  /// Throws during a step, so that the optimizer's own rule or schedule cannot change the optimizer.
   void check_between_steps(std::string_view op) const;
 
   const std::shared_ptr<const Settings> settings;
 
-  std::recursive_mutex mutex;          // a schedule may ask its optimizer
+  std::recursive_mutex mutex;          // recursive, since a schedule may query its optimizer
   optim::LearningRate given_rate;      // the constructor's, or the last schedule
   std::optional<double> changed_rate;  // a number that was set since
   std::vector<optim::ReduceOnPlateau> plateaus;
   std::int64_t steps = 0;
   Records records;
-  std::int64_t work_until_sweep = 0;  // in updates, and in elements of new variables
+  std::int64_t work_until_sweep = 0;  // see forget_destroyed_variables in step.cpp
   bool stepping = false;
   bool warned_of_unconnected = false;
 };

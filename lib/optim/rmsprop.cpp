@@ -23,8 +23,8 @@ Formula formula_of(const RMSpropOptions& options) {
 }
 
 Method method_of(const RMSpropOptions& options) {
-  detail::check_settings("RMSprop", {{"rho", options.rho, Bounds::share},
-                                     {"momentum", options.momentum, Bounds::share},
+  detail::check_settings("RMSprop", {{"rho", options.rho, Bounds::fraction},
+                                     {"momentum", options.momentum, Bounds::fraction},
                                      {"epsilon", options.epsilon, Bounds::divisor}});
   return {"RMSprop", options.centered ? formula_of<true>(options) : formula_of<false>(options)};
 }

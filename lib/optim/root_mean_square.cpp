@@ -5,7 +5,7 @@
 #include <tapegrad/ops/math.hpp>
 #include <tapegrad/ops/reduction.hpp>
 
-#include "kernel/squares.hpp"
+#include "device/formulas/squares.hpp"
 
 namespace tapegrad::detail {
 
@@ -20,7 +20,7 @@ Tensor moving_root_mean_square(Tensor& slot, const Tensor& gradient, double shar
   const Tensor kept = (1 - share) * slot;
   const Tensor plain = kept + share * (squares_of(gradient) + epsilon);
   const Tensor is_large = kept < 0 || plain > largest;
-  // Asking a GPU would cost more than the rest.
+  // On a GPU, waiting for this test would cost more than the general path below.
   if (slot.device().is_cpu() && !any(is_large).item<bool>()) return sqrt(slot = plain);
 
   const Tensor scaled = where(kept < 0, -kept, kept * scale * scale) + share * squares_of(gradient * scale);

@@ -5,14 +5,14 @@
 #include <tapegrad/ops/factories.hpp>
 
 #include "core/fail.hpp"
-#include "kernel/copy.hpp"
+#include "launch/copy.hpp"
 #include "optim/optimizer_state.hpp"
 
 namespace tapegrad::detail {
 namespace {
 
 constexpr const char* rate_name = "learning_rate";
-constexpr const char* waiting_name = "accumulated_steps";  // those since the last update
+constexpr const char* waiting_name = "accumulated_steps";  // the steps since the last update
 
 /// Compares named tensors with what is expected of them, and notes each difference.
 class Comparison {

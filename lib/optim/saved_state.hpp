@@ -48,12 +48,13 @@ class Resumable {
   /// A snapshot from between two steps. It copies no elements, and no later step changes it.
   virtual SavedState save() = 0;
 
-  /// A sentence for each thing that keeps `candidate` from being restored. Its tensors may be on any device.
+  /// One sentence for each reason why `candidate` cannot be restored. Its tensors may be on any device.
   virtual std::vector<std::string> mismatches(const SavedState& candidate) = 0;
 
-  /// Does all that could fail in restoring a `state` that has no mismatches, and changes nothing. The result, which is
-  /// to be called at most once and while this lives, cannot fail and replaces the whole state: a variable that has no
-  /// slots in `state` starts afresh. The caller checks `updates_allowed()`.
+  /// The first phase of restoring a `state` that has no mismatches: it does all that could fail, and changes nothing.
+  /// The returned function commits the change, and cannot fail. Call it at most once, while this object is alive. It
+  /// replaces the whole state, so a variable that has no slots in `state` starts afresh. The caller checks
+  /// `updates_allowed()`.
   virtual std::function<void()> prepare_restore(const SavedState& state) = 0;
 };
 

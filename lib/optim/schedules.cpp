@@ -9,6 +9,7 @@
 #include <tapegrad/optim/schedules.hpp>
 
 #include "core/fail.hpp"
+#include "core/floating_exceptions.hpp"
 #include "core/handle_watch.hpp"
 #include "dispatch/variable_state.hpp"
 
@@ -35,21 +36,23 @@ double periods(std::int64_t step, std::int64_t steps, optim::StaircaseOptions op
 }
 
 // From 1 to 0 as `progress` goes from 0 to 1.
-double cosine_fall(double progress) { return (1 + std::cos(std::numbers::pi * progress)) / 2; }
+double cosine_factor(double progress) { return (1 + std::cos(std::numbers::pi * progress)) / 2; }
 
-// Of falls whose lengths are 1, growth, growth^2 and so on: how many have ended by `time`, and how far the next is.
-std::pair<double, double> place_among_falls(double time, double growth) {
+// For periods of lengths 1, growth, growth^2 and so on: how many have ended by `time`, and what fraction of the next
+// has passed.
+std::pair<double, double> period_and_progress(double time, double growth) {
   if (growth == 1) return {std::floor(time), time - std::floor(time)};
   const double reach = 1 + time * (growth - 1);
-  if (reach <= 0) return {0, 1};  // falls that shrink are all over in a finite time
-  const auto start_of = [&](double fall) { return (std::pow(growth, fall) - 1) / (growth - 1); };
-  // The logarithms can put the very step of a restart on either side of it.
-  double fall = std::round(std::log(reach) / std::log(growth));
-  if (start_of(fall) > time * (1 + 1e-14)) --fall;
-  return {fall, (time - start_of(fall)) / std::pow(growth, fall)};
+  if (reach <= 0) return {0, 1};  // shrinking periods all end within a finite time
+  const auto start_of = [&](double period) { return (std::pow(growth, period) - 1) / (growth - 1); };
+  // At the exact step of a restart, rounding in the logarithms could give either period.
+  double period = std::round(std::log(reach) / std::log(growth));
+  if (start_of(period) > time * (1 + 1e-14)) --period;
+  return {period, (time - start_of(period)) / std::pow(growth, period)};
 }
 
-// Bypasses the interceptors: a replay takes no steps, so a journal must not hold the reads that a step makes.
+// Bypasses the interceptors. A replay by recompute_grad takes no optimizer steps, so its journal must not record the
+// reads that a step makes.
 template <class T>
 T held_by(const Variable& variable) {
   detail::VariableState& state = detail::state_of(variable);
@@ -137,7 +140,7 @@ LearningRate cosine_decay(double initial_rate, std::int64_t decay_steps, CosineD
   }
   return [=, alpha = options.alpha](std::int64_t step) {
     if (step < warmup) return std::lerp(initial_rate, peak, ratio(step, warmup));
-    return peak * std::lerp(alpha, 1.0, cosine_fall(std::min(ratio(step - warmup, decay_steps), 1.0)));
+    return peak * std::lerp(alpha, 1.0, cosine_factor(std::min(ratio(step - warmup, decay_steps), 1.0)));
   };
 }
 
@@ -151,8 +154,8 @@ LearningRate cosine_decay_restarts(double initial_rate, std::int64_t first_decay
   check_not_negative(op, "m_mul", options.m_mul);
   check_not_negative(op, "alpha", options.alpha);
   return [=](std::int64_t step) {
-    const auto [fall, progress] = place_among_falls(ratio(step, first_decay_steps), options.t_mul);
-    return initial_rate * std::lerp(options.alpha, 1.0, std::pow(options.m_mul, fall) * cosine_fall(progress));
+    const auto [period, progress] = period_and_progress(ratio(step, first_decay_steps), options.t_mul);
+    return initial_rate * std::lerp(options.alpha, 1.0, std::pow(options.m_mul, period) * cosine_factor(progress));
   };
 }
 
@@ -171,6 +174,7 @@ ReduceOnPlateau::ReduceOnPlateau(double initial_rate, ReduceOnPlateauOptions opt
 
 void ReduceOnPlateau::update(double metric) const {
   const std::scoped_lock lock(state_->mutex);
+  const detail::MaskedExceptions masked;
   const ReduceOnPlateauOptions& options = state_->options;
   const double rate = learning_rate();
   const auto best = held_by<double>(state_->best);

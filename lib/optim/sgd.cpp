@@ -11,7 +11,7 @@ using detail::Formula;
 using detail::Method;
 
 Method method_of(const SGDOptions& options) {
-  detail::check_settings("SGD", {{"momentum", options.momentum, Bounds::share}});
+  detail::check_settings("SGD", {{"momentum", options.momentum, Bounds::fraction}});
   const auto constants = [options](double rate, std::int64_t /*iterations*/) {
     return Constants{rate, options.momentum};
   };

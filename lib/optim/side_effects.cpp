@@ -42,7 +42,7 @@ class SideEffects::Replay final : public Interceptor {
   Reading read(const Variable& variable) override {
     Reading reading = Interceptor::read(variable);
     const auto found = changes_.find(&state_of(variable));
-    if (found != changes_.end() && !reading.substituted) reading.value = alias(found->second.before);
+    if (found != changes_.end() && !reading.substituted()) reading.value = alias(found->second.before);
     return reading;
   }
 
@@ -55,7 +55,7 @@ class SideEffects::Replay final : public Interceptor {
 void SideEffects::call_first(const std::function<void()>& function) {
   Reads reads(*this);
   function();
-  // Whatever has changed is then another thread's doing.
+  // The function updated nothing, so any change was made by another thread.
   if (!reads.updated) return changes_.clear();
   for (auto& [state, change] : changes_) {
     change.after = snapshot_of(change.variable);
@@ -70,7 +70,8 @@ void SideEffects::call_again(const std::function<void()>& function) const {
     const Replay replay(*this);
     return function();
   }
-  // A function that needs its updates, as one with an optimizer of its own does, has them undone instead.
+  // The function needs its updates to take effect, as one with an optimizer of its own does. So we reset the variables
+  // before the call and restore them after it, instead of suppressing the updates.
   for (const auto& [state, change] : changes_) change.variable.assign(change.before);
   const Finally undo([&] {
     for (const auto& [state, change] : changes_) change.variable.assign(change.after);

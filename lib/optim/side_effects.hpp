@@ -7,8 +7,8 @@
 
 namespace tapegrad::detail {
 
-/// What the first call of a function did to variables, such as the statistics of batch normalization. Later calls
-/// start from the values that it started from, and leave those that it left.
+/// Records what the first call of a function did to variables, such as the statistics of batch normalization. Each
+/// later call starts from the values that the first started from, and leaves the values that the first left.
 class SideEffects {
  public:
   void call_first(const std::function<void()>& function);

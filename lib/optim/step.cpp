@@ -11,8 +11,9 @@
 #include <tapegrad/ops/norm.hpp>
 
 #include "core/finally.hpp"
+#include "core/floating_exceptions.hpp"
 #include "dispatch/interceptor.hpp"
-#include "kernel/copy.hpp"
+#include "launch/copy.hpp"
 #include "optim/update.hpp"
 
 namespace tapegrad::detail {
@@ -39,12 +40,13 @@ Record first_record(const StepPlan& plan, const Variable& variable) {
   return record;
 }
 
-// The factor that brings `norm` within `limit`. As in clip_by_global_norm, one that is not finite spoils the gradient.
+// The factor that scales `norm` down to `limit`, or 1. As in clip_by_global_norm, it is NaN if the norm is not finite.
 double clipping(double norm, double limit) {
   return std::isfinite(norm) ? limit / std::max(norm, limit) : std::numeric_limits<double>::quiet_NaN();
 }
 
-// The norms are sorted because the order of identities, and so the rounding, may differ in a resumed run.
+// `updates` are ordered by identity, which may differ in a resumed run. Sorting the norms makes the rounding
+// independent of that order.
 double global_norm_of(std::span<const Update> updates) {
   pool::Vector<double> norms;
   norms.reserve(updates.size());
@@ -56,7 +58,7 @@ double global_norm_of(std::span<const Update> updates) {
   return total;
 }
 
-// The same on a GPU, for gradients that are sums over `steps`.
+// `clipping` for a norm that stays on a GPU, of gradients that are accumulated over `steps`.
 Tensor clipping(const Tensor& norm, double limit, std::int64_t steps) {
   const Tensor wide = cast(norm, float64);
   const double reach = limit * static_cast<double>(steps);
@@ -80,7 +82,7 @@ void clip_on_gpu(const optim::OptimizerOptions& options, std::span<Update> updat
     return;
   }
   if (moving.empty()) return;
-  // The order of the caller's list, unlike that of identities, is the same in a resumed run.
+  // Restore the order of the caller's list, which is the same in a resumed run. The order of identities may not be.
   std::ranges::sort(moving, {}, [](const Update* update) { return &update->variable(); });
   std::vector<Tensor> gradients;
   gradients.reserve(moving.size());
@@ -104,7 +106,8 @@ void compose(const StepPlan& plan, std::span<Update> updates) {
   }
 }
 
-// A sweep waits for as much `work` as the last one left records, so that small steps do not each pay for a long one.
+// Frees the records of destroyed variables. A sweep visits every record, so its cost is amortized: the next one waits
+// until steps have done as much `work` (updates, plus elements of new variables) as there are records left.
 void forget_destroyed_variables(OptimizerState& optimizer, std::size_t updated, std::int64_t work) {
   optimizer.work_until_sweep -= work;
   if (optimizer.records.size() <= updated || optimizer.work_until_sweep > 0) return;
@@ -122,6 +125,7 @@ void take_step(std::string_view op, OptimizerState& optimizer, const std::vector
   optimizer.stepping = true;
   const Finally done([&] { optimizer.stepping = false; });
   const StepPlan plan = plan_of(op, optimizer);
+  const MaskedExceptions masked;
   const NoRecording unrecorded;
 
   Records fresh;
@@ -140,7 +144,7 @@ void take_step(std::string_view op, OptimizerState& optimizer, const std::vector
   }
   if (plan.updates) compose(plan, updates);
   for (Update& update : updates) update.reserve();
-  UpdateQueue queue;
+  kernel::UpdateQueue queue;
   if (std::ranges::any_of(variables, [](const Variable& variable) { return !variable.device().is_cpu(); }))
     queue.reserve(updates.size());
 

@@ -8,8 +8,8 @@
 
 namespace tapegrad::detail {
 
-/// Takes one step with checked arguments, or throws and changes nothing. `order` has the places in `variables`,
-/// ordered by identity.
+/// Takes one step, or throws and changes nothing. The caller has checked the arguments. `order` holds the indices into
+/// `variables`, sorted by identity.
 void take_step(std::string_view op, OptimizerState& optimizer, const std::vector<Tensor>& gradients,
                const std::vector<Variable>& variables, std::span<const std::size_t> order);
 

@@ -7,8 +7,8 @@
 #include <tapegrad/ops/norm.hpp>
 
 #include "core/checks.hpp"
-#include "kernel/backend.hpp"
-#include "kernel/copy.hpp"
+#include "launch/allocate.hpp"
+#include "launch/copy.hpp"
 
 namespace tapegrad::detail {
 namespace {
@@ -17,11 +17,8 @@ using kernel::decay_constant;
 using kernel::limit_constant;
 using kernel::scale_constant;
 
-/// The elements of `x` in memory and in order, so that using them allocates nothing.
-Tensor written_out(std::string_view op, const Tensor& x) {
-  const auto* recipe = recipe_of(x);
-  return recipe ? (*recipe)->dense() : kernel::contiguous(op, x);
-}
+/// `x` written out and contiguous, so that using it later allocates nothing.
+Tensor in_memory(std::string_view op, const Tensor& x) { return kernel::contiguous(op, written_out(x)); }
 
 void leave_gradient_unchanged(Constants& constants) {
   constants[scale_constant] = 1;
@@ -33,18 +30,18 @@ void leave_gradient_unchanged(Constants& constants) {
 Update::Update(const StepPlan& plan, const Variable& variable, Record& record, const Tensor& gradient)
     : plan_(plan), variable_(variable), record_(record) {
   if (plan.settings.options.gradient_accumulation_steps > 1) {
-    // A checkpoint holds the sum dense, and a resumed run must add in the same order.
+    // The sum is kept dense, as a checkpoint stores it, so that a resumed run adds in the same order.
     Tensor sum = record.gradient_sum;
-    if (gradient.defined()) sum = sum.defined() ? sum + written_out(plan.op, gradient) : gradient;
-    if (sum.defined()) (plan.updates ? gradient_ : gradient_sum_) = written_out(plan.op, sum);
+    if (gradient.defined()) sum = sum.defined() ? sum + in_memory(plan.op, gradient) : gradient;
+    if (sum.defined()) (plan.updates ? gradient_ : gradient_sum_) = in_memory(plan.op, sum);
   } else if (gradient.defined()) {
-    // A GPU writes the gradient out either way, so it picks rows only where that changes the result.
+    // A GPU makes the gradient dense either way, so it updates by rows only where that changes the result.
     const bool on_cpu = gradient.device().is_cpu();
     if (plan.settings.method.lazy || (on_cpu && formula().skips_absent_rows && record.weight_decay == 0)) {
       rows_ = kernel::held_rows(gradient);
     }
-    if (rows_ && !on_cpu) whole_gradient_ = written_out(plan.op, gradient);
-    gradient_ = rows_ ? rows_->values : written_out(plan.op, gradient);
+    if (rows_ && !on_cpu) whole_gradient_ = in_memory(plan.op, gradient);
+    gradient_ = rows_ ? rows_->values : in_memory(plan.op, gradient);
   }
 }
 
@@ -84,10 +81,10 @@ void Update::compose_descent() {
   }
   for (std::size_t i = 0; i < step.slots.size(); ++i) {
     check_like(formula().slots[i].name, step.slots[i], record_.slots[i]);
-    step.slots[i] = written_out(plan_.op, step.slots[i]);
+    step.slots[i] = in_memory(plan_.op, step.slots[i]);
   }
   composed_slots_ = std::move(step.slots);
-  gradient_ = written_out(plan_.op, descent);
+  gradient_ = in_memory(plan_.op, descent);
   leave_gradient_unchanged(constants_);
 }
 
@@ -104,7 +101,7 @@ void Update::check_like(std::string_view role, const Tensor& given, const Tensor
 
 void Update::reserve() {
   lock_ = std::unique_lock(state_of(variable_).mutex);
-  // It may have been assigned a deferred tensor, and writing that out could fail.
+  // The variable may hold a deferred tensor. Materialize it now, since that could fail.
   data_of(state_of(variable_).value);
   if (record_.average.defined()) reserve(average_, record_.average, false);
   if (!gradient_.defined()) return;
@@ -116,7 +113,8 @@ void Update::reserve() {
 
 void Update::reserve(Array& array, Tensor& held, bool by_rows) const {
   array.held = &held;
-  // What a snapshot can still see is written elsewhere, which for a dense gradient costs no more than in place.
+  // If a snapshot shares the memory, write to a new buffer. For a dense gradient that costs no more than updating in
+  // place.
   if (!is_sole_owner(held)) {
     array.replacement =
         by_rows ? kernel::copy(plan_.op, held, held.dtype()) : kernel::allocate(plan_.op, held.shape(), held);
@@ -124,7 +122,7 @@ void Update::reserve(Array& array, Tensor& held, bool by_rows) const {
   if (by_rows) array.rows = kernel::gather(plan_.op, held, rows_->positions, rows_->picking, gradient_.shape());
 }
 
-void Update::queue_formula(UpdateQueue& queue) {
+void Update::queue_formula(kernel::UpdateQueue& queue) {
   if (!gradient_.defined()) return;
   kernel::UpdateTask task{formula().rule, gradient_.dtype(), gradient_.size(), data_of(gradient_), {}, {}, constants_};
   for (std::size_t i = 0; i < count_; ++i) {
@@ -146,7 +144,7 @@ void Update::commit_formula() {
   record_.gradient_sum = std::move(gradient_sum_);
 }
 
-void Update::queue_average(UpdateQueue& queue) {
+void Update::queue_average(kernel::UpdateQueue& queue) {
   commit_formula();
   if (!average_.held) return;
   const Tensor& value = state_of(variable_).value;

@@ -5,9 +5,9 @@
 #include <optional>
 #include <string_view>
 
-#include "kernel/sparse.hpp"
+#include "launch/deferred/sparse.hpp"
+#include "launch/update_queue.hpp"
 #include "optim/optimizer_state.hpp"
-#include "optim/update_queue.hpp"
 
 namespace tapegrad::detail {
 
@@ -17,8 +17,8 @@ struct StepPlan {
   const Settings& settings;
   double rate;
   std::int64_t iterations;
-  bool updates;     // or else it only accumulates
-  bool overwrites;  // the variables with their averages
+  bool updates;     // whether it updates the variables, or only accumulates gradients
+  bool overwrites;  // whether it overwrites the variables with their moving averages
 };
 
 /// One variable's part of a step. Its methods are called in order. Nothing changes before `queue_formula`, and
@@ -34,18 +34,18 @@ class Update {
   /// The gradient that is applied, times the number of accumulation steps, with no row twice. It may be undefined.
   const Tensor& gradient() const { return whole_gradient_.defined() ? whole_gradient_ : gradient_; }
 
-  /// Multiplies the gradient by a factor that only its GPU knows.
+  /// Multiplies the gradient by a factor that is on its GPU, so that the host need not wait for it.
   void clip_by(const Tensor& factor);
 
-  /// Takes the factor that clips the gradient and the formula's constants, and runs any ops that the formula has.
+  /// Sets the clipping factor and the formula's constants, and runs the formula's `descent` if it has one.
   void compose(double clipping, const Constants& constants);
 
   /// Locks the variable, and finds memory for the results.
   void reserve();
 
-  /// The queue is flushed after each of the first two.
-  void queue_formula(UpdateQueue& queue);
-  void queue_average(UpdateQueue& queue);
+  /// The caller flushes the queue after `queue_formula`, and again after `queue_average`.
+  void queue_formula(kernel::UpdateQueue& queue);
+  void queue_average(kernel::UpdateQueue& queue);
   void finish();
 
   const Variable& variable() const { return variable_; }
@@ -55,8 +55,8 @@ class Update {
   /// The variable, one of its slots or its average.
   struct Array {
     Tensor* held = nullptr;
-    Tensor replacement;  // if a snapshot can still see what is held
-    Tensor rows;         // those that the gradient has, if it is sparse
+    Tensor replacement;  // the new buffer, if a snapshot shares `held`
+    Tensor rows;         // for a sparse gradient, the rows of `held` that it touches
 
     const Tensor& destination() const { return replacement.defined() ? replacement : *held; }
     void commit() {
@@ -73,8 +73,8 @@ class Update {
   const Variable& variable_;
   Record& record_;
   std::optional<kernel::Scattered> rows_;
-  Tensor gradient_;        // of the rows, or else of the whole; undefined if the variable does not move
-  Tensor whole_gradient_;  // if `rows_` may repeat
+  Tensor gradient_;        // only its rows if `rows_` is set; undefined if the variable is not updated
+  Tensor whole_gradient_;  // the dense gradient, if `rows_` may name a row twice
   Tensor gradient_sum_;
   std::vector<Tensor> composed_slots_;
   Constants constants_{};

@@ -11,11 +11,12 @@
 
 namespace tapegrad::detail {
 
-/// The places in `variables`, which must be floating and distinct, ordered by identity. Locking in this order cannot
-/// deadlock with another optimizer.
+/// Checks that `variables` are floating and distinct, and returns their indices sorted by identity. Locking in this
+/// order cannot deadlock with another optimizer.
 pool::Vector<std::size_t> checked_order(std::string_view op, const std::vector<Variable>& variables);
 
-/// Words for the variables whose gradients are undefined, or none if there are none. It is an error if all are.
+/// Describes, for a warning, the variables whose gradients are undefined. It is empty if there are none, and throws if
+/// all are undefined.
 std::string checked_unconnected(const std::vector<Tensor>& gradients, const std::vector<Variable>& variables);
 
 }  // namespace tapegrad::detail

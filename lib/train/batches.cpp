@@ -11,8 +11,8 @@
 
 #include "core/block.hpp"
 #include "core/checks.hpp"
+#include "device/formulas/philox.hpp"
 #include "dispatch/interceptor.hpp"
-#include "kernel/philox.hpp"
 #include "ops/lookup.hpp"
 #include "train/saved_batches.hpp"
 

@@ -8,7 +8,7 @@
 #include "core/block.hpp"
 #include "core/fail.hpp"
 #include "io/safetensors_file.hpp"
-#include "kernel/copy.hpp"
+#include "launch/copy.hpp"
 
 namespace tapegrad::detail {
 namespace {

@@ -7,7 +7,7 @@
 #include <tapegrad/train/progress_bar.hpp>
 
 #include "dispatch/interceptor.hpp"
-#include "kernel/copy.hpp"
+#include "launch/copy.hpp"
 #include "train/logged_number.hpp"
 #include "train/progress_display.hpp"
 

@@ -8,8 +8,9 @@
 
 #include "core/block.hpp"
 #include "core/fail.hpp"
-#include "kernel/copy.hpp"
-#include "kernel/map.hpp"
+#include "core/floating_exceptions.hpp"
+#include "launch/copy.hpp"
+#include "launch/map.hpp"
 
 namespace tapegrad::detail {
 namespace {
@@ -72,6 +73,7 @@ ProgressDisplay::ProgressDisplay(std::optional<std::int64_t> total, ProgressBarO
 }
 
 void ProgressDisplay::Tally::add(const Tensor& number) {
+  const MaskedExceptions masked;
   if (number.device().is_cpu() || (sum_on_gpu.defined() && sum_on_gpu.device() != number.device())) {
     sum += number.item<double>();
   } else if (const Tensor only = make_view(number, {}, {}); sum_on_gpu.defined()) {
@@ -94,6 +96,7 @@ void ProgressDisplay::advance(std::span<const ProgressMetric> metrics) {
 }
 
 void ProgressDisplay::update(std::int64_t done, std::optional<double> fraction) {
+  const MaskedExceptions masked;
   check_count("done", done);
   if (fraction && std::isnan(*fraction)) fail<ValueError>(op, "the fraction is NaN. Leave it out if it is unknown.");
   if (fraction) fraction = std::clamp(*fraction, 0.0, 1.0);
@@ -134,9 +137,10 @@ void ProgressDisplay::draw_if_due() {
 }
 
 std::string ProgressDisplay::line(double seconds) const {
+  const MaskedExceptions masked;
   std::string text = options_.label.empty() ? "" : options_.label + ' ';
   if (fraction_) text += bar(*fraction_);
-  text += message(done_, " ", options_.unit, done_ == 1 ? "" : "s");
+  text += counted(done_, options_.unit);
   if (ended_) text += " in " + clock_time(seconds);
   if (done_ > options_.start && seconds > 0) {
     text += ", " + rate(static_cast<double>(done_ - options_.start) / seconds);

@@ -9,7 +9,7 @@
 #include "dispatch/interceptor.hpp"
 #include "dispatch/variable_state.hpp"
 #include "io/safetensors_header.hpp"
-#include "kernel/copy.hpp"
+#include "launch/copy.hpp"
 
 namespace tapegrad::detail {
 namespace {

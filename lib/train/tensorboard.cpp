@@ -14,11 +14,12 @@
 
 #include <tapegrad/train/tensorboard.hpp>
 
-#include "autodiff/escape.hpp"
 #include "core/checks.hpp"
+#include "core/floating_exceptions.hpp"
 #include "core/log.hpp"
 #include "core/memory_errors.hpp"
 #include "dispatch/interceptor.hpp"
+#include "io/escape.hpp"
 #include "train/logged_number.hpp"
 #include "train/record_file.hpp"
 
@@ -148,6 +149,7 @@ SummaryWriter::SummaryWriter(const std::filesystem::path& folder, const SummaryW
 void SummaryWriter::scalar(std::string_view name, const Operand& value, std::int64_t step) const {
   using namespace detail;
   check_name(name);
+  const MaskedExceptions masked;
   const auto number = static_cast<float>(logged_number(op, name, value));
   state_->add_value(name, step, [&](auto& fields) { fields.add_float(Value::simple_value, number); });
 }
@@ -166,6 +168,7 @@ void SummaryWriter::histogram(std::string_view name, const Tensor& values, std::
     log_warning(message(op, ": at step ", step, ", ", left_out, " of the ", values.size(), " values of \"", name,
                         "\" are NaN or infinite. Its histograms leave such values out."));
   }
+  const MaskedExceptions masked;
   const std::string histogram = histogram_of(finite, static_cast<std::size_t>(options.buckets));
   state_->add_value(name, step, [&](auto& fields) { fields.add_bytes(Value::histogram, histogram); });
 }

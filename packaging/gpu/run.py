@@ -99,7 +99,6 @@ class Part:
 
     def run_each(self, commands: Mapping[str, Command], **variables: str) -> Outcome:
         """A fault on a GPU spoils the rest of its process, so each case has a process of its own."""
-        variables = {"OMP_WAIT_POLICY": "passive", **variables}
         with ThreadPoolExecutor(SIDE_BY_SIDE) as pool:
             runs = list(pool.map(lambda command: self.run_ours(command, **variables), commands.values()))
         # Catch2 2 succeeds when a name matches no case.

@@ -85,6 +85,18 @@ TEST_CASE("a backward rule gives the gradients of the variables that were read, 
   check_values(forward.jvp(scaled_by(w)(x)), {30});
 }
 
+TEST_CASE("a variable that the function itself substitutes is not one of its variables") {
+  const Variable w(tensor(2.0));
+  const auto squared = custom_gradient([&](const Tensor& x) {
+    const Substitute scope({w}, {x});
+    return std::pair{w * x, [=](const Tensor& dy, const Variables& variables) {
+                       CHECK(variables.empty());
+                       return Tensors{2 * x * dy};
+                     }};
+  });
+  check_values(grad(squared)(tensor(3.0)), {6});
+}
+
 TEST_CASE("forward mode uses a forward rule") {
   const auto function = with_rules([](const Tensor& dy) { return 2 * dy; }, [](const Tensor& dx) { return 7 * dx; });
   check_values(grad(function)(tensor(1.0)), {2});

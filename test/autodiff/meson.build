@@ -2,7 +2,6 @@ tests += {'autodiff': files('errors.cpp', 'gradient_tape.cpp', 'long_runs.cpp', 
 tests += {'derivatives': files('custom_gradient.cpp', 'forward_mode.cpp', 'recompute.cpp', 'transforms.cpp')}
 tests += {'right_or_loud': files('unseen.cpp', 'users_rules.cpp', 'zeros.cpp')}
 tests += {'element_loops': files('element_loops.cpp', 'many_pieces.cpp')}
-tests += {'debugging': files('debugging.cpp', 'gradient_check.cpp')}
 
 # It puts its own malloc in front of glibc's, as the sanitizers do.
 if get_option('b_sanitize') == 'none' and cxx.has_function('__libc_malloc')

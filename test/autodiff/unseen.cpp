@@ -143,5 +143,53 @@ TEST_CASE("batch_jacobian accepts independent examples whatever ops they pass th
   check_values(batch_jacobian_of([&](T v) { return square(clipped(v)); }, x), {2, 4, 6});
 }
 
+// How many backward passes the Jacobians of 50 examples of 2 numbers take.
+int passes_through(const Unary& f) {
+  int passes = 0;
+  const auto counted = custom_gradient([&](T v) { return std::pair{v * 1, [&](T dy) { return ++passes, dy; }}; });
+  const Tensor x = cos(reshape(arange(100, float64), {50, 2}));
+  const Tensor found = batch_jacobian_of([&](T v) { return counted(f(v)); }, x);
+  const int total = passes;
+  const Tensor whole = jacobian(f)(x);
+  for (std::int64_t row = 0; row < 50; ++row) {
+    CHECK(max(abs(slice(found, row) - slice(whole, row, all(), row))).item<double>() < 1e-12);
+  }
+  return total;
+}
+
+TEST_CASE("batch_jacobian takes all examples at once where their ops prove them independent") {
+  const Tensor w = tensor({{1.0, 2.0}, {3.0, 4.0}});
+  const auto own_rule = custom_gradient([](T v) { return std::pair{sin(v), [v](T dy) { return dy * cos(v); }}; });
+  const auto again = recompute_grad([&](T v) { return softmax(matmul(tanh(v), w)); });
+  const std::vector<Unary> proved{
+      [&](T v) { return transpose(tanh(matmul(w, transpose(v)))); },
+      [](T v) { return reshape(exp(reshape(v, {100})), {50, 2}); },
+      [](T v) { return take(v, tensor({1, 0}), 1) * sum(v, 1, keepdims); },
+      [&](T v) { return transpose(solve(w, transpose(v * v))); },
+      [&](T v) { return transpose(own_rule(transpose(v))); },
+      [&](T v) { return again(v); },
+  };
+  // The proof runs the counting rule once.
+  for (const Unary& f : proved) CHECK(passes_through(f) == 2 + 1);
+}
+
+TEST_CASE("batch_jacobian differentiates in full what it cannot prove") {
+  const auto in_numbers = custom_gradient([](T v) {
+    return std::pair{v * 2, [](T dy) { return reshape(tensor(dy.to_vector<double>()), dy.shape()) * 2; }};
+  });
+  CHECK(passes_through([](T v) { return flip(square(flip(v, 0)), 0); }) == 100);
+  CHECK(passes_through([&](T v) { return in_numbers(v); }) == 100);
+}
+
+TEST_CASE("batch_jacobian refuses examples that mix within a rule") {
+  const Tensor x = tensor({{1.0, 2.0}, {3.0, 4.0}, {5.0, 6.0}});
+  const auto shared = custom_gradient([](T v) { return std::pair{v * 1, [](T dy) { return dy + mean(dy, 0); }}; });
+  const auto centred = recompute_grad([](T v) { return v - mean(v, 0); });
+  check_error<GradientError>([&] { return batch_jacobian_of([&](T v) { return shared(v); }, x); }, {"Use jacobian"});
+  check_error<GradientError>([&] { return batch_jacobian_of([&](T v) { return centred(v); }, x); }, {"Use jacobian"});
+  const GradientOverride mixing("tanh", [](const OpCall&, T dy) { return std::vector{flip(dy, 0)}; });
+  check_error<GradientError>([&] { return batch_jacobian_of([](T v) { return tanh(v); }, x); }, {"Use jacobian"});
+}
+
 }  // namespace
 }  // namespace tapegrad::testing

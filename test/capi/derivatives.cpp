@@ -2,7 +2,7 @@
 #include <numeric>
 
 #include "capi/case.hpp"
-#include "import/written_model.hpp"
+#include "import/written_onnx.hpp"
 
 namespace tapegrad::testing {
 namespace {
@@ -39,6 +39,24 @@ TEST_CASE("values and both products match the stored ones") {
     check_close(y, c.of_output(), tolerance);
     check_close(Doubles{dot(weights, product)}, {dot(c.of_input("gradient"), tangent)}, tolerance);
   }
+}
+
+TEST_CASE("rows that mix get their own derivatives, and not sums over the rows") {
+  using onnx::step;
+  // y = (x - mean(x))^2 over three rows of two
+  const onnx::Folder folder;
+  const std::string shape = field(2, field(1, field(2, "rows")) + field(1, field(1, 2)));
+  const std::string graph = field(11, entry("x", field(1, field(1, onnx::f64) + shape))) +
+                            onnx::initializer(onnx::integers("axis", {1}, {0})) +
+                            step("ReduceMean", {"x", "axis"}, {"mean"}) + step("Sub", {"x", "mean"}, {"d"}) +
+                            step("Mul", {"d", "d"}, {"y"}) + field(12, onnx::declared("y", onnx::f64));
+  const Handle model = load_path(folder.write("model.onnx", onnx::model_of(graph)));
+  const Doubles x{0, 3, 3, 0, 6, 0};
+  Doubles y(6), gradient(6), found(12);
+  ok(tapegrad_jacobian_f64(model.get(), 3, x.data(), 6, y.data(), 6, found.data(), 12));
+  check_close(found, {-4, 0, 0, 8. / 3, 0, 0, 0, -4. / 3, 4, 0, 0, -4. / 3}, 1e-12);
+  ok(tapegrad_hessian_f64(model.get(), 3, x.data(), 6, nullptr, 0, y.data(), 6, gradient.data(), 6, found.data(), 12));
+  check_close(found, {4. / 3, 0, 0, 4. / 3, 4. / 3, 0, 0, 4. / 3, 4. / 3, 0, 0, 4. / 3}, 1e-12);
 }
 
 TEST_CASE("each row's Jacobian and Hessian are TensorFlow's") {

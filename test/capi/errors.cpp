@@ -1,4 +1,6 @@
 // What the C interface refuses.
+#include <cmath>
+
 #include "capi/case.hpp"
 #include "import/written_model.hpp"
 
@@ -164,6 +166,52 @@ TEST_CASE("bad dtypes and bad integers are refused") {
     refused(call(), "INDEX", {"2"});
   }
   CHECK(energy[0] == untouched);
+}
+
+TEST_CASE("a double that is too large for a float32 model is refused") {
+  const Case c("models/mlp_keras3");
+  const Doubles ones(12, 1);
+  Doubles given = ones, y(3, untouched), slope(12, untouched);
+  // The second is the least that rounds to infinity.
+  for (const double large : {1e300, 0x1.ffffffp127, -1e39}) {
+    given[2] = large;
+    refused(tapegrad_value_f64(c.model, given.data(), 12, y.data(), 3), "VALUE", {"the input \"x\"", "float32"});
+    refused(tapegrad_vjp_f64(c.model, ones.data(), 12, given.data(), 3, y.data(), 3, slope.data(), 12), "VALUE",
+            {"weights", "float32"});
+    refused(tapegrad_jvp_f64(c.model, ones.data(), 12, given.data(), 12, y.data(), 3, slope.data(), 3), "VALUE",
+            {"tangent", "float32"});
+  }
+  CHECK((y == Doubles(3, untouched) && slope == Doubles(12, untouched)));
+  for (const double allowed : {std::nextafter(0x1.ffffffp127, 0.0), 1e-300, -HUGE_VAL, std::nan("")}) {
+    given[2] = allowed;
+    ok(tapegrad_value_f64(c.model, given.data(), 12, y.data(), 3));
+  }
+}
+
+TEST_CASE("a result that is too large for a buffer of floats is refused") {
+  const WrittenModel file({node("y", "Exp", {"x"})}, {"y"});
+  const Options options = new_options();
+  ok(tapegrad_options_set_float64(options.get(), 1));
+  const Handle model = load_path(file.folder(), options.get());
+  const std::array<std::int64_t, 2> shape{1, 2};
+  Doubles x{0, 100};
+  const Doubles ones{1, 1};
+  std::vector<float> pair(2, untouched), square(4, untouched);
+  const tapegrad_array input = array(x, shape), tangent = array(ones);
+  const tapegrad_buffer small = buffer(pair), large = buffer(square);
+  const auto overflows = [](tapegrad_status status, std::string_view role) {
+    refused(status, "VALUE", {role, "does not fit in float32"});
+  };
+  overflows(tapegrad_value(model.get(), &input, 1, &small, 1), "the output");
+  overflows(tapegrad_vjp(model.get(), &input, 1, nullptr, nullptr, 1, &small), "the gradient");
+  overflows(tapegrad_jvp(model.get(), &input, 1, &tangent, nullptr, 1, &small), "the product");
+  overflows(tapegrad_jacobian(model.get(), 1, &input, 1, nullptr, 1, &large), "the Jacobian");
+  overflows(tapegrad_hessian(model.get(), 1, &input, 1, nullptr, nullptr, 1, nullptr, &large), "the Hessian");
+  CHECK((pair == std::vector<float>(2, untouched) && square == std::vector<float>(4, untouched)));
+
+  x[1] = HUGE_VAL;
+  ok(tapegrad_value(model.get(), &input, 1, &small, 1));
+  CHECK(pair == std::vector{1.0F, HUGE_VALF});
 }
 
 TEST_CASE("bad indices, names, settings and files are refused") {

@@ -75,6 +75,31 @@ TEST_CASE("options select inputs and outputs, in their own order") {
   check_close(value, c.stored("output.value"), 1e-4);
 }
 
+TEST_CASE("lists that could swap the inputs are refused until the options name them") {
+  const Doubles x{6, 7}, t{2, 2};
+  Doubles y(2, untouched);
+  const tapegrad_buffer output = buffer(y);
+  const auto load = [](const char* signature, std::initializer_list<const char*> names) {
+    const Options options = new_options();
+    ok(tapegrad_options_set_signature(options.get(), signature));
+    for (const char* name : names) ok(tapegrad_options_add_input(options.get(), name));
+    return load_path(TAPEGRAD_TEST_FOLDER "/import/stored/signatures_functions", options.get());
+  };
+  std::array inputs{array(x), array(t)};
+  // Arrays have no shapes, so rows of two numbers pass for rows of one.
+  for (const char* signature : {"serving_default", "other_shapes"}) {
+    CHECK(tapegrad_value(load(signature, {}).get(), inputs.data(), 2, &output, 1) == TAPEGRAD_ERROR_VALUE);
+    CHECK(std::string(tapegrad_last_error()).find("tapegrad_options_add_input") != std::string::npos);
+  }
+  ok(tapegrad_value(load("serving_default", {"x", "t"}).get(), inputs.data(), 2, &output, 1));
+  check_close(y, {4, 5}, 0);
+
+  const std::vector<std::int32_t> whole{1, 1};
+  inputs = {array(whole), array(x)};
+  ok(tapegrad_value(load("other_kinds", {}).get(), inputs.data(), 2, &output, 1));
+  check_close(y, {5, 6}, 0);
+}
+
 TEST_CASE("a float32 model computes in float64 if asked") {
   for (const char* name : {"models/speed_mlp", "onnx/mlp"}) {
     CAPTURE(name);
@@ -106,7 +131,7 @@ TEST_CASE("a call starts threads only if the options ask") {
   Doubles y(2000);
   const auto threads_started = [&](const Case& c) {
     std::ptrdiff_t started = -1;
-    // Each new thread has OpenMP workers of its own.
+    // Each new thread has workers of its own.
     std::jthread([&] {
       const ThreadScope many(4);
       const std::ptrdiff_t before = thread_count();

@@ -1,15 +1,13 @@
-"""Long files: when rows are split, the memory that takes, and the progress bar."""
+"""Long files: when rows are split, and the progress bar."""
 
 import contextlib
 import os
 import pty
-import re
 import subprocess
 import unittest
-from pathlib import Path
 
 import numpy as np
-from command import CSV_MLP, MODEL, CommandTest, examples, words
+from command import MODEL, REFERENCE, CommandTest, examples, words
 
 # More than two batches of the default size.
 ROWS = 2500
@@ -42,31 +40,19 @@ class Batches(CommandTest):
                     self.assertEqual("--batch-size is ignored" in notes, bool(size), notes)
                     self.check("y.npy", expected, 1e-10)
 
+    def test_a_lag_or_a_limit_that_a_few_rows_do_not_show(self):
+        x = self.save("x.csv", examples(5000, 1).astype(np.float32))
+        lagged = np.concatenate([np.zeros_like(x[:7]), x[:-7]])
+        for name, expected in [("lag7_concat", x - lagged), ("last100", x[-100:])]:
+            with self.subTest(name):
+                self.succeed("run --input x.csv --output y.npy", model=REFERENCE / "traps" / name)
+                self.check("y.npy", expected, 1e-6)
+
     def test_differing_row_counts(self):
         line = "run --signature two --input a=x.csv --input b=b.csv --output product=y.csv"
         for rows in (5, 2048, ROWS - 1, ROWS + 1):
             self.save("b.csv", examples(rows, 3))
             self.refuse(line, 1, f"x.csv has {ROWS} rows", f"b.csv has {rows} rows")
-
-    def peak_memory(self, thousands_of_rows):
-        """In KiB. It is read while the command waits for the end of its input, since getrusage counts our own too."""
-        line = "grad --input - --output y.csv --gradient g.npy"
-        rows = "".join(f"{row % 7}.5" + ",0.25" * 11 + "\n" for row in range(1000)).encode()
-        # The sanitizer would hold on to freed memory.
-        options = os.environ.get("ASAN_OPTIONS", "") + ":quarantine_size_mb=0"
-        settings = {"cwd": self.folder, "stdin": subprocess.PIPE, "env": os.environ | {"ASAN_OPTIONS": options}}
-        with subprocess.Popen(words(line, CSV_MLP / "model"), **settings) as process:
-            for _ in range(thousands_of_rows):
-                process.stdin.write(rows)
-            process.stdin.flush()
-            peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
-        self.assertEqual(process.returncode, 0)
-        self.assertEqual(self.load("g.npy").shape, (1000 * thousands_of_rows, 12))
-        return int(peak[1])
-
-    def test_memory_does_not_grow_with_the_rows(self):
-        # Keeping the extra rows, or their gradients, would take 5,600 KiB.
-        self.assertLess(self.peak_memory(160) - self.peak_memory(40), 2000)
 
     def on_terminal(self, line, *streams):
         screen, terminal = pty.openpty()

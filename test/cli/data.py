@@ -76,6 +76,20 @@ class Data(CommandTest):
         self.assertIn("from float32 to float64", self.succeed("run --input x.npy --output y.npy").stderr)
         self.check("y.npy", x.astype("float64") ** 3)
 
+    def test_a_number_too_large_for_the_model_is_refused(self):
+        model = {"model": CSV_MLP / "model"}
+        self.save("ones.npy", np.ones((2, 12), "float32"))
+        outputs = table(self.succeed("run --input ones.npy", **model).stdout).shape[1]
+        for name in ("big.csv", "big.npy"):
+            for flags, width in [("--input", 12), ("--input ones.npy --weights", outputs)]:
+                with self.subTest(name=name, flags=flags):
+                    line = f"grad {flags} {name} --gradient g.npy"
+                    self.save(name, np.repeat([[np.inf], [-1e300]], width, 1))
+                    self.refuse(line, 1, name, "float32", **model)
+                    self.succeed(f"{line} --float64", **model)
+                    self.save(name, np.repeat([[np.inf], [np.nan]], width, 1))
+                    self.succeed(line, **model)
+
     def test_integers(self):
         run = "run --signature integers --input"
         self.assertEqual(self.succeed(f"{run} -", stdin="16777217,-5\n").stdout, "16777218,-4\n")

@@ -71,7 +71,7 @@ class Usage(CommandTest):
     def test_names_are_needed_among_several_candidates(self):
         both = "--signature two --input a=x.csv --input b=x.csv"
         self.refuse("run", 2, "--input", "x")
-        self.refuse("run --signature two --input x.csv", 2, "a, b", "--input NAME=FILE")
+        self.refuse("run --signature two --input x.csv --output product=-", 2, "a, b", "--input NAME=FILE")
         self.refuse(f"run {both}", 2, "largest, product", "--output NAME=FILE")
         self.refuse(f"grad {both} --gradient a=g.csv", 2, "product", "--of")
         self.refuse(f"grad {both} --of product", 2, "a, b", "--gradient NAME=FILE")

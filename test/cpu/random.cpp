@@ -4,7 +4,7 @@
 #include <set>
 
 #include "catch.hpp"
-#include "kernel/philox.hpp"
+#include "device/formulas/philox.hpp"
 #include "samples.hpp"
 
 namespace tapegrad::testing {

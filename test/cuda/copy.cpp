@@ -1,4 +1,4 @@
-#include "kernel/copy.hpp"
+#include "launch/copy.hpp"
 
 #include <limits>
 

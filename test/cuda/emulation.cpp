@@ -13,8 +13,9 @@
 
 #include "catch.hpp"
 #include "cuda/grid.cuh"
-#include "kernel/gpu.hpp"
-#include "kernel/tasks.hpp"
+#include "device/tasks.hpp"
+#include "launch/allocate.hpp"
+#include "launch/backend.hpp"
 
 namespace tapegrad::testing {
 namespace {

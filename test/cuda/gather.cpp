@@ -1,4 +1,4 @@
-#include "kernel/gather.hpp"
+#include "launch/gather.hpp"
 
 #include "views.hpp"
 

@@ -4,7 +4,7 @@
 #include "core/block.hpp"
 #include "core/finally.hpp"
 #include "cuda/gpu.hpp"
-#include "kernel/gemm.hpp"
+#include "launch/gemm.hpp"
 
 namespace tapegrad::testing {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "core/block.hpp"
 #include "core/fail.hpp"
-#include "kernel/copy.hpp"
+#include "launch/copy.hpp"
 
 namespace tapegrad::testing {
 namespace {

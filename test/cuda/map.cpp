@@ -1,17 +1,17 @@
-#include "kernel/map.hpp"
+#include "launch/map.hpp"
 
 #include <limits>
 #include <typeinfo>
 
 #include "core/dtypes.hpp"
-#include "kernel/copy.hpp"
-#include "kernel/functors/activation.hpp"
-#include "kernel/functors/bitwise.hpp"
-#include "kernel/functors/comparison.hpp"
-#include "kernel/functors/math.hpp"
-#include "kernel/functors/rounding.hpp"
-#include "kernel/functors/special.hpp"
-#include "kernel/functors/trigonometry.hpp"
+#include "device/formulas/activation.hpp"
+#include "device/formulas/bitwise.hpp"
+#include "device/formulas/comparison.hpp"
+#include "device/formulas/math.hpp"
+#include "device/formulas/rounding.hpp"
+#include "device/formulas/special.hpp"
+#include "device/formulas/trigonometry.hpp"
+#include "launch/copy.hpp"
 #include "views.hpp"
 
 namespace tapegrad::testing {
@@ -59,7 +59,7 @@ Tensor mapped(const Function& function, const std::vector<Tensor>& operands) {
   std::vector<const Tensor*> pointers;
   pointers.reserve(operands.size());
   for (const Tensor& operand : operands) pointers.push_back(&operand);
-  return kernel::map_planned("test", function, pointers, 0);
+  return kernel::map("test", function, pointers);
 }
 
 // Each operand lies along its own axis, so that every value meets every other.

@@ -18,7 +18,6 @@ gpu_tests = {
   'gather': false,
   'gemm': false,
   'map': false,
-  'models': true,
   'pooling': false,
   'precision': true,
   'random': false,
@@ -30,6 +29,9 @@ gpu_tests = {
   'training': true,
   'update': false,
 }
+if has_importers
+  gpu_tests += {'models': true}
+endif
 gpu_sources = files('gpu.cpp')
 foreach name : gpu_tests.keys()
   gpu_sources += files(name + '.cpp')

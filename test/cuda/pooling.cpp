@@ -1,4 +1,4 @@
-#include "kernel/pooling.hpp"
+#include "launch/pooling.hpp"
 
 #include <cmath>
 #include <vector>
@@ -34,7 +34,8 @@ void check_pooling(const Windows& windows, const Tensor& x) {
   check_values_like_cpu([&](const Tensors& in) { return pool(Pooling::max, in[0]); }, inputs, 0);
   check_values_like_cpu([&](const Tensors& in) { return pool(Pooling::pick, in[0], choices(in)); }, inputs, 0);
   check_values_like_cpu([&](const Tensors& in) { return pool(Pooling::average, in[0]); }, inputs, tolerance);
-  check_values_like_cpu([&](const Tensors& in) { return pool(Pooling::max_chain, in[1], in[0]); }, inputs, tolerance);
+  check_values_like_cpu([&](const Tensors& in) { return pool(Pooling::max_backward, in[1], in[0]); }, inputs,
+                        tolerance);
   check_values_like_cpu([&](const Tensors& in) { return pool(Pooling::pick_transpose, in[1], choices(in)); }, inputs,
                         tolerance);
   check_values_like_cpu([&](const Tensors& in) { return pool(Pooling::average_transpose, in[1]); }, inputs, tolerance);

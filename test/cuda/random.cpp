@@ -1,4 +1,5 @@
-#include "kernel/tasks.hpp"
+#include "device/tasks.hpp"
+#include "launch/backend.hpp"
 #include "views.hpp"
 
 namespace tapegrad::testing {

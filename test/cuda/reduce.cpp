@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "cuda/gpu.hpp"
-#include "kernel/reduce.hpp"
+#include "launch/reduce.hpp"
 
 namespace tapegrad::testing {
 namespace {

@@ -1,12 +1,13 @@
-#include "kernel/rows.hpp"
+#include "launch/rows.hpp"
 
 #include <cmath>
 #include <cstdint>
 #include <limits>
 #include <vector>
 
+#include "core/block.hpp"
 #include "cuda/gpu.hpp"
-#include "kernel/backend.hpp"
+#include "launch/backend.hpp"
 
 namespace tapegrad::testing {
 namespace {
@@ -84,15 +85,15 @@ TEST_CASE("a layer norm on the GPU keeps its precision under a large mean") {
 TEST_CASE("a norm on the GPU gives either of its partial sums alone") {
   for (const bool by_scale : {false, true}) {
     const auto sums = [&](const Tensors& in) {
-      const kernel::RowsTask task{RowFunction::layer_norm_chain, 1e-3};
-      return kernel::chain_norm("norm", task, {&in[0], &in[1], &in[2]}, by_scale, !by_scale)[by_scale ? 1 : 2];
+      const kernel::RowsTask task{RowFunction::layer_norm_backward, 1e-3};
+      return kernel::norm_gradients("norm", task, {&in[0], &in[1], &in[2]}, by_scale, !by_scale)[by_scale ? 1 : 2];
     };
     check_values_like_cpu(sums, {noise({70, 20}), noise({20}, float32, 1), noise({70, 20}, float32, 2)}, 2e-5);
   }
 }
 
 TEST_CASE("attention's rows on the GPU see only what is causal and not padding, and may be written in place") {
-  for (const RowFunction function : {RowFunction::attention_weights, RowFunction::softmax_chain}) {
+  for (const RowFunction function : {RowFunction::attention_weights, RowFunction::softmax_backward}) {
     const std::vector<kernel::RowsTask> masks{{.function = function},
                                               {.function = function, .queries = 3},
                                               {.function = function, .queries = 4, .first_query = 2, .padding = 3}};

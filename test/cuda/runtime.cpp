@@ -7,7 +7,8 @@
 
 #include "catch.hpp"
 #include "cuda/emulator/counts.hpp"
-#include "kernel/gpu.hpp"
+#include "launch/allocate.hpp"
+#include "launch/backend.hpp"
 
 namespace tapegrad::testing {
 namespace {

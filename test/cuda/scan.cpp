@@ -1,4 +1,4 @@
-#include "kernel/scan.hpp"
+#include "launch/scan.hpp"
 
 #include <cmath>
 #include <cstddef>

@@ -1,6 +1,6 @@
-#include "kernel/gpu.hpp"
-#include "kernel/tasks.hpp"
-#include "kernel/update_rules.hpp"
+#include "device/formulas/update_rules.hpp"
+#include "device/tasks.hpp"
+#include "launch/backend.hpp"
 #include "views.hpp"
 
 namespace tapegrad::testing {

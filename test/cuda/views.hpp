@@ -8,7 +8,7 @@
 
 #include "core/block.hpp"
 #include "gpu.hpp"
-#include "kernel/backend.hpp"
+#include "launch/allocate.hpp"
 
 namespace tapegrad::testing {
 

@@ -63,6 +63,37 @@ class Jobs(unittest.TestCase):
     def test_a_host_program_lends_a_communicator_and_goes_on(self):
         self.assertEqual(sorted(self.succeed(3, "MISHAPS", "adopt").splitlines()), ["1 3", "2 3", "2 3"])
 
+    def host(self, *arguments, succeeds=True):
+        """What the two ranks of host.cpp print."""
+        result = launch(2, os.environ["HOST"], *arguments, cwd=self.folder, timeout=HANG)
+        self.assertNotIn("time limit", result.stdout + result.stderr)
+        self.assertEqual(result.returncode == 0, succeeds, result.stdout + result.stderr)
+        return result.stdout
+
+    def check_counts(self, printed, counts):
+        self.assertEqual({fragment: printed.count(fragment) for fragment in counts}, counts, printed)
+
+    def test_a_rank_goes_on_when_its_forked_child_ends(self):
+        self.check_counts(self.host("fork"), {"child 0": 3, "forked child": 1, "counted 2": 2})
+
+    def test_an_intercommunicator_is_refused(self):
+        self.check_counts(self.host("intercommunicator"), {"MPI_Intercomm_merge": 2, "counted": 0})
+
+    def test_too_low_a_thread_level_is_refused(self):
+        many, other = "ops run on 2 threads", "only the thread that started it"
+        self.check_counts(self.host("threads", "single"), {many: 4, other: 4, "counted": 0})
+        self.check_counts(self.host("threads", "funneled"), {many: 0, other: 4, "counted 2": 4})
+        self.check_counts(self.host("threads", "serialized"), {many: 0, other: 0, "counted 2": 8})
+
+    def test_a_call_of_mpi_that_fails_throws_and_the_host_keeps_its_handler(self):
+        self.check_counts(self.host("copy"), {"a call of MPI failed": 2})
+        for call in ("roll_call", "send", "broadcast"):
+            self.check_counts(self.host("all_fail", call), {"MPI_ERR_COUNT": 4, "barrier: the World has ended": 2})
+
+    def test_a_call_of_mpi_that_fails_on_one_rank_leaves_none_waiting(self):
+        self.check_counts(self.host("one_fails", "roll_call"), {"MPI_ERR_COUNT": 2, "rank 1 has ended on an error": 2})
+        self.assertIn("MPI_ERR_COUNT", self.host("one_fails", "send", succeeds=False))
+
     @unittest.skipUnless("SAMPLE" in os.environ, "the samples are not built")
     def test_the_sample_learns_and_resumes_on_other_ranks(self):
         write_subset(self.folder, train=1001, test=500)

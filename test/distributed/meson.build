@@ -14,6 +14,12 @@ programs = {
     override_options: ['optimization=0'],
   ),
   'MISHAPS': executable('mishaps', 'mishaps.cpp', dependencies: tapegrad_mpi, override_options: ['optimization=0']),
+  'HOST': executable(
+    'host',
+    'host.cpp',
+    dependencies: [tapegrad_mpi, dependency('threads')],
+    override_options: ['optimization=0'],
+  ),
   'DATA_PARALLEL': executable('data_parallel', '../install/programs/data_parallel.cpp', dependencies: tapegrad_mpi),
 }
 if get_option('samples')

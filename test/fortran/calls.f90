@@ -21,6 +21,7 @@ program calls
   call with_images()
   call with_options()
   call with_mistakes()
+  call with_traps()
   call from_threads()
   call model%free()
   call model%free()
@@ -212,6 +213,16 @@ contains
 
   subroutine with_options()
     real(real64) :: y(4, 3)
+    real(real64), target :: x(1, 1), t(1, 1), difference(1, 1)
+
+    x = 6
+    t = 2
+    call model%load(trim(models)//'/../../import/stored/signatures_functions')
+    call model%value([tapegrad_array(x), tapegrad_array(t)], [tapegrad_array(difference)], stat, message)
+    call check_failure(tapegrad_error_value, 'could swap')
+    call model%load(trim(models)//'/../../import/stored/signatures_functions', inputs=['x', 't'])
+    call model%value([tapegrad_array(x), tapegrad_array(t)], [tapegrad_array(difference)])
+    call check('inputs in a chosen order', nint(difference(1, 1)) == 4)
 
     call open_case('control_flow_second_signature', 1e-4_real64)
     call model%load(folder//'model   ', signature='shrink', tags=['serve'], inputs=['x'], outputs=['y    '])
@@ -220,6 +231,23 @@ contains
     call model%load(folder//'model', tags=['serve', 'tpu  '], stat=stat, errmsg=message)
     call check_failure(tapegrad_error_value, '"tpu"')
     call check('a failed load keeps the model', size(model%outputs) == 1)
+  end subroutine
+
+  ! The build also gives the whole program gfortran's -ffpe-trap.
+  subroutine with_traps()
+    use, intrinsic :: ieee_exceptions
+    real(real64) :: x(8), y(2), gradient(8), hessian(8, 8)
+    logical :: raised(size(ieee_all)), halting(size(ieee_all)), halting_after(size(ieee_all))
+
+    x = 0
+    call ieee_get_halting_mode(ieee_all, halting)
+    call ieee_set_flag(ieee_all, .false.)
+    call open_case('normalized_mlp', 0.0_real64)
+    call model%hessian(x, y, gradient, hessian)
+    call ieee_get_flag(ieee_all, raised)
+    call ieee_get_halting_mode(ieee_all, halting_after)
+    call check('no flag is raised', .not. any(raised))
+    call check('the traps are as they were', all(halting .eqv. halting_after))
   end subroutine
 
   subroutine with_mistakes()

@@ -8,7 +8,7 @@
 
 #include <tapegrad/core/error.hpp>
 
-#include "import/program.hpp"
+#include "import/passes/program.hpp"
 
 namespace tapegrad::fuzz {
 namespace {
@@ -40,9 +40,9 @@ bool may_allocate(std::size_t bytes) {
 Allowance::Allowance() { left = {.is_counted = true}; }
 Allowance::~Allowance() { left = {}; }
 
-void Allowance::begin(const detail::Step& step) {
+void Allowance::begin(const detail::Invocation& invocation) {
   if (--ops_left_ < 0) throw Error("The allowance of ops is spent.");
-  for (const Tensor* input : step.inputs) {
+  for (const Tensor* input : invocation.inputs) {
     if (input == nullptr || !input->defined()) continue;
     if (input->size() > elements_left_) throw Error("The allowance of elements is spent.");
     elements_left_ -= input->size();

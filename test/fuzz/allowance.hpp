@@ -16,8 +16,8 @@ class Allowance : detail::Observer {
   ~Allowance() override;
 
  private:
-  void begin(const detail::Step& step) override;
-  void end(const detail::Step& /*step*/, std::span<const Tensor> /*results*/) noexcept override {}
+  void begin(const detail::Invocation& invocation) override;
+  void end(const detail::Invocation& /*invocation*/, std::span<const Tensor> /*results*/) noexcept override {}
 
   std::int64_t ops_left_ = 50'000;
   std::int64_t elements_left_ = std::int64_t{1} << 23;

@@ -1,5 +1,5 @@
 // Reading checkpoints: TensorFlow's own, damaged copies of them, and indices written here.
-#include "import/tensorflow/bundle.hpp"
+#include "import/tensorflow/checkpoint/bundle.hpp"
 
 #include <sys/stat.h>
 
@@ -9,8 +9,8 @@
 #include <protozero/varint.hpp>
 
 #include "catch.hpp"
-#include "import/stored_elements.hpp"
-#include "import/tensorflow/bundle_index.hpp"
+#include "import/files/stored_elements.hpp"
+#include "import/tensorflow/checkpoint/bundle_index.hpp"
 #include "io/checksum.hpp"
 #include "io/temporary_file.hpp"
 

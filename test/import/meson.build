@@ -11,6 +11,8 @@ import_tests = files(
   'onnx_neural.cpp',
   'onnx_scatter_loop.cpp',
   'op_list.cpp',
+  'row_proof.cpp',
+  'signatures.cpp',
   'snappy.cpp',
   'tensorflow1.cpp',
   'tensorflow_math.cpp',

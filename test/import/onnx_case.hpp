@@ -15,7 +15,7 @@
 
 #include <tapegrad/import/model.hpp>
 
-#include "import/protobuf.hpp"
+#include "import/files/protobuf.hpp"
 
 namespace tapegrad::testing {
 

@@ -1,5 +1,7 @@
 // ONNX graphs as models: their variables, names, functions and limits. Stored examples check the values of control
 // flow.
+#include <iterator>
+
 #include "catch.hpp"
 #include "import/written_onnx.hpp"
 
@@ -62,6 +64,33 @@ TEST_CASE("floating initializers are variables, and trainable unless they are on
                        step("Reshape", {"normal", "shape"}, {"y"})));
   CHECK(names_of(model.variables()) == Names{"scale", "shift", "mean", "variance", "unused"});
   CHECK(names_of(model.trainable_variables()) == Names{"scale", "shift"});
+}
+
+TEST_CASE("of a PyTorch export, just the initializers that stand for parameters are trainable") {
+  for (const auto& entry : std::filesystem::directory_iterator(exported / "../../import/pytorch_exports")) {
+    std::filesystem::path path = entry.path();
+    if (path.extension() != ".txt") continue;
+    INFO(path);
+    std::ifstream list(path);
+    const Names expected(std::istream_iterator<std::string>(list), {});
+    CHECK(names_of(load_model(path.replace_extension("onnx")).trainable_variables()) == expected);
+  }
+}
+
+TEST_CASE("a PyTorch export with fewer notes keeps what may be a parameter trainable") {
+  const auto trainable = [](const std::string& more, const std::string& producer = "pytorch") {
+    const std::string graph = initializer(floats("val_1", {}, {1})) + initializer(floats("val_2", {1}, {1})) +
+                              initializer(floats("running_var", {1}, {1})) + initializer(floats("std", {1}, {1})) +
+                              step("Sum", {"x", "val_1", "val_2", "running_var", "std"}, {"y"}) + more;
+    return names_of(Folder().load(model_of(from_x_to_y(graph)) + field(2, producer)).trainable_variables());
+  };
+  const std::string signature =
+      "[InputSpec(kind=<InputKind.PARAMETER: 2>, arg=TensorArgument(name='p_w'), target='w', persistent=None), "
+      "InputSpec(kind=<InputKind.BUFFER: 3>, arg=TensorArgument(name='b_std'), target='std', persistent=True)]";
+  CHECK(trainable(field(16, entry("pkg.torch.export.ExportedProgram.graph_signature", signature))) == Names{"val_2"});
+  CHECK(trainable("") == Names{"val_2", "std"});
+  CHECK(trainable(step("Identity", {"running_var"}, {"norm.weight"})) == Names{"val_2", "running_var", "std"});
+  CHECK(trainable("", "another") == Names{"val_1", "val_2", "running_var", "std"});
 }
 
 TEST_CASE("an ONNX model follows its variables, and is differentiated by them") {

@@ -30,6 +30,7 @@ TEST_CASE("stored examples give onnxruntime's outputs, and the slopes of their d
     try {
       const OnnxOutline outline(example.model);
       check_outputs(example, outline, tolerance_of(outline));
+      check_inferred_dtypes(example);
       const Slopes slopes = example.has_gradient ? SlopeCheck(example, outline).run() : Slopes::absent;
       if (slopes == Slopes::rough) mismatch("it is not differentiable. If that is right, say gradient=False.");
       checked += slopes == Slopes::checked ? 1 : 0;

@@ -10,14 +10,19 @@
 
 #include "import/onnx/tensor_proto.hpp"
 #include "import/onnx_case.hpp"
+#include "import/written_model.hpp"
 
 namespace tapegrad::testing {
+
+struct Mismatch : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
 
 [[noreturn]] void mismatch(const auto&... parts) {
   std::ostringstream message;
   message.precision(10);
   (message << ... << parts);
-  throw std::runtime_error(message.str());
+  throw Mismatch(message.str());
 }
 
 inline Tensor decoded(std::string_view proto) { return importer::onnx::parse_tensor(proto).tensor; }
@@ -78,6 +83,26 @@ inline void check_outputs(const OnnxCase& example, const OnnxOutline& outline, T
   if (outputs.size() != example.outputs.size()) mismatch(outputs.size(), " outputs, not ", example.outputs.size());
   for (std::size_t index = 0; index < outputs.size(); ++index) {
     compare("output " + std::to_string(index), outputs[index], decoded(example.outputs[index]), tolerance);
+  }
+}
+
+/// Throws unless the model still tells the dtypes of its outputs once it no longer declares them.
+inline void check_inferred_dtypes(const OnnxCase& example) {
+  const auto copied = [](const importer::Message& message, std::initializer_list<std::uint32_t> numbers) {
+    std::string fields;
+    for (const std::uint32_t number : numbers) {
+      for (const std::string_view bytes : message.all_bytes(number)) fields += field(number, std::string(bytes));
+    }
+    return fields;
+  };
+  const importer::Message proto(example.model);
+  std::string graph = copied(proto.message(7), {1, 5, 11, 15});
+  for (const std::string_view output : proto.message(7).all_bytes(12))
+    graph += field(12, copied(importer::Message(output), {1}));
+  const Model model = OnnxCase{example.name, field(7, graph) + copied(proto, {8, 25})}.load();
+  for (std::size_t index = 0; index < example.outputs.size(); ++index) {
+    const DType expected = decoded(example.outputs[index]).dtype();
+    if (model.outputs().at(index).dtype != expected) mismatch("output ", index, " is not inferred to be ", expected);
   }
 }
 

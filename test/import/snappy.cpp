@@ -1,4 +1,4 @@
-#include "import/tensorflow/snappy.hpp"
+#include "import/tensorflow/checkpoint/snappy.hpp"
 
 #include "catch.hpp"
 

@@ -131,6 +131,63 @@ def assigning_loop(x: tf.Tensor) -> Any:
         return [y, *(counter.read_value() + 0 for counter in counters)]
 
 
+def sharing_loop(step: Callable[[tf.Tensor, tf.Tensor], tf.Tensor], tested: bool = True) -> Callable[[tf.Tensor], Any]:
+    """A loop whose test counts in a variable, and whose body uses the count."""
+
+    def loop(x: tf.Tensor) -> Any:
+        counter, counts = v1.Variable(0.0, use_resource=True), []
+
+        def test(i: tf.Tensor, _: tf.Tensor) -> tf.Tensor:
+            counts.append(tf.identity(counter.assign_add(1.0)))
+            return i + (0 * counts[0] if tested else 0.0) < 3
+
+        y = v1.while_loop(test, lambda i, y: (i + 1, step(counts[0], y)), [0.0, x], parallel_iterations=1)[1]
+        with tf.control_dependencies([y]):
+            return [y, counter.read_value()] if tested else y
+
+    return loop
+
+
+def branch_on_count(count: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
+    return v1.cond(count > 2, lambda: y * 2 + count, lambda: y - 1)
+
+
+def wait_for_count(count: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
+    with tf.control_dependencies([count]):
+        return y + 1
+
+
+def shared_draw(x: tf.Tensor) -> Any:
+    """The body sees only draws that passed the test, so the result is true."""
+
+    def greatest_below_half(_: tf.Tensor, start: tf.Tensor) -> tf.Tensor:
+        draws = []
+
+        def test(_: tf.Tensor) -> tf.Tensor:
+            draws.append(tf.random.uniform([]))
+            return draws[0] < 0.5
+
+        return v1.while_loop(test, lambda most: tf.maximum(most, draws[0]), [start])
+
+    return repeat(40, greatest_below_half, x) < 0.5
+
+
+def shared_value(x: tf.Tensor) -> Any:
+    halves = []
+
+    def test(i: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
+        halves.extend(tf.unstack(v1.cond(i < 1, lambda: tf.sin(y), lambda: repeat(2, lambda _, z: z * y, y))))
+        return tf.cast(i, tf.float32) + 0 * halves[0][0] < 3
+
+    return v1.while_loop(test, lambda i, y: (i + 1, y * halves[1] + halves[0]), [0, x])[1]
+
+
+def overridden(x: tf.Tensor) -> Any:
+    with v1.get_default_graph().gradient_override_map({"Round": "Identity", "Unpack": "Mine", "Identity": "Mine"}):
+        outputs = [tf.round(x), tf.unstack(x)[1], tf.identity(x)]
+    return [*(2 * output for output in outputs), 3 * x]
+
+
 def dynamic_rnn(x: tf.Tensor, lengths: tf.Tensor) -> Any:
     outputs, state = v1.nn.dynamic_rnn(v1.nn.rnn_cell.LSTMCell(2), x, lengths, dtype=tf.float32)
     v1.train.GradientDescentOptimizer(0.1).minimize(tf.reduce_sum(state.c))
@@ -390,6 +447,18 @@ def main() -> None:
     store("assignments", [Example("assignments", assignments, [[normal(3)]], gradient=False, calls=3)])
     harness.reseed("scatter")
     store("scatter", [Example("scatters", scatters, [[normal(2)]], gradient=False, calls=2)])
+    harness.reseed("sharing")
+    steps = {"added": tf.add, "branching": branch_on_count, "awaited": wait_for_count}
+    store(
+        "sharing",
+        [
+            *(Example(name, sharing_loop(step), [[x]], gradient=False, calls=2) for name, step in steps.items()),
+            Example("untested", sharing_loop(tf.add, tested=False), [[x]], gradient=False, calls=2),
+            Example("draw", shared_draw, [[np.float32(0)]], gradient=False),
+            Example("value", shared_value, [[x]], gradient=False),
+        ],
+    )
+    store("overrides", [Example("overridden", overridden, [[x]], gradient=False)])
 
 
 if __name__ == "__main__":

@@ -5,10 +5,10 @@
 #include <tapegrad/import/model.hpp>
 
 #include "catch.hpp"
-#include "import/execution.hpp"
-#include "import/plan.hpp"
+#include "import/passes/plan.hpp"
+#include "import/run/execution.hpp"
 #include "import/tensorflow/dialect.hpp"
-#include "import/tensorflow/legacy_control_flow.hpp"
+#include "import/tensorflow/v1/control_flow.hpp"
 
 namespace tapegrad::testing {
 namespace {
@@ -83,6 +83,24 @@ TEST_CASE("a training graph in the file leaves its model without state") {
   CHECK(!stored("rnn").is_stateful());
   CHECK(!stored("saved_gradients").is_stateful());
   CHECK(stored("variables", {.signature = "counter"}).is_stateful());
+}
+
+TEST_CASE("derivatives go through what a loop's test and body share") {
+  const Model model = load_model(TAPEGRAD_TEST_FOLDER "/import/stored/tensorflow1_sharing",
+                                 {.signature = "value", .use_float64 = true});
+  check_gradients([&](const Tensor& x) { return model(x); }, {tensor({{0.3, -0.5}, {0.4, 0.2}})});
+}
+
+TEST_CASE("a gradient that TensorFlow 1 overrode is not in the file, and is an error") {
+  const Tensor x = ones({2, 2}, float32);
+  const auto output = [](const char* name) { return stored("overrides").select({.outputs = {name}}); };
+  for (const char* name : {"y0", "y1", "y2"}) {
+    INFO(name);
+    check_error<GradientError>([&] { return grad([&](const Tensor& at) { return sum(output(name)(at)); })(x); },
+                               {"not saved"});
+    check_error<GradientError>([&] { return jvp(output(name), x, x).derivative; }, {"not saved"});
+  }
+  check_values(jvp(output("y3"), x, x).derivative, {3, 3, 3, 3});
 }
 
 TEST_CASE("a tensor inside a branch or a loop can be neither given nor asked for") {

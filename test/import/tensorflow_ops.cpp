@@ -230,7 +230,7 @@ bool needs_float32(const std::string& label) {
       "keras2/masked_multi_head",  // a row that is all masked, whose scores vanish beside -1e9
       "shape/bitcast",
   };
-  return labels.contains(label);
+  return labels.contains(label) || label.starts_with("rounding/");
 }
 
 /// Prints a line for each example that fails, and counts them. `selection` is FAMILY or FAMILY/EXAMPLE.

@@ -1,12 +1,54 @@
-if 'shared' in linkages
+if 'shared' in linkages and has_importers
   test('symbols.exported', python, args: [files('exported_symbols.py'), tapegrad_libraries['shared']])
+endif
+if 'static' in linkages
+  test('symbols.static', python, args: [files('static_symbols.py'), tapegrad_libraries['static']])
+  eigen_host = executable(
+    'eigen_host',
+    'eigen_host.cpp',
+    cpp_args: meson.is_cross_build() ? [] : cxx.get_supported_arguments('-march=native'),
+    dependencies: [tapegrad_linked['static'], eigen],
+    override_options: ['optimization=0'],
+  )
+  test('eigen_host', eigen_host)
 endif
 foreach archive : flattened ? simd_libraries : []
   test('symbols.' + archive.name(), python, args: [files('kernel_symbols.py'), archive, archive.name()])
 endforeach
 
-# The other tests build programs for this machine, and install the whole build.
-if meson.is_cross_build() or meson.is_subproject()
+# The library as -Dimporters=false links it, from this build's objects.
+without_importers = tapegrad
+if 'shared' in linkages and has_importers
+  reduced_library = shared_library(
+    'tapegrad-without-importers',
+    left_out_source,
+    objects: [
+      tapegrad_libraries['shared'].extract_objects(common_sources),
+      cold_library.extract_objects(common_cold_sources),
+    ],
+    cpp_args: library_arguments,
+    dependencies: library_dependencies,
+    link_whole: simd_libraries,
+    link_args: link_arguments,
+    kwargs: library_settings,
+  )
+  test('symbols.kept', python, args: [files('kept_symbols.py'), tapegrad_libraries['shared'], reduced_library])
+  without_importers = declare_dependency(include_directories: public_headers, link_with: reduced_library)
+endif
+if 'shared' in linkages or not has_importers
+  test(
+    'without_importers',
+    executable(
+      'without_importers',
+      'without_importers.cpp',
+      dependencies: without_importers,
+      override_options: ['optimization=0'],
+    ),
+  )
+endif
+
+# The other tests build programs for this machine, some of which load models, and install the whole build.
+if meson.is_cross_build() or meson.is_subproject() or not has_importers
   subdir_done()
 endif
 

@@ -14,7 +14,8 @@ from launcher import launch
 
 HERE = Path(__file__).resolve().parent
 DATA = "/usr/share/datasets/fashion-mnist"
-CSV_MLP = HERE.parent / "reference" / "models" / "csv_mlp"
+REFERENCE = HERE.parent / "reference"
+CSV_MLP = REFERENCE / "models" / "csv_mlp"
 
 
 class Near(NamedTuple):
@@ -46,9 +47,9 @@ def promise_faults(program):
     yield from printing_faults(program, [], promised)
 
 
-def self_check_faults(program, count):
+def self_check_faults(program, count, *arguments):
     """A program that checks itself prints only its count. It may write files, so it runs in its own folder."""
-    if (printed := output(program, cwd=program.parent)) != f"{count} of {count} hold\n":
+    if (printed := output(program, *arguments, cwd=program.parent)) != f"{count} of {count} hold\n":
         yield f"{program} printed {printed!r}"
 
 

@@ -4,6 +4,7 @@
 
 #include "catch.hpp"
 #include "io/temporary_file.hpp"
+#include "traps.hpp"
 
 namespace tapegrad::testing {
 namespace {
@@ -154,7 +155,7 @@ TEST_CASE("a damaged first row is taken for neither a header nor a title") {
   check_refused("x\n\uff15\uff15\n4\n", ":2: column 1");
   check_refused("oops,n/a,n/a\n4,5,6\n", ":1: column 1");
   check_refused(",a,b\nfirst,,\nsecond,5,6\n", ":2: column 2 is empty");
-  check_refused("a,1,2\nb,x,y\nc,5,6\n", ":2: column 2", {.index_column = true});
+  check_refused("a,1,2\nb,x,y\nc,5,6\n", ":2: column 2", {.header = false, .index_column = true});
   check_refused("2.5kg\n4\n", ":1: column 1");
   check_refused("a,b,c\n4,5,6\n", ":1: column 1 is \"a\"", {.header = false});
   check_refused("2\n1,2,3\n4,5,6\n", "set the skip_lines option to 1");
@@ -223,6 +224,132 @@ TEST_CASE("a CsvReader gives batches, names, progress and what it skipped") {
   CHECK(reader.skipped() == Phrases{"1 title line (line 1)", "the header (line 3)", "the index (column 1)",
                                     "2 comment lines (the first is line 2)", "1 blank line (line 4)",
                                     "1 empty column on the right"});
+}
+
+TEST_CASE("columns are chosen by name, whatever the others hold") {
+  for (const char* text : {
+           "id,x,y,note\na,1.5,2,wet\nb,3,4,dry\n",
+           "x,note,y,id\n1.5,\"wet, \"\"cold\"\"\",2,7\n3,,4,8\n",
+           "id,x,y,note\na,1.5,2,wet\nb,3,4,\nc,5,6,\n",
+           "id,x,y,note\na,1.5,2,\nb,3,4,dry\nc,5,6,dry\n",
+           "id;x;y;note\n1.1;1,5;2;wet\n1.2;3;4;dry\n",
+           "id x y note\na 1.5 2 \"very wet\"\nb 3 4 dry\n",
+           "A title\nid\tx\ty\tnote\n\tm\ts\t\n2024-01-31 10:00\t1.5\t2\twet\n2024-01-31 11:00\t3\t4\tdry\n",
+           ",id,x,y,note\n0,a,1.5,2,wet\n1,b,3,4,dry\n",
+       }) {
+    INFO(text);
+    check_values(slice(read(text, {.use_columns = {"y", "x"}}), range(0, 2)), {2, 1.5, 4, 3});
+    check_values(slice(read(text, {.columns = 2, .skip_columns = {"note", "id"}}), range(0, 2)), {1.5, 2, 3, 4});
+  }
+  check_read("id,400,410\na,1,2\n", {1, 2}, {1, 2}, {.skip_columns = {"id"}});
+  check_read("u,v\n" + repeated("1,2\n", 1500), {1500, 1}, std::vector(1500, 2.0), {.use_columns = {"v"}});
+}
+
+TEST_CASE("without a header, columns are chosen by number") {
+  check_read("5.5,3,setosa\n4,2.5,virginica\n", {2, 2}, {5.5, 3, 4, 2.5}, {.header = false, .skip_columns = {"3"}});
+  check_read("a,1,2,\nb,3,4,cat\nc,5,6,dog\n", {3, 2}, {2, 1, 4, 3, 6, 5},
+             {.header = false, .use_columns = {"3", "2"}});
+  check_refused("1,5\n2,5\n", "may be two columns", {.columns = 1, .use_columns = {"1"}});
+  for (const char* name : {"0", "4"}) check_refused("1,2,cat\n", "from 1 to 3", {.use_columns = {name}});
+}
+
+TEST_CASE("a choice of columns hides no fault") {
+  const io::CsvOptions options{.use_columns = {"x", "y"}};
+  check_refused("x,y,note\n1,2,wet\n", "set the skip_columns option to \"note\"");
+  check_refused("x,z\n1,2\n", "no column \"y\". The header has \"x\", \"z\"", options);
+  check_refused("x,y,x\n1,2,3\n", "several columns are named \"x\"", options);
+  check_refused("id,x,y,note\na,,,wet\nb,1,2,dry\n", ":2: column 2 is empty", options);
+  check_refused("note,x,y\nwet,1,2\ndry,1,2\nwet,3,1,2\n", ":4: column 4 is one too many", options);
+  check_refused("x,y,note\n1.5,2,wet\n\"1,2\",,dry\n", ":3: column 1", options);
+  check_refused("x\n1\n", "no column to read", {.skip_columns = {"x"}});
+  check_error<ValueError>([] { return read("x,y\n1,2\n", {.use_columns = {"x", "x"}}); }, {"\"x\" is named twice"});
+}
+
+TEST_CASE("a row whose id begins as a comment does is never lost") {
+  const io::CsvOptions no_id{.skip_columns = {"id"}};
+  for (const std::string id : {"#1", "#ff0000", "%a", "//host/a", "#"}) {
+    check_read("id,u,v\n\"" + id + "\",2,10\nb,4,20\n", {2, 2}, {2, 10, 4, 20}, no_id);
+    const std::string row = id + ",2,10\n";
+    const std::string reason = " may be a row, or a comment";
+    const std::string cited = ":2: \"" + id + ",2,10\"";
+    check_refused("id,u,v\n" + row + "b,4,20\n", cited + reason, no_id);
+    check_refused("id,u,v\n" + repeated("b,4,20\n", 1500) + row, reason, {.use_columns = {"v"}});
+    check_refused(",u,v\nb,4,20\n" + row, reason);
+    check_refused(row + "b,4,20\n", reason, {.header = false, .index_column = true});
+    check_refused("id,u,v\nb,4,20\n" + id + ",,10\n", reason, no_id);
+    check_refused("id,u,v\n" + row, "put its first cell in quotes", no_id);
+    check_refused(row, "put its first cell in quotes");
+  }
+  check_refused("1.5,2\n\"#3\",4\n", ":2: column 1");
+  check_read("#0,1,2\nid,u,v\n# wet, cold, dark\n# 7\nb,4,20\n", {1, 2}, {4, 20}, no_id);
+  check_refused(repeated(std::string(1 << 20, '#') + "\n", 17) + "1\n", "take over 16 MiB");
+}
+
+TEST_CASE("a comment may name the columns, and then no row is taken for the header") {
+  for (const char* header : {"# n,u,v\n", "#,u,v\n", "\"#\",u,v\n", "% Run 7\n%n, u, v\n% ---,---,---\n"}) {
+    const std::string text = header + "1,2.5,10\n2,4.5,20\n"s;
+    check_read(text, {2, 3}, {1, 2.5, 10, 2, 4.5, 20});
+    check_read(text, {2, 2}, {10, 2.5, 20, 4.5}, {.use_columns = {"v", "u"}});
+  }
+  check_read("# u v\n1.5 2\n", {1, 1}, {2}, {.use_columns = {"v"}});
+  check_read("# u v\n1.5 2\n", {1, 1}, {2}, {.use_columns = {"2"}});
+  check_read("# a,b,c\nid,400,500\nfirst,1,2\n", {1, 2}, {1, 2}, {.skip_columns = {"id"}});
+  check_read("# note\nu,v\n1,2\n", {1, 2}, {1, 2}, {.header = true});
+  for (const char* header : {"# u,v\n", "#,v\n", "# u v\n", "# 400,500\n"}) {
+    const std::string text = header + "1.5,2\n3,4\n"s;
+    check_refused(text, ":2: the header may be a comment above", {.header = true});
+    check_read(text, {1, 2}, {3, 4}, {.header = true, .skip_lines = 1});
+  }
+}
+
+TEST_CASE("a header of words and numbers does not become a row when its words are not read") {
+  const std::string reason = "may be the first row, or numbers that name the columns";
+  check_refused("0,1,label\n1.5,2.5,0\n", reason, {.skip_columns = {"3"}});
+  check_refused("0,1,label\n1.5,2.5,cat\n0,1,label\n", reason, {.use_columns = {"2"}});
+  check_refused("0,1,label\n1.5,2.5,0\n", "set the header option to true", {.columns = 2});
+  for (const std::string name : {"id", "2theta", "", "\"#\""}) {
+    const std::string text = name + ",400.5,500\na,1.5,2.5\n";
+    check_refused(text, reason, {.index_column = true});
+    check_read(text, {1, 2}, {1.5, 2.5}, {.header = true, .index_column = true});
+    check_read(text, {2, 2}, {400.5, 500, 1.5, 2.5}, {.header = false, .index_column = true});
+  }
+  check_read("1.5,cat\n2,dog\n3,cat\n", {3, 1}, {1.5, 2, 3}, {.skip_columns = {"2"}});
+  check_read("2024-01-30,1.5\n2024-01-31,2\n", {2, 1}, {1.5, 2}, {.index_column = true});
+}
+
+TEST_CASE("a quoted cell of several lines is one cell, early or late in the file") {
+  const io::CsvOptions options{.use_columns = {"u", "v"}};
+  for (const int before : {1, 1500}) {
+    const std::string start = "u,v,note\n" + repeated("0,0,ok\n", before);
+    for (const char* note : {"\"5 in\n3,4,ok\n5,6,6 in\"", "\"a \"\"b\"\"\r\n\r\n#3,4,c\r\n\"", "5\"", "a \"b"}) {
+      INFO(note);
+      const Tensor x = read(start + "1,2," + note + "\n7,8,ok\n", options);
+      check_values(slice(x, range(before, {})), {1, 2, 7, 8});
+    }
+    for (const char* rows : {"1,2,\"\n3,4,\"\n", "1,2,\"wet\n3,4,dry\n", "1,2,\"wet\n3,4,\"dry\"\n"}) {
+      check_refused(start + rows, ":" + std::to_string(before + 2) + ": a cell begins with a quote", options);
+    }
+  }
+  const std::string spaced = "u v note\n1 2 \"a\n3 4 b\"\n";
+  check_refused(spaced, "set the delimiter option", options);
+  check_read(spaced, {1, 2}, {1, 2}, {.delimiter = ' ', .use_columns = {"u", "v"}});
+}
+
+TEST_CASE("cells beyond the range of the dtype raise no floating-point exception") {
+  check_raises_nothing([] {
+    for (const DType dtype : {float32, float64}) {
+      CHECK(read("1e-400\n1e-45\n1e-320\n1e-5000\n", {.dtype = dtype}).size() == 4);
+      check_refused("1e5000\n", "cannot hold", {.dtype = dtype});
+    }
+  });
+}
+
+TEST_CASE("a CsvReader lets a function choose among the names") {
+  const auto reversed = [](const Phrases& names) { return Phrases(names.rbegin(), names.rend()); };
+  io::CsvReader reader(TemporaryFile("x,id,y\n1,a,2\n").path(), {.skip_columns = {"id"}}, reversed);
+  CHECK(reader.column_names() == Phrases{"y", "x"});
+  check_values(reader.read(5), {2, 1});
+  CHECK(reader.skipped() == Phrases{"the header (line 1)", "1 unused column"});
 }
 
 TEST_CASE("a CsvReader does not go on after a fault") {

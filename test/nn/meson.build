@@ -4,8 +4,7 @@ tests += {
     'keras_case.cpp',
     'layers.cpp',
     'losses.cpp',
-    'modules.cpp',
     'sequence.cpp',
     'unlisted_state.cpp',
-  ),
+  ) + (has_importers ? files('modules.cpp') : []),
 }

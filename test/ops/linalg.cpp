@@ -274,8 +274,8 @@ TEST_CASE("Fourier transforms take empty tensors, and ignore parts that cannot e
 
 TEST_CASE("einsum multiplies in an order that keeps its partial products small") {
   struct Largest : detail::Observer {
-    void begin(const detail::Step& /*step*/) override {}
-    void end(const detail::Step& /*step*/, std::span<const Tensor> results) noexcept override {
+    void begin(const detail::Invocation& /*invocation*/) override {}
+    void end(const detail::Invocation& /*invocation*/, std::span<const Tensor> results) noexcept override {
       for (const Tensor& result : results) size = std::max(size, result.size());
     }
     std::int64_t size = 0;

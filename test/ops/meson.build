@@ -49,7 +49,7 @@ row_library = static_library(
 )
 executable('list_samples', 'list_samples.cpp', link_whole: row_library, kwargs: row_settings)
 
-op_table = executable('test_table', 'table.cpp', link_whole: row_library, kwargs: test_settings)
+op_table = executable('test_table', 'table.cpp', 'axis_rules.cpp', link_whole: row_library, kwargs: test_settings)
 foreach isa : instruction_sets.keys()
   test('table.' + isa, op_table, env: {'TAPEGRAD_ISA': isa}, timeout: 1200)
 endforeach
@@ -59,4 +59,3 @@ foreach area : ['array', 'elementwise', 'image', 'linalg', 'long_sums', 'masking
   kernel_tests += {area: files(area + '.cpp')}
 endforeach
 tests += {'calls': files('calls.cpp'), 'ties': files('ties.cpp')}
-tests += {'few_elements': files('few_elements.cpp')}

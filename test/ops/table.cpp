@@ -2,9 +2,11 @@
 #include <cstdlib>
 #include <set>
 
+#include "core/block.hpp"
 #include "dispatch/observer.hpp"
 #include "ops/cases.hpp"
 #include "ops/expected.hpp"
+#include "traps.hpp"
 
 namespace tapegrad::testing {
 namespace {
@@ -61,10 +63,49 @@ void check_same_results(const Case& c, In inputs, In reference) {
 }
 
 struct OpsSeen : detail::Observer {
-  void begin(const detail::Step& step) override { names.emplace(step.op); }
-  void end(const detail::Step& /*step*/, std::span<const Tensor> /*results*/) noexcept override {}
+  void begin(const detail::Invocation& invocation) override { names.emplace(invocation.op); }
+  void end(const detail::Invocation& /*invocation*/, std::span<const Tensor> /*results*/) noexcept override {}
 
   std::set<std::string> names;
+};
+
+// Follows each rule's incoming derivatives through the ops that it runs, and lists the rules that give a result which
+// no such op made.
+struct HiddenWork : detail::Observer {
+  void begin(const detail::Invocation& invocation) override {
+    if (invocation.definition) return;
+    for (const Tensor* given : invocation.inputs) {
+      if (given->defined()) followed.insert(detail::id_of(*given));
+    }
+  }
+  void end(const detail::Invocation& /*invocation*/, std::span<const Tensor> /*results*/) noexcept override {}
+
+  void inspect(const detail::Invocation& invocation, std::span<const Tensor> results) override {
+    const auto is_followed = [this](const Tensor* x) { return followed.contains(detail::id_of(*x)); };
+    for (const Tensor& result : results) {
+      if (!result.defined()) continue;
+      if (invocation.definition) {
+        if (std::ranges::any_of(invocation.inputs, is_followed)) followed.insert(detail::id_of(result));
+      } else if (!is_followed(&result) && any(result != 0).item<bool>()) {
+        rules.emplace(invocation.op);
+      }
+    }
+  }
+
+  std::set<std::uint64_t> followed;
+  std::set<std::string> rules;
+};
+
+// A kind of deferred tensor that no op knows, and that does nothing but write itself out.
+class Wrapped final : public detail::Deferred {
+ public:
+  explicit Wrapped(const Tensor& x) : dense_(reshape(flat({x}), x.shape())) {}
+
+  const Tensor& dense() const override { return dense_; }
+  bool is_written_out() const override { return false; }
+
+ private:
+  Tensor dense_;
 };
 
 TEST_CASE("values and gradients are PyTorch's, in both precisions") {
@@ -184,6 +225,26 @@ TEST_CASE("strided and broadcast inputs give what contiguous ones give") {
   });
 }
 
+TEST_CASE("deferred inputs of any kind give what ordinary ones give") {
+  for_each_sample([](const Case& c) {
+    Tensors deferred;
+    for (const Tensor& x : c.inputs) {
+      deferred.push_back(detail::defer(std::make_shared<Wrapped>(x), x.shape(), x.dtype(), x.device()));
+    }
+    check_same_results(c, deferred, c.inputs);
+  });
+}
+
+TEST_CASE("a reverse rule does all its work in ops, even where it is fused") {
+  for_each_sample([](const Case& c) {
+    if (!differentiable(c)) return;
+    const Tensor cotangent = cotangent_of(c.row, c.row.call(c.inputs).shape());
+    HiddenWork hidden;
+    reverse_mode(c.row.call, c.inputs, cotangent);
+    CHECK(hidden.rules == std::set<std::string>{});
+  });
+}
+
 TEST_CASE("a result has an identity of its own, and leaves its inputs as they were") {
   for_each_sample([](const Case& c) {
     Tensors before;
@@ -198,6 +259,36 @@ TEST_CASE("a result has an identity of its own, and leaves its inputs as they we
       }
     }
     for (std::size_t i = 0; i < before.size(); ++i) CHECK(difference(c.inputs[i], before[i], 0) == "");
+  });
+}
+
+TEST_CASE("no op or derivative raises a floating-point exception, whatever its elements") {
+  for_each_sample([](const Case& c) {
+    const std::vector<std::size_t> places = floating_places(c.inputs);
+    const bool has_derivatives = differentiable(c);
+    const auto run = [&](In inputs) {
+      try {
+        const Tensor y = c.row.call(inputs);
+        if (!has_derivatives) return;
+        Tensors tangents;
+        for (const std::size_t i : places) tangents.push_back(inputs[i]);
+        reverse_mode(c.row.call, inputs, y);
+        const GradientTape listener;
+        forward_mode([&](In x) { return reverse_mode(c.row.call, x, y)[places[0]]; }, inputs, places, tangents);
+      } catch (const ValueError&) {  // such as a singular matrix
+        return;
+      }
+    };
+    for (const DType precision : {float64, float32}) {
+      const double huge = precision == float64 ? 1e300 : 1e38;
+      for (const double odd : {1.0, 0.0, -huge, 1 / huge, HUGE_VAL, std::nan("")}) {
+        INFO("in " << precision << ", with the positive elements times " << odd);
+        Tensors inputs = c.inputs;
+        for (const std::size_t i : places)
+          inputs[i] = cast(where(inputs[i] > 0, inputs[i] * odd, inputs[i]), precision);
+        check_raises_nothing([&] { run(inputs); });
+      }
+    }
   });
 }
 
@@ -221,7 +312,7 @@ TEST_CASE("bad inputs are refused in the op's name") {
 TEST_CASE("every registered op has a row that runs it, and every op that a row runs is registered") {
   const std::vector<std::string> registered = registered_ops();
   // No public function runs these, so none can be overridden. The rows that differentiate through them check them.
-  const std::set<std::string> of_rules_only{"chain_multiply", "gate", "unless_infinite"};
+  const std::set<std::string> of_rules_only{"chain_multiply", "gate", "max_pool_backward", "unless_infinite"};
   std::set<std::string> without_row(registered.begin(), registered.end());
   for_each_sample([&](const Case& c) {
     OpsSeen seen;

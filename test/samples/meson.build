@@ -1,10 +1,11 @@
+command = has_importers ? [tapegrad_command] : []
 foreach name, sample : samples
   test(
     'samples.' + name,
     python,
     args: files(name + '.py'),
-    env: {'SAMPLE': sample.full_path(), 'TAPEGRAD': tapegrad_command.full_path()},
-    depends: [sample, tapegrad_command],
+    env: {'SAMPLE': sample.full_path()} + (has_importers ? {'TAPEGRAD': tapegrad_command.full_path()} : {}),
+    depends: [sample] + command,
     timeout: 600,
   )
 endforeach

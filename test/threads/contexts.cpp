@@ -45,6 +45,85 @@ TEST_CASE("what another thread computed from a watched value is no constant") {
   check_values(tape.gradient(w * stop_gradient(before_it_is_watched), w), {90});
 }
 
+TEST_CASE("a result passes between the workers of several contexts, in any order") {
+  const auto fifth_power = [](std::array<std::size_t, 4> turns) {
+    return [=](T w) {
+      const std::array<ThreadContext, 3> contexts;
+      Tensor power = w;
+      for (const std::size_t turn : turns) power = within(contexts[turn], [&] { return power * w; });
+      return power;
+    };
+  };
+  for (std::size_t code = 0; code < 81; ++code) {
+    const auto function = fifth_power({code % 3, code / 3 % 3, code / 9 % 3, code / 27});
+    check_values(grad(function)(tensor(2.0)), {80});
+    check_values(jvp(function, tensor(2.0), tensor(1.0)).derivative, {80});
+  }
+}
+
+TEST_CASE("a result passes out of a worker's own context while that lives") {
+  const auto cube = [](T w) {
+    const ThreadContext outer;
+    return within(outer, [&] {
+      const ThreadContext inner;
+      const Tensor squared = within(inner, [&] { return w * w; });
+      return within(outer, [&] { return squared * w; });
+    });
+  };
+  check_values(grad(cube)(tensor(3.0)), {27});
+  check_values(jvp(cube, tensor(3.0), tensor(1.0)).derivative, {27});
+}
+
+std::vector<Tensor> doubled(const OpCall& /*call*/, T dy) { return {2 * dy}; }
+
+TEST_CASE("an override applies while it lives, whatever context its thread enters or leaves") {
+  const auto slope = [] { return grad(relu)(tensor(1.0)); };
+  const ThreadContext context;
+  const Tensor slopes = elsewhere([&] {
+    std::optional<GradientOverride> twice(std::in_place, "relu", doubled);
+    std::vector<Tensor> found;
+    {
+      const auto scope = context.enter();
+      found.push_back(slope());
+      twice.reset();
+    }
+    found.push_back(slope());
+    {
+      const auto scope = context.enter();
+      twice.emplace("relu", doubled);
+    }
+    found.push_back(slope());
+    in_background([&] { twice.reset(); }).get();
+    found.push_back(slope());
+    return stack(found);
+  });
+  check_values(slopes, {2, 1, 2, 1});
+}
+
+TEST_CASE("a recomputed function that ends an override is refused") {
+  std::optional<GradientOverride> twice(std::in_place, "relu", doubled);
+  const auto function = recompute_grad([&](T x) {
+    const Tensor first = relu(x);
+    twice.reset();
+    return relu(first);
+  });
+  check_error<GradientError>([&] { return grad(function)(tensor(1.0)); }, {"recompute_grad"});
+}
+
+TEST_CASE("a worker keeps its own substitutes, and loses the owner's as they end") {
+  const Variable a(tensor(1.0)), b(tensor(2.0));
+  auto owners = std::make_unique<Substitute>(std::vector{a}, std::vector{tensor(10.0)});
+  const ThreadContext context;
+  const auto read_both = [&] {
+    const Substitute own({b}, {tensor(20.0)});
+    const auto scope = context.enter();
+    return stack({a, b});
+  };
+  check_values(elsewhere(read_both), {10, 20});
+  owners.reset();
+  check_values(elsewhere(read_both), {1, 20});
+}
+
 TEST_CASE("data from another thread is a constant") {
   const Variable w(tensor(3.0)), pretrained(tensor(5.0));
   const Tensor earlier_result = value_and_grad(square)(tensor(2.0)).value;

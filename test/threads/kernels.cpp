@@ -1,4 +1,4 @@
-// The library's OpenMP threads, and a program's own.
+// The library's threads, and a program's own.
 #include <omp.h>
 
 #include <functional>
@@ -145,7 +145,10 @@ TEST_CASE("a large op in a program's own parallel region starts no more threads"
 #ifdef __has_feature
 #if __has_feature(thread_sanitizer)
 TEST_CASE("Archer tells ThreadSanitizer how OpenMP synchronizes") {
-  check_shared([] { return ones({100'000}) + 1; });
+  int team = 0;
+#pragma omp parallel num_threads(2) reduction(+ : team)
+  ++team;
+  CHECK(team == 2);
   CHECK(omp_control_tool(omp_control_tool_flush, 0, nullptr) != omp_control_tool_notool);
 }
 #endif

@@ -144,5 +144,24 @@ TEST_CASE("the checkpoint of version 1 is saved again as it was, so no state is 
   }
 }
 
+// Release 0.1 wrote it after one step of Adam(0.25) on y = (w (x - mean) / std + b) / 2 at x = 12, and trained the
+// buffers too. Adam's first step moves each variable by its rate.
+TEST_CASE("a checkpoint of a model whose buffers were trained is restored whole") {
+  const char* stored = TAPEGRAD_TEST_FOLDER "/train/stored/version1_buffers.safetensors";
+  const Model model = load_model(TAPEGRAD_TEST_FOLDER "/reference/traps/buffers.onnx");
+  const optim::Adam adam(0.25);
+  const Checkpoint checkpoint({{"model", model}, {"adam", adam}});
+  checkpoint.restore(stored);
+  CHECK(std::abs(model.variable("mean").value().item<double>() - 10.25) < 1e-4);
+
+  const TemporaryFile file("");
+  checkpoint.save(file.path());
+  const auto saved = io::read_safetensors(file.path());
+  for (const auto& [name, x] : io::read_safetensors(stored)) {
+    INFO(name);
+    check_same(saved.at(name), x);
+  }
+}
+
 }  // namespace
 }  // namespace tapegrad::testing

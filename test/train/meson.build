@@ -1,12 +1,10 @@
 tests += {
   'train': files(
     'batches.cpp',
-    'checkpoint.cpp',
-    'checkpoint_version1.cpp',
     'nothing_lost.cpp',
     'progress_bar.cpp',
     'tensorboard.cpp',
-  ),
+  ) + (has_importers ? files('checkpoint.cpp', 'checkpoint_version1.cpp') : []),
 }
 
 write_logs = executable('write_logs', 'write_logs.cpp', dependencies: tapegrad)

@@ -115,18 +115,17 @@ class TAPEGRAD_API GradientTape {
 
 namespace detail {
 
-/// One backward pass from several targets, each with its weights or an undefined tensor for ones. It writes a gradient
-/// for each source, which is undefined where there is no path. Only the `last` pass spends the tape.
-TAPEGRAD_API void gradients_into(GradientTape& tape, std::span<const Tensor> targets, std::span<const Tensor> weights,
-                                 std::span<const Tensor> sources, std::span<Tensor> gradients, bool last);
+/// For a Jacobian by rows that are not proved independent, and so are differentiated one by one.
+struct RowCallbacks {
+  /// Called with a source's place in the list whenever a row turns out to depend on another of its rows.
+  std::function<void(std::size_t source)> on_mixing = {};
+  /// Called before each pass, with its row.
+  std::function<void(std::int64_t row)> on_row = {};
+};
 
-/// Whether forward mode is sure to agree with reverse mode between `source` and `targets`.
-TAPEGRAD_API bool has_forward_pass(GradientTape& tape, const Tensor& source, std::span<const Tensor> targets);
-
-/// One forward pass over what the tape has recorded, from a tangent of `source`. It writes a tangent for each target,
-/// which is undefined where there is no path.
-TAPEGRAD_API void tangents_into(GradientTape& tape, const Tensor& source, const Tensor& tangent,
-                                std::span<const Tensor> targets, std::span<Tensor> tangents);
+/// `batch_jacobian` for the command, which takes each row's derivatives by itself even if rows mix.
+TAPEGRAD_API Tensor row_jacobian(GradientTape& tape, const Tensor& target, const Source& source,
+                                 const RowCallbacks& callbacks);
 
 }  // namespace detail
 

@@ -57,12 +57,15 @@ enum class Singularity : std::uint8_t {
 struct OpDefinition {
   /// Fills `results`, which start undefined, from `given`, whose tensors it may move from.
   using Rule = void (*)(const OpCall& call, std::span<Tensor> given, std::span<Tensor> results);
+  /// The axis of the outputs whose entry i needs just entry i along `axis` of an input, and treats it like every other.
+  /// lib/ops/axis_rules.hpp has the usual rules, and the answers for when there is no such axis.
+  using AxisRule = int (*)(const OpCall& call, std::size_t input, int axis);
 
   std::string_view name;
   bool differentiable = true;     // if not, results are constants and nothing is recorded
   bool elementwise = false;       // its rules never ask about the shape of an untracked input
   bool broadcasts = false;        // a gradient may have a shape that its input was broadcast to
-  bool own_rules = false;         // its rules are the library's, though the registry may not list it
+  bool own_rules = false;         // its rules are the library's: linear, made of ops, and safe on any numbers
   bool product = false;           // a slope of zero may come from a factor of zero, as at the tip of a cone
   bool wraps_function = false;    // its rules differentiate a whole function, and work out the reach themselves
   bool judges_zeros = false;      // its rules decide for themselves what a vanished derivative gives
@@ -73,7 +76,7 @@ struct OpDefinition {
   Rule backward = nullptr;          // from the outputs' cotangents to the inputs'
   Rule forward = nullptr;           // from the inputs' tangents to the outputs'
   Singularity (*singularity)(const OpCall& call) = nullptr;  // null if it never has one
-  bool (*keeps_rows)(const OpCall& call) = nullptr;  // whether row i of its results needs just row i of wanted inputs
+  AxisRule output_axis = nullptr;                            // null if it is elementwise, or may mix along any axis
   std::size_t attribute_size = 0;
   void (*copy_attributes)(const void* from, void* to) = nullptr;
   void (*destroy_attributes)(void* attributes) = nullptr;
@@ -90,7 +93,7 @@ struct RuleContext {
 };
 
 /// What a recorder remembers of a value, whether or not it keeps the elements.
-struct Trace {
+struct ValueInfo {
   const Shape* shape;
   std::uint32_t wanted_in;  // the last pass that asked for its derivative
   DType dtype;
@@ -101,7 +104,7 @@ struct Trace {
 /// An input or an output of a recorded call.
 struct Port {
   Tensor kept;
-  Trace* trace;
+  ValueInfo* info;
 };
 
 }  // namespace detail
@@ -117,7 +120,7 @@ class TAPEGRAD_API OpCall {
 
   /// Whether a derivative by this input is asked for. A rule may skip the others.
   bool wants(std::size_t input) const {
-    return input < inputs_.size() && inputs_[input].trace && inputs_[input].trace->wanted_in == pass_;
+    return input < inputs_.size() && inputs_[input].info && inputs_[input].info->wanted_in == pass_;
   }
 
   /// An input or an output. Asking for one that the op does not declare in its `Keeps` is an error.
@@ -125,10 +128,10 @@ class TAPEGRAD_API OpCall {
   const Tensor& output(std::size_t index = 0) const { return kept(outputs_, index, "output"); }
 
   /// Shapes and dtypes are known whatever is kept.
-  const Shape& input_shape(std::size_t index = 0) const { return *trace(inputs_, index, "input").shape; }
-  const Shape& output_shape(std::size_t index = 0) const { return *trace(outputs_, index, "output").shape; }
-  DType input_dtype(std::size_t index = 0) const { return trace(inputs_, index, "input").dtype; }
-  DType output_dtype(std::size_t index = 0) const { return trace(outputs_, index, "output").dtype; }
+  const Shape& input_shape(std::size_t index = 0) const { return *info(inputs_, index, "input").shape; }
+  const Shape& output_shape(std::size_t index = 0) const { return *info(outputs_, index, "output").shape; }
+  DType input_dtype(std::size_t index = 0) const { return info(inputs_, index, "input").dtype; }
+  DType output_dtype(std::size_t index = 0) const { return info(outputs_, index, "output").dtype; }
 
  private:
   friend struct detail::OpCallAccess;
@@ -141,9 +144,9 @@ class TAPEGRAD_API OpCall {
     if (index >= ports.size() || !ports[index].kept.defined()) refuse(side, index, ports.size());
     return ports[index].kept;
   }
-  const detail::Trace& trace(std::span<const detail::Port> ports, std::size_t index, const char* side) const {
-    if (index >= ports.size() || !ports[index].trace) refuse(side, index, ports.size());
-    return *ports[index].trace;
+  const detail::ValueInfo& info(std::span<const detail::Port> ports, std::size_t index, const char* side) const {
+    if (index >= ports.size() || !ports[index].info) refuse(side, index, ports.size());
+    return *ports[index].info;
   }
   [[noreturn]] void refuse(const char* side, std::size_t index, std::size_t count) const;
 

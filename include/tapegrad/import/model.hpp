@@ -20,6 +20,7 @@
 namespace tapegrad {
 
 class Model;
+struct TensorSpec;
 
 namespace detail {
 struct ModelState;
@@ -27,6 +28,9 @@ struct ModelState;
 /// `model` with the present values of its variables as constants, which spares each call their reads and whatever
 /// depends on them alone. A model that assigns variables is returned as it is.
 TAPEGRAD_API Model with_constant_weights(const Model& model);
+
+/// The inputs as the saved function takes them, if that is not the order of `inputs()` and none were selected.
+const std::vector<TensorSpec>& rival_order(const Model& model);
 }  // namespace detail
 
 /// A model that needs ops, or uses of them, that have no handler.
@@ -76,7 +80,8 @@ class TAPEGRAD_API Model {
   Model& operator=(const Model&) & = default;
   ~Model() = default;
 
-  /// The only output, for inputs in the order of `inputs()`. Inputs are never cast.
+  /// The only output, for inputs in the order of `inputs()`. Inputs are never cast. A call by position is refused if
+  /// the saved function has another order that could be mistaken for this one: use `run`, or `select` the inputs.
   template <std::convertible_to<Tensor>... Tensors>
   Tensor operator()(const Tensors&... inputs) const {
     const std::array<Tensor, sizeof...(Tensors)> list{inputs...};
@@ -112,9 +117,8 @@ class TAPEGRAD_API Model {
   /// Whether a call assigns variables.
   bool is_stateful() const;
 
-  /// Whether calls on a few rows at a time give the outputs and gradients of one call on all. It makes trial calls on
-  /// inputs like the first rows of `sample`, which change nothing, and answers no when in doubt. It cannot see a
-  /// fixed limit on the rows that its trials do not reach, as in `x[:2000]`.
+  /// Whether the model's ops prove that calls on a few rows at a time give the outputs and gradients of one call on
+  /// all, however many there are. It follows the ops through calls on the first rows of `sample`, which change nothing.
   bool has_independent_rows(const std::vector<Tensor>& sample) const;
 
   /// The same model on copies of the variables.
@@ -124,6 +128,7 @@ class TAPEGRAD_API Model {
   friend TAPEGRAD_API Model load_model(const std::filesystem::path& path, const LoadModelOptions& options);
   friend TAPEGRAD_API std::string to_string(const Model& model);
   friend TAPEGRAD_API Model detail::with_constant_weights(const Model& model);
+  friend const std::vector<TensorSpec>& detail::rival_order(const Model& model);
 
   explicit Model(detail::ModelState state);
   Tensor only_output(std::span<const Tensor> inputs) const;

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -25,8 +26,12 @@ struct CsvOptions {
   std::optional<bool> index_column = {};
   /// How many lines to pass over at the top, whatever they hold.
   std::int64_t skip_lines = 0;
-  /// How many numbers a row must have. Knowing it settles most doubts.
+  /// How many numbers a row must give. Knowing it settles most doubts.
   std::optional<std::int64_t> columns = {};
+  /// The columns to read, in this order; the others may hold anything. Without a header, they are "1", "2" and so on.
+  std::vector<std::string> use_columns = {};
+  /// The columns to leave out, named likewise.
+  std::vector<std::string> skip_columns = {};
 };
 
 /// Reads a table, gzipped or not, as [rows, columns], and logs a warning for the titles and columns that it skips.
@@ -39,8 +44,13 @@ TAPEGRAD_API void write_csv(const std::filesystem::path& path, const Tensor& x);
 /// Reads as `read_csv` does, some rows at a time, in memory that does not grow with the file. A pipe will do.
 class TAPEGRAD_API CsvReader {
  public:
+  /// From the names of a table's columns, gives those to read, or none to read them all.
+  using ChooseColumns = std::function<std::vector<std::string>(const std::vector<std::string>& names)>;
+
   /// Opens the file and finds the table's layout. A file without rows is an error.
   explicit CsvReader(const std::filesystem::path& path, const CsvOptions& options = {});
+  /// The same, but if there is a header, `choose` picks among the columns that `options` leave.
+  CsvReader(const std::filesystem::path& path, const CsvOptions& options, const ChooseColumns& choose);
   CsvReader(CsvReader&& other) noexcept;
   CsvReader& operator=(CsvReader&& other) noexcept;
   ~CsvReader();
@@ -50,7 +60,7 @@ class TAPEGRAD_API CsvReader {
 
   /// How many numbers each row has.
   std::int64_t columns() const;
-  /// The header's name for each column, or nothing if there is no header.
+  /// The header's name for each column that is read, or nothing if there is no header.
   const std::vector<std::string>& column_names() const;
   /// What has been left out so far, a phrase for each kind, such as "2 comment lines (the first is line 1)".
   std::vector<std::string> skipped() const;

@@ -91,6 +91,17 @@ void run_gradient(const OpCall& call, std::span<Tensor> cotangents, std::span<Te
 }
 
 template <class Op>
+constexpr OpDefinition::AxisRule axis_rule_of() {
+  if constexpr (requires(const Op& op, const OpCall& call) { op.output_axis(call, std::size_t{}, 0); }) {
+    return [](const OpCall& call, std::size_t input, int axis) {
+      return attributes_of<Op>(call).output_axis(call, input, axis);
+    };
+  } else {
+    return nullptr;
+  }
+}
+
+template <class Op>
 constexpr OpDefinition describe(Keeps first, Keeps second, Keeps later) {
   static_assert(alignof(Op) <= alignof(void*), "an op's attributes must not be over-aligned");
   OpDefinition op{.name = Op::name, .keeps = {first, second, later}};
@@ -105,9 +116,7 @@ constexpr OpDefinition describe(Keeps first, Keeps second, Keeps later) {
   // The library's own ops may say more of themselves.
   if constexpr (requires { op.linearity = Op::linearity; }) op.linearity = Op::linearity;
   if constexpr (requires { op.singularity = Op::singularity; }) op.singularity = Op::singularity;
-  if constexpr (requires(const Op& self, const OpCall& call) { self.keeps_rows(call); }) {
-    op.keeps_rows = [](const OpCall& call) { return attributes_of<Op>(call).keeps_rows(call); };
-  }
+  op.output_axis = axis_rule_of<Op>();
   return op;
 }
 
@@ -289,7 +298,13 @@ struct Bilinear {
 /// An op through which no derivative flows, such as a comparison. Its results are constants.
 template <class Op>
 struct Discrete {
-  static constexpr detail::OpDefinition define() { return {.name = Op::name, .differentiable = false}; }
+  static constexpr detail::OpDefinition define() {
+    constexpr bool has_kernel = requires { typename Op::Kernel; };
+    return {.name = Op::name,
+            .differentiable = false,
+            .elementwise = has_kernel,
+            .output_axis = detail::axis_rule_of<Op>()};
+  }
 };
 
 }  // namespace tapegrad

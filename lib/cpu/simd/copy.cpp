@@ -63,8 +63,11 @@ template <class To, class From>
 
 [[gnu::flatten]] void install_copy(KernelTable& table) {
   detail::for_each_element_type([&]<class To>(To) {
-    detail::for_each_element_type(
-        [&]<class From>(From) { table.copy[column_of<To>][column_of<From>] = copy_tile<To, From>; });
+    detail::for_each_element_type([&]<class From>(From) {
+      if constexpr (is_baseline || std::floating_point<To> || !is_integer(dtype_of<From>)) {
+        table.copy[column_of<To>][column_of<From>] = copy_tile<To, From>;
+      }
+    });
   });
 }
 

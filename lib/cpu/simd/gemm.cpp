@@ -2,7 +2,7 @@
 #include "cpu/simd/fold.hpp"
 #include "cpu/simd/gemm_slab.hpp"
 #include "cpu/simd/install.hpp"
-#include "kernel/functors/arithmetic.hpp"
+#include "device/formulas/arithmetic.hpp"
 
 namespace tapegrad::cpu::TAPEGRAD_ISA {
 namespace {
@@ -108,11 +108,11 @@ void multiply_narrow_by_dots(Product product, T* scratch) {
 // Computes the transpose of c, a block at a time, for a product with a short side. It rounds as the slabs of c would.
 template <class T>
 [[gnu::flatten, gnu::noinline]] void multiply_transposed(const Product& product, T* scratch) {
-  alignas(cache_line) std::array<T, 6144> turned;
+  alignas(cache_line) std::array<T, 6144> transposed;
   const auto& [m, n, k, a, b, c, c_stride, bias, accumulate] = product;
   const std::int64_t height = std::min<std::int64_t>(m, 208);
   const std::int64_t stride = (height + Vector<T>::size - 1) / Vector<T>::size * Vector<T>::size;
-  const std::int64_t width = std::ssize(turned) / stride / tile_rows * tile_rows;
+  const std::int64_t width = std::ssize(transposed) / stride / tile_rows * tile_rows;
   for (std::int64_t m0 = 0; m0 < m; m0 += height) {
     for (std::int64_t n0 = 0; n0 < n; n0 += width) {
       const std::int64_t rows = std::min(height, m - m0);
@@ -121,12 +121,13 @@ template <class T>
       if (accumulate || bias) {
         const View<T> addend =
             accumulate ? View<T>(corner, 1, c_stride) : View<T>(static_cast<const T*>(bias) + n0, 1, 0);
-        pack(turned.data(), stride, addend, columns, rows);
+        pack(transposed.data(), stride, addend, columns, rows);
       }
       const kernel::Matrix left{View<T>(b).at(0, n0), b.column_stride, b.row_stride};
       const kernel::Matrix right{View<T>(a).at(m0, 0), a.column_stride, a.row_stride};
-      multiply_by_slabs({columns, rows, k, left, right, turned.data(), stride, nullptr, accumulate || bias}, scratch);
-      copy_transposed(corner, c_stride, turned.data(), stride, rows, columns);
+      multiply_by_slabs({columns, rows, k, left, right, transposed.data(), stride, nullptr, accumulate || bias},
+                        scratch);
+      copy_transposed(corner, c_stride, transposed.data(), stride, rows, columns);
     }
   }
 }
@@ -206,7 +207,9 @@ template <std::integral T>
 
 [[gnu::flatten]] void install_gemm(KernelTable& table) {
   detail::for_each_element_type([&]<class T>(T) {
-    if constexpr (!std::same_as<T, bool>) table.gemm[column_of<T>] = multiply<T>;
+    if constexpr (std::floating_point<T> || (is_baseline && is_integer(dtype_of<T>))) {
+      table.gemm[column_of<T>] = multiply<T>;
+    }
   });
 }
 

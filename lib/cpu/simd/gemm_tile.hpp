@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "cpu/simd/vector.hpp"
-#include "kernel/tasks.hpp"
+#include "device/tasks.hpp"
 
 namespace tapegrad::cpu::TAPEGRAD_ISA {
 

@@ -5,6 +5,10 @@
 
 namespace tapegrad::cpu::TAPEGRAD_ISA {
 
+/// Whether this is the lowest instruction set of the build. That one fills the whole table. Another then replaces the
+/// kernels for floating numbers and masks, and leaves it those for integers.
+inline constexpr bool is_baseline = TAPEGRAD_IS_BASELINE;
+
 void install(KernelTable& table);
 
 void install_arithmetic(KernelTable& table);

@@ -1,5 +1,5 @@
 #include "cpu/simd/map.hpp"
-#include "kernel/functors/arithmetic.hpp"
+#include "device/formulas/arithmetic.hpp"
 
 void tapegrad::cpu::TAPEGRAD_ISA::install_arithmetic(KernelTable& table) {
   install_functors<kernel::arithmetic::List>(table);

@@ -1,5 +1,5 @@
 #include "cpu/simd/map.hpp"
-#include "kernel/functors/comparison.hpp"
+#include "device/formulas/comparison.hpp"
 
 void tapegrad::cpu::TAPEGRAD_ISA::install_comparison(KernelTable& table) {
   install_functors<kernel::comparison::List>(table);

@@ -1,4 +1,4 @@
 #include "cpu/simd/map.hpp"
-#include "kernel/functors/math.hpp"
+#include "device/formulas/math.hpp"
 
 void tapegrad::cpu::TAPEGRAD_ISA::install_math(KernelTable& table) { install_functors<kernel::math::List>(table); }

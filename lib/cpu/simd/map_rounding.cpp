@@ -1,5 +1,5 @@
 #include "cpu/simd/map.hpp"
-#include "kernel/functors/rounding.hpp"
+#include "device/formulas/rounding.hpp"
 
 void tapegrad::cpu::TAPEGRAD_ISA::install_rounding(KernelTable& table) {
   install_functors<kernel::rounding::List>(table);

@@ -32,9 +32,25 @@ if host_machine.cpu_family() == 'x86_64'
     'avx512': ['-mavx512f', '-mavx512cd', '-mavx512dq', '-mavx512bw', '-mfma'] + quiet,
   }
   instruction_sets = {'sse2': baseline_flags}
-  foreach name : flattened ? get_option('instruction_sets') : []
-    instruction_sets += {name: extensions[name]}
-  endforeach
+  wanted = flattened ? get_option('instruction_sets') : []
+  if 'native' in wanted
+    assert(wanted == ['native'], 'instruction_sets=native builds one set, so it takes no other beside it.')
+    assert(not meson.is_cross_build(), 'instruction_sets=native cannot see the processor of a cross build.')
+    # Each set needs the features of the one before it too, and replaces it.
+    is_supported = true
+    foreach name, features : {'avx2': ['AVX2', 'FMA'], 'avx512': ['AVX512F', 'AVX512CD', 'AVX512DQ', 'AVX512BW']}
+      foreach feature : features
+        is_supported = is_supported and cxx.get_define('__@0@__'.format(feature), args: '-march=native') != ''
+      endforeach
+      if is_supported
+        instruction_sets = {name: extensions[name]}
+      endif
+    endforeach
+  else
+    foreach name : wanted
+      instruction_sets += {name: extensions[name]}
+    endforeach
+  endif
 elif host_machine.cpu_family() == 'aarch64'
   instruction_sets = {'neon': baseline_flags}
 else
@@ -42,18 +58,24 @@ else
 endif
 configure_file(
   output: 'built.hpp',
-  configuration: {'TAPEGRAD_HAS_AVX2': 'avx2' in instruction_sets, 'TAPEGRAD_HAS_AVX512': 'avx512' in instruction_sets},
+  configuration: {
+    'TAPEGRAD_HAS_SSE2': 'sse2' in instruction_sets,
+    'TAPEGRAD_HAS_AVX2': 'avx2' in instruction_sets,
+    'TAPEGRAD_HAS_AVX512': 'avx512' in instruction_sets,
+  },
 )
 
 xsimd = dependency('xsimd', include_type: 'system')
 simd_libraries = []
 foreach name, flags : instruction_sets
+  # The first is the lowest.
+  defines = ['-DTAPEGRAD_ISA=' + name, '-DTAPEGRAD_IS_BASELINE=' + (simd_libraries.length() == 0).to_string()]
   simd_libraries += static_library(
     name,
     simd_sources,
     # Without traps to preserve, loops with comparisons are vectorized.
     # Renaming xsimd keeps the builds from sharing its inline functions. Flattening needs the optimizer.
-    cpp_args: library_arguments + flags + ['-fno-trapping-math', '-DTAPEGRAD_ISA=' + name, '-Dxsimd=xsimd_' + name, '-DNDEBUG'],
+    cpp_args: library_arguments + flags + defines + ['-fno-trapping-math', '-Dxsimd=xsimd_' + name, '-DNDEBUG'],
     cpp_pch: '../../precompiled/vectors.hpp',
     override_options: library_options + (always_optimize == 'nothing' ? [] : [kernel_level]),
     dependencies: [xsimd, sleef],

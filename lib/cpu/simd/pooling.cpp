@@ -1,7 +1,7 @@
 // Pooling, with each window's result in a register and vectors across the channels.
 #include "cpu/simd/install.hpp"
 #include "cpu/simd/vector.hpp"
-#include "kernel/functors/arithmetic.hpp"
+#include "device/formulas/arithmetic.hpp"
 
 namespace tapegrad::cpu::TAPEGRAD_ISA {
 namespace {
@@ -78,7 +78,7 @@ void install_for(KernelTable& table) {
     return table.pooling[static_cast<std::size_t>(kind)][column_of<T>];
   };
   entry(kernel::Pooling::max) = each_window<T, largest>;
-  entry(kernel::Pooling::max_chain) = each_window<T, largest_chain>;
+  entry(kernel::Pooling::max_backward) = each_window<T, largest_chain>;
   entry(kernel::Pooling::average) = each_window<T, average>;
   entry(kernel::Pooling::average_transpose) = each_window<T, average_transpose>;
 }

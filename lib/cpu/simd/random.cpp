@@ -3,7 +3,7 @@
 
 #include "cpu/simd/install.hpp"
 #include "cpu/simd/vector_math.hpp"
-#include "kernel/philox.hpp"
+#include "device/formulas/philox.hpp"
 
 namespace tapegrad::cpu::TAPEGRAD_ISA {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "cpu/simd/fold.hpp"
 #include "cpu/simd/install.hpp"
-#include "kernel/functors/arithmetic.hpp"
+#include "device/formulas/arithmetic.hpp"
 
 namespace tapegrad::cpu::TAPEGRAD_ISA {
 namespace {
@@ -104,12 +104,17 @@ template <class F, class T>
     const auto entry = [&](Reduction reduction) -> auto& {
       return table.reduce[static_cast<std::size_t>(reduction)][column_of<Element>];
     };
-    entry(Reduction::sum) = reduce_strip<kernel::Add, T>;
-    entry(Reduction::product) = reduce_strip<kernel::Multiply, T>;
-    entry(Reduction::max) = reduce_strip<kernel::Maximum, T>;
-    entry(Reduction::min) = reduce_strip<kernel::Minimum, T>;
-    entry(Reduction::argmax) = locate_strip<kernel::Maximum, T>;
-    entry(Reduction::argmin) = locate_strip<kernel::Minimum, T>;
+    // Of a mask, these two are `any` and `all`.
+    if constexpr (is_baseline || !is_integer(dtype_of<Element>)) {
+      entry(Reduction::max) = reduce_strip<kernel::Maximum, T>;
+      entry(Reduction::min) = reduce_strip<kernel::Minimum, T>;
+    }
+    if constexpr (is_baseline || std::floating_point<T>) {
+      entry(Reduction::sum) = reduce_strip<kernel::Add, T>;
+      entry(Reduction::product) = reduce_strip<kernel::Multiply, T>;
+      entry(Reduction::argmax) = locate_strip<kernel::Maximum, T>;
+      entry(Reduction::argmin) = locate_strip<kernel::Minimum, T>;
+    }
   });
 }
 

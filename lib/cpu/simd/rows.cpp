@@ -4,8 +4,8 @@
 #include "cpu/simd/fold.hpp"
 #include "cpu/simd/install.hpp"
 #include "cpu/simd/vector_math.hpp"
-#include "kernel/functors/arithmetic.hpp"
-#include "kernel/precision.hpp"
+#include "device/formulas/arithmetic.hpp"
+#include "device/formulas/precision.hpp"
 
 namespace tapegrad::cpu::TAPEGRAD_ISA {
 namespace {
@@ -134,7 +134,7 @@ void softmax(Row<T> row) {
 }
 
 template <class T, class Product>
-void softmax_chain(Row<T> row) {
+void softmax_backward(Row<T> row) {
   const auto incoming = elements_of(row.input(0));
   const auto y = elements_of(row.input(1));
   const std::int64_t visible = row.visible();
@@ -152,7 +152,7 @@ void log_softmax(Row<T> row) {
 }
 
 template <class T>
-void log_softmax_chain(Row<T> row) {
+void log_softmax_backward(Row<T> row) {
   const auto incoming = elements_of(row.input(0));
   const auto y = elements_of(row.input(1));
   const Vector<T> total = row.sum(incoming);
@@ -211,7 +211,7 @@ void softmax_cross_entropy(Row<T> row) {
 }
 
 template <class T>
-void softmax_cross_entropy_chain(Row<T> row) {
+void softmax_cross_entropy_backward(Row<T> row) {
   const auto target = elements_of(row.input(1));
   const Vector<T> incoming = row.number(2);
   const Vector<T> mass = row.sum(target);
@@ -230,7 +230,7 @@ void sparse_softmax_cross_entropy(Row<T> row) {
 }
 
 template <class T>
-void sparse_softmax_cross_entropy_chain(Row<T> row) {
+void sparse_softmax_cross_entropy_backward(Row<T> row) {
   const Vector<T> incoming = row.number(2);
   T* y = row.output();
   const Vector<T> total = write_powers(y, row.input(0), row.length, largest_of(row.input(0), row.length));
@@ -248,7 +248,7 @@ Vector<T> sigmoid_cross_entropy(Vector<T> x, Vector<T> target) {
 }
 
 template <class T>
-Vector<T> sigmoid_cross_entropy_chain(Vector<T> x, Vector<T> target, Vector<T> incoming) {
+Vector<T> sigmoid_cross_entropy_backward(Vector<T> x, Vector<T> target, Vector<T> incoming) {
   const Vector<T> odds = exp(-abs(x));
   const Vector<T> doubt = odds / (1 + odds);
   return ChainMultiply::of(incoming, select(x >= 0, (1 - target) - doubt, doubt - target));
@@ -307,7 +307,7 @@ void add_to_partial_sum(Row<T> row, std::size_t which, const auto& term) {
 }
 
 template <class T, bool Centered>
-void norm_chain(Row<T> row) {
+void norm_backward(Row<T> row) {
   const Standardized<T, Centered> z(row);
   const auto scale = elements_of(row.shared(1));
   const auto incoming = elements_of(row.input(2));
@@ -345,22 +345,22 @@ void install_for(KernelTable& table) {
     return table.rows[static_cast<std::size_t>(function)][column_of<T>];
   };
   entry(RowFunction::softmax) = each_row<T, softmax<T>>;
-  entry(RowFunction::softmax_chain) = each_row<T, softmax_chain<T, ChainMultiply>>;
-  entry(RowFunction::attention_weights_chain) = each_row<T, softmax_chain<T, kernel::AbsorbingMultiply>>;
+  entry(RowFunction::softmax_backward) = each_row<T, softmax_backward<T, ChainMultiply>>;
+  entry(RowFunction::attention_weights_backward) = each_row<T, softmax_backward<T, kernel::AbsorbingMultiply>>;
   entry(RowFunction::log_softmax) = each_row<T, log_softmax<T>>;
-  entry(RowFunction::log_softmax_chain) = each_row<T, log_softmax_chain<T>>;
+  entry(RowFunction::log_softmax_backward) = each_row<T, log_softmax_backward<T>>;
   entry(RowFunction::sparsemax) = each_row<T, sparsemax<T>>;
   entry(RowFunction::attention_weights) = each_row<T, attention_weights<T>>;
   entry(RowFunction::softmax_cross_entropy) = each_row<T, softmax_cross_entropy<T>>;
-  entry(RowFunction::softmax_cross_entropy_chain) = each_row<T, softmax_cross_entropy_chain<T>>;
+  entry(RowFunction::softmax_cross_entropy_backward) = each_row<T, softmax_cross_entropy_backward<T>>;
   entry(RowFunction::sparse_softmax_cross_entropy) = each_row<T, sparse_softmax_cross_entropy<T>>;
-  entry(RowFunction::sparse_softmax_cross_entropy_chain) = each_row<T, sparse_softmax_cross_entropy_chain<T>>;
+  entry(RowFunction::sparse_softmax_cross_entropy_backward) = each_row<T, sparse_softmax_cross_entropy_backward<T>>;
   entry(RowFunction::sigmoid_cross_entropy) = each_unit_row<T, sigmoid_cross_entropy<T>, 0, 1>;
-  entry(RowFunction::sigmoid_cross_entropy_chain) = each_unit_row<T, sigmoid_cross_entropy_chain<T>, 0, 1, 2>;
+  entry(RowFunction::sigmoid_cross_entropy_backward) = each_unit_row<T, sigmoid_cross_entropy_backward<T>, 0, 1, 2>;
   entry(RowFunction::layer_norm) = each_row<T, norm<T, true>>;
-  entry(RowFunction::layer_norm_chain) = each_row<T, norm_chain<T, true>>;
+  entry(RowFunction::layer_norm_backward) = each_row<T, norm_backward<T, true>>;
   entry(RowFunction::rms_norm) = each_row<T, norm<T, false>>;
-  entry(RowFunction::rms_norm_chain) = each_row<T, norm_chain<T, false>>;
+  entry(RowFunction::rms_norm_backward) = each_row<T, norm_backward<T, false>>;
 }
 
 }  // namespace

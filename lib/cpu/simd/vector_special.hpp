@@ -4,7 +4,7 @@
 #include <array>
 
 #include "cpu/simd/vector_math.hpp"
-#include "kernel/scalar_special.hpp"
+#include "device/formulas/scalar_special.hpp"
 
 namespace tapegrad::cpu::TAPEGRAD_ISA {
 

@@ -6,7 +6,7 @@
 #include <tapegrad/ops/factories.hpp>
 
 #include "core/fail.hpp"
-#include "import/kernel.hpp"
+#include "import/graph/kernel.hpp"
 
 namespace tapegrad::importer::onnx {
 namespace {

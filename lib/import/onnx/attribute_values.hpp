@@ -5,7 +5,7 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "import/graph.hpp"
+#include "import/graph/graph.hpp"
 #include "import/onnx/protos.hpp"
 #include "import/onnx/tensor_proto.hpp"
 

@@ -2,12 +2,17 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include <tapegrad/ops/arithmetic.hpp>
+#include <tapegrad/ops/comparison.hpp>
+#include <tapegrad/ops/conversion.hpp>
+#include <tapegrad/ops/factories.hpp>
 #include <tapegrad/ops/matmul.hpp>
+#include <tapegrad/ops/trigonometry.hpp>
 
 #include "core/fail.hpp"
-#include "core/lasting.hpp"
+#include "core/no_destructor.hpp"
 #include "import/onnx/parts.hpp"
 
 namespace tapegrad::importer::onnx {
@@ -17,7 +22,7 @@ constexpr std::array<std::string_view, 6> structural_ops{"Constant", "Identity",
 
 const std::unordered_map<std::string_view, Handler>& table() {
 #define TAPEGRAD_LIST(name) name##_handlers(),
-  static const detail::Lasting handlers(table_of({TAPEGRAD_ONNX_FAMILIES(TAPEGRAD_LIST)}));
+  static const detail::NoDestructor handlers(table_of({TAPEGRAD_ONNX_FAMILIES(TAPEGRAD_LIST)}));
 #undef TAPEGRAD_LIST
   return *handlers;
 }
@@ -49,6 +54,15 @@ Kernel product_plus(Kernel product) {
   };
 }
 
+// `atan(y / x)`, which is how PyTorch exports atan2. Taken apart, its slope where x is 0 would be 0 times infinity.
+Results angle_of_quotient(Inputs in) {
+  const Tensor &y = in[0], &x = in[1];
+  const Tensor side = copysign(1, stop_gradient(x));
+  const Tensor is_undefined = (x == 0 && y == 0) || (isinf(x) && isinf(y));
+  const Tensor angle = atan2(y * side, x * side);
+  return angle * where(is_undefined, NAN, ones_like(angle));
+}
+
 class Onnx final : public Dialect {
  public:
   explicit Onnx(UserHandlers user_handlers) : user_handlers_(std::move(user_handlers)) {}
@@ -72,8 +86,10 @@ class Onnx final : public Dialect {
   }
 
   Kernel fuse(const Node& producer, const Node& consumer) const override {
-    // Before opset 7, Add has a broadcasting of its own.
+    // Before opset 7, Add and Div have a broadcasting of their own.
     const auto is_plain = [](const Node& node) { return node.inputs.size() == 2 && !first_narrow_input(node); };
+    if (producer.op == "Div" && consumer.op == "Atan" && opset_of(producer) >= 7 && is_plain(producer))
+      return angle_of_quotient;
     if (producer.op != "MatMul" || consumer.op != "Add" || opset_of(consumer) < 7) return nullptr;
     return is_plain(producer) && is_plain(consumer) ? product_plus(bind(producer)) : nullptr;
   }

@@ -6,7 +6,7 @@
 
 #include <tapegrad/import/model.hpp>
 
-#include "import/dialect.hpp"
+#include "import/graph/dialect.hpp"
 #include "import/onnx/op_table.hpp"
 
 namespace tapegrad::importer::onnx {

@@ -1,8 +1,8 @@
 #include "import/onnx/draft.hpp"
 
 #include "core/fail.hpp"
-#include "core/lasting.hpp"
-#include "import/limits.hpp"
+#include "core/no_destructor.hpp"
+#include "import/graph/limits.hpp"
 
 namespace tapegrad::importer::onnx {
 
@@ -32,8 +32,11 @@ Wire Draft::add(Node node, const Wires& inputs) {
 
 Wire Draft::constant(Value value) {
   Node node = named_as({}, Node::Kind::constant);
+  const auto dtype = value.tensor.defined() ? std::optional(value.tensor.dtype()) : std::nullopt;
   node.constant = std::move(value);
-  return add(std::move(node));
+  Wire wire = add(std::move(node));
+  wire.dtype = dtype;
+  return wire;
 }
 
 Wire Draft::parameter(std::string name) {
@@ -47,7 +50,7 @@ Wire Draft::parameter(std::string name) {
 Edge Draft::edge_of(const Wire& wire) {
   if (wire.draft == this) return wire.edge;
   if (wire.draft == nullptr) {
-    static const detail::Lasting<Value> absent(std::make_shared<Absent>());
+    static const detail::NoDestructor<Value> absent(std::make_shared<Absent>());
     return constant(*absent).edge;
   }
   const Edge outside = outer_->edge_of(wire);
@@ -63,7 +66,7 @@ void Draft::receive_captures() {
 
 Wires Draft::write(const Writer& writer, const Wires& arguments) {
   Wires parameters = arguments;
-  for (Wire& wire : parameters) wire = {this, parameter().edge, wire.narrow};
+  for (Wire& wire : parameters) wire = {this, parameter().edge, wire.narrow, {}, {}, wire.dtype};
   Wires results = writer(*this, parameters);
   for (const Wire& result : results) graph_->results.push_back(edge_of(result));
   return results;
@@ -91,7 +94,10 @@ Wires Draft::branch(const Node& site, const Wire& condition, const Writer& chose
   if (a.size() != b.size())
     throw FileError(detail::message("its branches have ", a.size(), " and ", b.size(), " outputs."));
   Wires results = add_nested(site, Node::Kind::conditional, {condition}, first, second, a.size());
-  for (std::size_t i = 0; i < a.size(); ++i) results[i].narrow = a[i].narrow ? a[i].narrow : b[i].narrow;
+  for (std::size_t i = 0; i < a.size(); ++i) {
+    results[i].narrow = a[i].narrow ? a[i].narrow : b[i].narrow;
+    results[i].dtype = a[i].dtype ? a[i].dtype : b[i].dtype;
+  }
   return results;
 }
 
@@ -104,7 +110,10 @@ Wires Draft::loop(const Node& site, const Wires& state, const Writer& condition,
   // A capture is state that each round hands on unchanged, which costs nothing once the loop is inlined.
   for (const std::size_t parameter : round.captured_) round.graph_->results.push_back({parameter, 0});
   Wires results = add_nested(site, Node::Kind::loop, state, test, round, state.size());
-  for (std::size_t i = 0; i < state.size(); ++i) results[i].narrow = next.at(i).narrow;
+  for (std::size_t i = 0; i < state.size(); ++i) {
+    results[i].narrow = next.at(i).narrow;
+    results[i].dtype = next[i].dtype;
+  }
   return results;
 }
 

@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "import/graph.hpp"
+#include "import/graph/graph.hpp"
 
 namespace tapegrad::importer::onnx {
 
@@ -27,6 +27,8 @@ struct Wire {
   std::optional<std::size_t> variable = {};
   /// The file's type, if it is an input of the model or a stored tensor.
   std::optional<ElementType> stated = {};
+  /// That of the tensor, or of the elements of a sequence.
+  std::optional<DType> dtype = {};
 
   /// Another output of the same node.
   Wire sibling(std::size_t output) const { return {draft, {edge.node, output}}; }

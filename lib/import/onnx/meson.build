@@ -3,10 +3,13 @@ format_sources += files(
   'control_flow.cpp',
   'dialect.cpp',
   'draft.cpp',
+  'known_attributes.cpp',
   'model_file.cpp',
   'narrow_types.cpp',
+  'origins.cpp',
   'parts.cpp',
   'protos.cpp',
+  'result_dtypes.cpp',
   'tensor_proto.cpp',
   'translation.cpp',
 )

@@ -47,8 +47,11 @@ Signature signature_of(const GraphProto& graph, const Translation& translation) 
     if (!initialized.contains(input.name))
       signature.inputs.push_back(terminal_of(input, translation.values.at(input.name).edge));
   }
-  for (const Declaration& output : graph.outputs)
-    signature.outputs.push_back(terminal_of(output, translation.values.at(output.name).edge));
+  for (const Declaration& output : graph.outputs) {
+    const Translation::Named& value = translation.values.at(output.name);
+    Terminal& terminal = signature.outputs.emplace_back(terminal_of(output, value.edge));
+    if (terminal.type_name.empty()) terminal.spec.dtype = value.inferred;
+  }
   return signature;
 }
 

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "import/contents.hpp"
+#include "import/graph/contents.hpp"
 
 namespace tapegrad::importer::onnx {
 

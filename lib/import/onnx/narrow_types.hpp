@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "import/graph.hpp"
+#include "import/graph/graph.hpp"
 
 namespace tapegrad::importer::onnx {
 

@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-#include "import/graph.hpp"
+#include "import/graph/graph.hpp"
 
 namespace tapegrad::importer::onnx {
 

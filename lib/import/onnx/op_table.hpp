@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "import/handler.hpp"
+#include "import/graph/handler.hpp"
 #include "import/onnx/node_facts.hpp"
 
 namespace tapegrad::importer::onnx {

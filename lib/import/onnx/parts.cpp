@@ -124,7 +124,10 @@ Wire add_part(Draft& draft, const Node& site, Part part, const Wires& inputs, st
   if (reversed) node.attributes().emplace("reversed", true);
   Wire result = draft.add(std::move(node), inputs);
   const bool counts = part == Part::goes_on || part == Part::common_length || part == Part::sequence_length;
-  if (!counts) result.narrow = inputs[part == Part::append ? 1 : 0].narrow;
+  if (counts) return result;
+  const Wire& data = inputs[part == Part::append ? 1 : 0];
+  result.narrow = data.narrow;
+  result.dtype = data.dtype;
   return result;
 }
 

@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "import/dialect.hpp"
+#include "import/graph/dialect.hpp"
 #include "import/onnx/draft.hpp"
 
 namespace tapegrad::importer::onnx {

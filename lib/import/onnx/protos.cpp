@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "core/fail.hpp"
-#include "import/limits.hpp"
+#include "import/graph/limits.hpp"
 #include "import/onnx/tensor_proto.hpp"
 
 namespace tapegrad::importer::onnx {
@@ -24,7 +24,7 @@ Opsets parse_opsets(const std::vector<std::string_view>& entries) {
 }
 
 Declaration parse_declaration(std::string_view bytes) {
-  enum : std::uint8_t { name = 1, type };
+  enum : std::uint8_t { name = 1, type, notes = 4 };
   enum : std::uint8_t { dense = 1, sequence = 4, map, opaque = 7, sparse, optional };
   enum : std::uint8_t { element = 1, shape };
   constexpr std::uint32_t axes = 1;
@@ -33,6 +33,7 @@ Declaration parse_declaration(std::string_view bytes) {
   const Message kind = Message(bytes).message(type);
   const Message tensor = kind.message(dense);
   Declaration declared{Message(bytes).bytes(name), {}, tensor.integer(element)};
+  declared.notes = Message(bytes).all_bytes(notes);
   if (kind.has(sequence)) declared.container = "a sequence";
   if (kind.has(map)) declared.container = "a map";
   if (kind.has(opaque)) declared.container = "an opaque value";
@@ -127,10 +128,11 @@ class Sorter {
 class Parser {
  public:
   GraphProto graph(const Message& proto, std::size_t depth) {
-    enum : std::uint8_t { nodes = 1, initializers = 5, inputs = 11, outputs, sparse_initializers = 15 };
+    enum : std::uint8_t { nodes = 1, initializers = 5, inputs = 11, outputs, sparse_initializers = 15, notes };
     if (depth > limits::nesting)
       throw FileError(message("its graphs are nested past the limit of ", limits::nesting, " levels."));
     GraphProto parsed;
+    parsed.notes = listed(proto, notes);
     parsed.inputs = parse_declarations(listed(proto, inputs));
     parsed.outputs = parse_declarations(listed(proto, outputs));
     for (const bool is_sparse : {false, true}) {
@@ -207,6 +209,19 @@ class Parser {
 };
 
 }  // namespace
+
+std::string_view note_in(const Notes& notes, std::string_view key) {
+  enum : std::uint8_t { name = 1, text };
+  for (const std::string_view note : notes) {
+    if (Message(note).bytes(name) == key) return Message(note).bytes(text);
+  }
+  return {};
+}
+
+bool is_scalar(const Initializer& initializer) {
+  constexpr std::uint32_t lengths = 1;
+  return !initializer.is_sparse && Message(initializer.bytes).integers(lengths).empty();
+}
 
 ModelProto parse_model(std::string_view bytes) {
   enum : std::uint8_t { ir_version = 1, producer, producer_version, graph = 7, opsets, functions = 25 };

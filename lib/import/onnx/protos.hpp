@@ -10,13 +10,19 @@
 
 #include <tapegrad/import/attributes.hpp>
 
-#include "import/protobuf.hpp"
+#include "import/files/protobuf.hpp"
 
 namespace tapegrad::importer::onnx {
 
 using Names = std::vector<std::string_view>;
 /// Versions by domain. ONNX's own is "".
 using Opsets = std::map<std::string_view, std::int64_t>;
+
+/// Metadata: serialized pairs of a key and a text.
+using Notes = std::vector<std::string_view>;
+
+/// The text under `key`, or an empty one.
+std::string_view note_in(const Notes& notes, std::string_view key);
 
 /// What a graph says that a value holds.
 struct Declaration {
@@ -26,6 +32,7 @@ struct Declaration {
   /// The number of the element type, or 0.
   std::int64_t element = 0;
   PartialShape shape = {};
+  Notes notes = {};
 };
 
 struct GraphProto;
@@ -55,6 +62,8 @@ struct Initializer {
   bool is_sparse;
 };
 
+bool is_scalar(const Initializer& initializer);
+
 struct GraphProto {
   std::vector<Declaration> inputs;
   std::vector<Declaration> outputs;
@@ -63,6 +72,7 @@ struct GraphProto {
   std::vector<NodeProto> nodes;
   /// The names that it uses and does not define.
   Names captures;
+  Notes notes;
 };
 
 struct FunctionProto {

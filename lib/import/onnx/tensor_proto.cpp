@@ -12,8 +12,8 @@
 
 #include "core/fail.hpp"
 #include "core/shapes.hpp"
-#include "import/kernel.hpp"
-#include "import/stored_elements.hpp"
+#include "import/files/stored_elements.hpp"
+#include "import/graph/kernel.hpp"
 
 namespace tapegrad::importer::onnx {
 namespace {

@@ -8,10 +8,10 @@
 #include <string>
 #include <string_view>
 
-#include "import/element_type.hpp"
-#include "import/folder.hpp"
-#include "import/limits.hpp"
-#include "import/protobuf.hpp"
+#include "import/files/folder.hpp"
+#include "import/files/protobuf.hpp"
+#include "import/graph/element_type.hpp"
+#include "import/graph/limits.hpp"
 
 namespace tapegrad::importer::onnx {
 

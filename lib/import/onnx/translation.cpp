@@ -5,8 +5,11 @@
 
 #include "core/fail.hpp"
 #include "import/onnx/control_flow.hpp"
+#include "import/onnx/known_attributes.hpp"
 #include "import/onnx/narrow_types.hpp"
+#include "import/onnx/origins.hpp"
 #include "import/onnx/parts.hpp"
+#include "import/onnx/result_dtypes.hpp"
 #include "import/rethrow.hpp"
 
 namespace tapegrad::importer::onnx {
@@ -92,7 +95,11 @@ bool never_trains(const Node& dropout, const Wires& inputs) {
 class Translator {
  public:
   Translator(const ModelProto& model, TensorReader& tensors, const UserHandlers& user_handlers)
-      : model_(model), tensors_(tensors), attributes_(tensors), user_handlers_(user_handlers) {}
+      : model_(model),
+        tensors_(tensors),
+        attributes_(tensors),
+        user_handlers_(user_handlers),
+        origins_(origins_of(model)) {}
 
   Translation run() && {
     check_opsets(model_.opsets);
@@ -105,11 +112,12 @@ class Translator {
       Wire& wire = scope.wires[input.name] = draft.parameter(std::string(input.name));
       wire.stated = element_type_of(input.element);
       wire.narrow = if_narrow(*wire.stated);
+      wire.dtype = real_dtype_for(*wire.stated);
     }
     use_as_data(add_nodes(scope, model_.graph));
 
     Translation result{draft.graph(), {}, {}};
-    for (const auto& [name, wire] : scope.wires) result.values[name].edge = wire.edge;
+    for (const auto& [name, wire] : scope.wires) result.values[name] = {.edge = wire.edge, .inferred = wire.dtype};
     for (const Initializer& initializer : model_.graph.initializers) {
       const auto found = stored_.find(&initializer);
       if (found != stored_.end()) result.values[initializer.name].dtype = found->second.value.tensor.dtype();
@@ -125,6 +133,7 @@ class Translator {
   struct Weight {
     Tensor value;
     VariableOptions options;
+    Origin origin;
   };
   struct Stored {
     StoredTensor value;
@@ -141,7 +150,9 @@ class Translator {
         name = message(initializer.name, "_", ++repeats);
       }
       made.variable = weights_.size();
-      weights_.push_back({made.value.tensor, {false, std::move(name)}});
+      const auto found = origins_.find(initializer.name);
+      weights_.push_back(
+          {made.value.tensor, {false, std::move(name)}, found == origins_.end() ? Origin::unknown : found->second});
     }
     return stored_.emplace(&initializer, std::move(made)).first->second;
   }
@@ -159,6 +170,7 @@ class Translator {
         wire.stated = value.type;
         wire.narrow = if_narrow(value.type);
         wire.variable = variable;
+        wire.dtype = value.tensor.dtype();
       } catch (const UnsupportedError& error) {
         node.attributes().clear();
         node.obstacle = error.what();
@@ -169,10 +181,15 @@ class Translator {
     }
   }
 
-  // An initializer is trained if anything uses it as more than a setting.
+  // A parameter is trained if anything uses it, and an initializer of unknown origin if that is as more than a setting.
   void use_as_data(const Wires& wires, unsigned settings = 0) {
     for (const Wire& wire : wires) {
-      if (wire.variable && (settings & 1) == 0) weights_[*wire.variable].options.trainable = true;
+      if (wire.variable) {
+        Weight& weight = weights_[*wire.variable];
+        const bool is_data = (settings & 1) == 0;
+        if (weight.origin == Origin::parameter || (weight.origin == Origin::unknown && is_data))
+          weight.options.trainable = true;
+      }
       settings >>= 1;
     }
   }
@@ -229,7 +246,8 @@ class Translator {
 
   // It is a node of its own, so that its name can be fed apart from its input's.
   static Wire add_identity(Draft& draft, const Node& site, const Wire& input) {
-    return {&draft, draft.add(named_as(site, Node::Kind::identity), {input}).edge, input.narrow, input.variable};
+    return {&draft,     draft.add(named_as(site, Node::Kind::identity), {input}).edge, input.narrow, input.variable, {},
+            input.dtype};
   }
 
   std::int64_t opset_for(const Call& call, std::string_view domain) const {
@@ -282,6 +300,8 @@ class Translator {
     scope.draft.spend(0, weight_of(node));
     node.attributes().emplace("#opset", opset_for(scope.call, proto.domain));
     node.attributes().emplace("#outputs", std::ssize(proto.outputs));
+    const bool is_structural = node.op == "Identity" || node.op == "Constant" || lowering_of(node.op);
+    if (is_structural || built_in(node.op)) check_attributes(node, settings);
 
     if (node.op == "Identity") return {add_identity(scope.draft, node, inputs.empty() ? Wire() : inputs[0])};
     if (node.op == "Constant") {
@@ -299,9 +319,14 @@ class Translator {
     return add_op(scope.draft, node, inputs, is_standard);
   }
 
+  // The op's handler, unless the user has replaced it.
+  const Handler* built_in(const std::string& op) const {
+    return find_handler(user_handlers_, op) ? nullptr : find_handler(op);
+  }
+
   Wires add_op(Draft& draft, const Node& site, Wires& inputs, bool is_standard) {
     Node node = site;
-    const Handler* handler = find_handler(user_handlers_, node.op) ? nullptr : find_handler(node.op);
+    const Handler* handler = built_in(node.op);
     if (!handler || !handler->traits.shape_only) use_as_data(inputs, handler ? handler->traits.settings : 0);
     // PyTorch adds a product to its bias, and only a first input is fused with its producer.
     if (handler && node.op == "Add" && opset_of(node) >= 7 && inputs.size() == 2 && inputs[1].draft == &draft &&
@@ -320,6 +345,7 @@ class Translator {
     // The later outputs of other ops are indices, counts or masks.
     for (Wire& output : outputs) {
       if (output.edge.output == 0 || site.op == "Split") output.narrow = narrow;
+      if (handler) output.dtype = result_dtype(site, inputs, output.edge.output);
     }
     return outputs;
   }
@@ -328,6 +354,7 @@ class Translator {
   TensorReader& tensors_;
   AttributeReader attributes_;
   const UserHandlers& user_handlers_;
+  std::unordered_map<std::string_view, Origin> origins_;
   std::unordered_map<const Initializer*, Stored> stored_;
   std::vector<Weight> weights_;
   std::unordered_map<std::string, std::size_t> repeats_;

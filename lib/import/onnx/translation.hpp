@@ -22,6 +22,8 @@ struct Translation {
     Edge edge;
     /// That of an initializer.
     std::optional<DType> dtype = {};
+    /// That of any value, as far as its ops tell.
+    std::optional<DType> inferred = {};
   };
 
   std::shared_ptr<Graph> graph;

@@ -10,10 +10,10 @@
 
 #include "core/fail.hpp"
 #include "core/shapes.hpp"
-#include "import/kernel.hpp"
-#include "import/limits.hpp"
-#include "import/stored_elements.hpp"
-#include "import/strings.hpp"
+#include "import/files/stored_elements.hpp"
+#include "import/graph/kernel.hpp"
+#include "import/graph/limits.hpp"
+#include "import/graph/strings.hpp"
 
 namespace tapegrad::importer::tensorflow {
 namespace {

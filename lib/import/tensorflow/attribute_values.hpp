@@ -4,8 +4,8 @@
 #include <optional>
 #include <string_view>
 
+#include "import/graph/value.hpp"
 #include "import/tensorflow/wire.hpp"
-#include "import/value.hpp"
 
 namespace tapegrad::importer::tensorflow {
 

@@ -34,7 +34,7 @@ std::optional<SavedGradient::Capture> resolve(const ObjectGraph::Capture& captur
 
 }  // namespace
 
-bool attach_custom_gradients(const Message& graph_def, Library& library, const Graph& outermost,
+void attach_custom_gradients(const Message& graph_def, Library& library, const Graph& outermost,
                              const ObjectGraph& objects, VariableLoader& variables) {
   enum : std::uint8_t { library_field = 2, registered_gradients = 3, function_field = 1, key_field = 2 };
   std::unordered_map<std::string_view, std::string_view> rules;
@@ -42,13 +42,13 @@ bool attach_custom_gradients(const Message& graph_def, Library& library, const G
     rules[Message(entry).bytes(key_field)] = Message(entry).bytes(function_field);
   }
 
-  bool complete = true;
   for (auto& requests = library.gradient_requests(); !requests.empty();) {
     const Library::GradientRequest request = std::move(requests.back());
     requests.pop_back();
     const auto rule = rules.find(request.key);
     if (rule == rules.end()) {
-      complete = false;
+      request.graph->nodes[request.node].gradient =
+          std::make_shared<SavedGradient>(SavedGradient{std::make_shared<Graph>(), {}, {}});
       continue;
     }
     SavedGradient gradient{library.function(rule->second).graph, {}, objects.places_of_results(rule->second)};
@@ -58,7 +58,6 @@ bool attach_custom_gradients(const Message& graph_def, Library& library, const G
     }
     request.graph->nodes[request.node].gradient = std::make_shared<SavedGradient>(std::move(gradient));
   }
-  return complete;
 }
 
 }  // namespace tapegrad::importer::tensorflow

@@ -6,8 +6,8 @@
 
 namespace tapegrad::importer::tensorflow {
 
-/// Gives each node that `tf.custom_gradient` made the rule that was saved for it. Returns whether every one had a rule.
-bool attach_custom_gradients(const Message& graph_def, Library& library, const Graph& outermost,
+/// Gives each node that asks for a custom gradient the rule that was saved for it, or else an empty one.
+void attach_custom_gradients(const Message& graph_def, Library& library, const Graph& outermost,
                              const ObjectGraph& objects, VariableLoader& variables);
 
 }  // namespace tapegrad::importer::tensorflow

@@ -7,7 +7,7 @@
 #include <tapegrad/ops/matmul.hpp>
 
 #include "core/fail.hpp"
-#include "core/lasting.hpp"
+#include "core/no_destructor.hpp"
 #include "import/tensorflow/node_def.hpp"
 #include "import/tensorflow/op_table.hpp"
 #include "import/tensorflow/ops/shape.hpp"
@@ -19,13 +19,13 @@ using Table = std::unordered_map<std::string_view, Handler>;
 
 const Table& real_table() {
 #define TAPEGRAD_LIST(name) name##_handlers(),
-  static const detail::Lasting table(table_of({TAPEGRAD_TENSORFLOW_FAMILIES(TAPEGRAD_LIST)}));
+  static const detail::NoDestructor table(table_of({TAPEGRAD_TENSORFLOW_FAMILIES(TAPEGRAD_LIST)}));
 #undef TAPEGRAD_LIST
   return *table;
 }
 
 const Table& complex_table() {
-  static const detail::Lasting table(table_of({complex_handlers()}));
+  static const detail::NoDestructor table(table_of({complex_handlers()}));
   return *table;
 }
 

@@ -8,7 +8,7 @@
 
 #include <tapegrad/import/model.hpp>
 
-#include "import/dialect.hpp"
+#include "import/graph/dialect.hpp"
 
 namespace tapegrad::importer::tensorflow {
 

@@ -2,14 +2,15 @@
 
 #include <algorithm>
 #include <charconv>
+#include <utility>
 
 #include "core/fail.hpp"
-#include "import/limits.hpp"
-#include "import/strings.hpp"
+#include "import/graph/limits.hpp"
+#include "import/graph/strings.hpp"
 #include "import/tensorflow/dialect.hpp"
-#include "import/tensorflow/legacy_control_flow.hpp"
 #include "import/tensorflow/node_def.hpp"
 #include "import/tensorflow/references.hpp"
+#include "import/tensorflow/v1/control_flow.hpp"
 
 namespace tapegrad::importer::tensorflow {
 namespace {
@@ -79,9 +80,7 @@ class Library::Builder {
   }
 
   void add_nodes(const std::vector<std::string_view>& messages) {
-    if ((library_.node_count_ += messages.size() + graph_.nodes.size()) > limits::nodes) {
-      refuse("the graph is past the limit of ", limits::nodes, " nodes.");
-    }
+    count_nodes(messages.size() + graph_.nodes.size());
     const std::size_t first = graph_.nodes.size();
     std::vector<NamedNode> parsed;
     for (const std::string_view message : messages) {
@@ -93,6 +92,7 @@ class Library::Builder {
     }
     for (std::size_t i = 0; i < parsed.size(); ++i) connect(first + i, parsed[i]);
     make_reads_explicit(graph_);
+    request_gradients(first, parsed);
   }
 
   // A function spells an edge "node:output:0", where the middle part may name a list of outputs.
@@ -112,6 +112,11 @@ class Library::Builder {
   NamedGraph finish() && { return std::move(built_); }
 
  private:
+  void count_nodes(std::size_t count) {
+    if ((library_.node_count_ += count) > limits::nodes)
+      refuse("the graph is past the limit of ", limits::nodes, " nodes.");
+  }
+
   void connect(std::size_t index, NamedNode& named) {
     Node& node = graph_.nodes[index];
     for (const std::string_view input : named.inputs) node.inputs.push_back(edge_for(input));
@@ -122,7 +127,43 @@ class Library::Builder {
     }
     for (const std::string_view function : named.functions) node.bodies.push_back(library_.function(function).graph);
     if (node.op == "Assert") simplify_assertion(node, graph_);
-    if (!named.gradient.empty()) library_.gradient_requests_.push_back({&graph_, index, std::move(named.gradient)});
+  }
+
+  // A call names a gradient too, but that is just its function's derivative.
+  void request_gradients(std::size_t first, std::vector<NamedNode>& parsed) {
+    std::vector<std::size_t> output_counts(graph_.nodes.size(), 1);
+    for (const Node& node : graph_.nodes) {
+      for (const auto [source, output] : node.inputs)
+        output_counts[source] = std::max(output_counts[source], output + 1);
+    }
+    for (std::size_t index = first; index < first + parsed.size(); ++index) {
+      const Node& node = graph_.nodes[index];
+      std::string& key = parsed[index - first].gradient;
+      if (key.empty() || key == node.op || (node.kind != Node::Kind::op && node.kind != Node::Kind::identity)) continue;
+      const std::size_t outputs = std::max(output_counts[index], declared_outputs(node.op).size());
+      const std::size_t holder = node.op == "IdentityN" ? index : wrap_in_identity(index, outputs);
+      library_.gradient_requests_.push_back({&graph_, holder, std::move(key)});
+    }
+  }
+
+  // Gives an op under `gradient_override_map` the form that `tf.custom_gradient` has: its outputs and its inputs pass
+  // through one identity, whose index is returned.
+  std::size_t wrap_in_identity(std::size_t index, std::size_t outputs) {
+    count_nodes(outputs);
+    const std::size_t moved = graph_.nodes.size();
+    Node identity;
+    identity.kind = Node::Kind::identity;
+    identity.name = graph_.nodes[index].name;
+    identity.op = graph_.nodes[index].op;
+    Node op = std::exchange(graph_.nodes[index], identity);
+    for (std::size_t output = 0; output < outputs; ++output) {
+      identity.inputs.push_back({moved, output});
+      graph_.nodes[index].inputs.push_back({moved + 1, output});
+    }
+    identity.inputs.insert(identity.inputs.end(), op.inputs.begin(), op.inputs.end());
+    graph_.nodes.push_back(std::move(op));
+    graph_.nodes.push_back(std::move(identity));
+    return moved + 1;
   }
 
   std::size_t place_of_output(Node& node, std::string_view output) {

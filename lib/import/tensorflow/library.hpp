@@ -9,8 +9,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "import/graph.hpp"
-#include "import/protobuf.hpp"
+#include "import/files/protobuf.hpp"
+#include "import/graph/graph.hpp"
 
 namespace tapegrad::importer::tensorflow {
 

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "import/program.hpp"
+#include "import/passes/program.hpp"
 
 namespace tapegrad::importer::tensorflow {
 namespace {

@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include "import/dialect.hpp"
-#include "import/protobuf.hpp"
+#include "import/files/protobuf.hpp"
+#include "import/graph/dialect.hpp"
 #include "import/tensorflow/library.hpp"
 
 namespace tapegrad::importer::tensorflow {

@@ -97,7 +97,7 @@ NamedNode parse_node(std::string_view message) {
   RawAttributes raw;
   for (const std::string_view entry : proto.all_bytes(attr))
     raw[Message(entry).bytes(key)] = Message(entry).bytes(value);
-  if (node.op == "IdentityN") named.gradient = Message(raw["_gradient_op_type"]).bytes(text);
+  named.gradient = Message(raw["_gradient_op_type"]).bytes(text);
 
   const auto structure = std::ranges::find(structural_ops, node.op, &Structural::op);
   const bool is_structural = structure != structural_ops.end();

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "import/graph.hpp"
+#include "import/graph/graph.hpp"
 
 namespace tapegrad::importer::tensorflow {
 
@@ -15,7 +15,7 @@ struct NamedNode {
   std::vector<std::string_view> after;
   /// Its bodies, in the order that its kind takes them.
   std::vector<std::string_view> functions;
-  /// The key of its saved gradient.
+  /// The key of the gradient that replaces its own.
   std::string gradient;
 };
 

@@ -12,7 +12,7 @@ namespace saved_object {
 enum : std::uint8_t { variable = 7, constant = 9, captured_tensor = 12 };
 }
 namespace saved_function {
-enum : std::uint8_t { bound_inputs = 2, output_signature = 4 };
+enum : std::uint8_t { bound_inputs = 2, input_signature = 3, output_signature = 4 };
 }
 namespace structured_value {
 enum : std::uint8_t { none = 1, list = 51, tuple = 52, items = 1 };
@@ -62,6 +62,10 @@ std::optional<ObjectGraph::VariableFacts> ObjectGraph::variable_at(std::size_t n
   if (found == objects_by_node_.end() || !object(found->second).has(saved_object::variable)) return std::nullopt;
   const Message variable = object(found->second).message(saved_object::variable);
   return VariableFacts{variable.bytes(name), variable.integer(trainable) != 0};
+}
+
+Message ObjectGraph::arguments_of(std::string_view function) const {
+  return function_named(function).message(saved_function::input_signature);
 }
 
 std::vector<ObjectGraph::Capture> ObjectGraph::captures_of(std::string_view function) const {

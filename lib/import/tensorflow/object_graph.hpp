@@ -7,8 +7,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "import/graph.hpp"
-#include "import/protobuf.hpp"
+#include "import/files/protobuf.hpp"
+#include "import/graph/graph.hpp"
 
 namespace tapegrad::importer::tensorflow {
 
@@ -33,6 +33,9 @@ class ObjectGraph {
 
   /// Of the variable that is a node of the outermost graph.
   std::optional<VariableFacts> variable_at(std::size_t node) const;
+
+  /// How `function` was called in Python, as a `StructuredValue`. It is empty if the file does not say.
+  Message arguments_of(std::string_view function) const;
 
   /// The trailing parameters of `function`.
   std::vector<Capture> captures_of(std::string_view function) const;

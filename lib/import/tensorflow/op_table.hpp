@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "import/handler.hpp"
+#include "import/graph/handler.hpp"
 
 namespace tapegrad::importer::tensorflow {
 

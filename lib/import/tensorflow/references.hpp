@@ -1,6 +1,6 @@
 #pragma once
 
-#include "import/graph.hpp"
+#include "import/graph/graph.hpp"
 
 namespace tapegrad::importer::tensorflow {
 

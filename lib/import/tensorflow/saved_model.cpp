@@ -5,14 +5,14 @@
 #include <set>
 
 #include "core/fail.hpp"
-#include "core/log.hpp"
-#include "import/folder.hpp"
-#include "import/limits.hpp"
+#include "import/files/folder.hpp"
+#include "import/graph/limits.hpp"
 #include "import/rethrow.hpp"
+#include "import/tensorflow/argument_order.hpp"
 #include "import/tensorflow/custom_gradients.hpp"
 #include "import/tensorflow/dialect.hpp"
-#include "import/tensorflow/legacy_control_flow.hpp"
 #include "import/tensorflow/lookup_tables.hpp"
+#include "import/tensorflow/v1/control_flow.hpp"
 #include "import/tensorflow/wire.hpp"
 #include "import/wording.hpp"
 
@@ -63,7 +63,8 @@ Terminal terminal_of(std::string_view name, std::string_view tensor_name, Elemen
           {}};
 }
 
-// Files keep no order of inputs, and Keras numbers them. Each number follows its length, so that x9 comes before x10.
+// A signature keeps no order of inputs, and Keras numbers them. Each number follows its length, so that x9 comes before
+// x10.
 std::string sorting_key(std::string_view name) {
   constexpr std::string_view digits = "0123456789";
   std::string key;
@@ -154,6 +155,9 @@ Contents parse_meta_graph(const Message& meta_graph, const std::filesystem::path
   contents.graph = outermost.graph;
   contents.dialect = make_dialect(options.handlers);
   contents.signatures = parse_signatures(meta_graph, outermost.nodes);
+  for (auto& [key, signature] : contents.signatures) {
+    signature.rival_order = find_rival_order(signature, *outermost.graph, objects);
+  }
 
   fill_lookup_tables(meta_graph, outermost, *contents.dialect);
   VariableLoader variables(folder, meta_graph, outermost, objects, *contents.dialect);
@@ -165,10 +169,7 @@ Contents parse_meta_graph(const Message& meta_graph, const std::filesystem::path
     std::iota(everything.begin(), everything.end(), 0);
     variables.load_reachable(everything);
   }
-  if (!attach_custom_gradients(graph_def, library, *outermost.graph, objects, variables)) {
-    detail::log_warning(message(contents.path, ": a custom gradient was not saved with the model. The derivative of ",
-                                "its function's own ops takes its place."));
-  }
+  attach_custom_gradients(graph_def, library, *outermost.graph, objects, variables);
   contents.variables = std::move(variables).finish();
   if (has_legacy_control_flow(*outermost.graph))
     contents.graph_between = std::bind_front(raised_between, contents.graph);

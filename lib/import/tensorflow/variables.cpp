@@ -4,9 +4,9 @@
 #include <ranges>
 
 #include "core/fail.hpp"
-#include "import/partial_shape.hpp"
-#include "import/program.hpp"
-#include "import/strings.hpp"
+#include "import/graph/partial_shape.hpp"
+#include "import/graph/strings.hpp"
+#include "import/passes/program.hpp"
 #include "import/tensorflow/node_def.hpp"
 #include "import/wording.hpp"
 

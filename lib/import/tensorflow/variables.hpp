@@ -9,8 +9,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "import/dialect.hpp"
-#include "import/tensorflow/bundle.hpp"
+#include "import/graph/dialect.hpp"
+#include "import/tensorflow/checkpoint/bundle.hpp"
 #include "import/tensorflow/library.hpp"
 #include "import/tensorflow/object_graph.hpp"
 

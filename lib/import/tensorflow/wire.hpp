@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <string_view>
 
-#include "import/element_type.hpp"
-#include "import/protobuf.hpp"
+#include "import/files/protobuf.hpp"
+#include "import/graph/element_type.hpp"
 
 namespace tapegrad::importer::tensorflow {
 

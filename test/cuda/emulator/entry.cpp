@@ -5,12 +5,12 @@
 #include <vector>
 
 #include "cuda/backend.hpp"
-#include "kernel/convolution.hpp"
-#include "kernel/gather.hpp"
-#include "kernel/loop.hpp"
-#include "kernel/pooling.hpp"
-#include "kernel/scan.hpp"
-#include "kernel/tasks.hpp"
+#include "device/convolution.hpp"
+#include "device/gather.hpp"
+#include "device/loop.hpp"
+#include "device/pooling.hpp"
+#include "device/scan.hpp"
+#include "device/tasks.hpp"
 #include "machine.hpp"
 #include "memory.hpp"
 
@@ -102,8 +102,8 @@ void declare(Arrays& arrays, const RowsTask& task) {
   using enum RowFunction;
   const auto is = [&](auto... functions) { return ((task.function == functions) || ...); };
   const std::int64_t size = task.rows * task.length;
-  const bool is_norm = is(layer_norm, layer_norm_chain, rms_norm, rms_norm_chain);
-  const bool has_labels = is(sparse_softmax_cross_entropy, sparse_softmax_cross_entropy_chain);
+  const bool is_norm = is(layer_norm, layer_norm_backward, rms_norm, rms_norm_backward);
+  const bool has_labels = is(sparse_softmax_cross_entropy, sparse_softmax_cross_entropy_backward);
   const bool is_loss = is(softmax_cross_entropy, sparse_softmax_cross_entropy);
 
   arrays.reads("the first input", task.inputs[0], task.dtype, size);
@@ -175,7 +175,7 @@ void declare(Arrays& arrays, const PoolingTask& task) {
   const std::int64_t pixels = task.windows.inputs() * task.channels, windows = task.windows.outputs() * task.channels;
   const bool goes_back = is_transpose(task.kind);
   arrays.reads("the source", task.source, task.dtype, goes_back ? windows : pixels);
-  if (task.kind == Pooling::max_chain) arrays.reads("what was pooled", task.pooled, task.dtype, pixels);
+  if (task.kind == Pooling::max_backward) arrays.reads("what was pooled", task.pooled, task.dtype, pixels);
   if (task.kind == Pooling::pick || task.kind == Pooling::pick_transpose) {
     arrays.reads("the array of choices", task.choices, int32, windows);
   }

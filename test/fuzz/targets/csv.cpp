@@ -44,6 +44,14 @@ std::string in_form(unsigned form, std::string_view text) {
   return lines += text;
 }
 
+/// Other forms read only some of the columns.
+void choose_columns(unsigned form, io::CsvOptions& options) {
+  if (form == 4) options.use_columns = {"b", "a"};
+  if (form == 5) options.skip_columns = {"a"};
+  if (form == 6) options.use_columns = {"3", "1"};
+  if (form == 7) options.skip_columns = {"2"};
+}
+
 /// Reads `rows` at a time, which must end as reading at once did.
 void check_batches(const MemoryFile& file, const io::CsvOptions& options, std::int64_t rows,
                    const std::optional<Tensor>& whole) {
@@ -74,9 +82,10 @@ void check_round_trip(const Tensor& x) {
 }
 
 bool accepts(std::string_view input) {
-  const io::CsvOptions options = take_options(input);
+  io::CsvOptions options = take_options(input);
   const unsigned batch_rows = take_choice(input, 4);
   const unsigned form = take_choice(input, forms);
+  choose_columns(form, options);
   const MemoryFile file(in_form(form, input));
 
   const std::optional<Tensor> whole = unless_refused([&] { return io::read_csv(file.path(), options); });
@@ -101,6 +110,10 @@ std::vector<std::string> seeds() {
       "441221210"s + "passed over\nname|a|b\nrow|0|255\n",
       "530000011"s + "true\tFALSE\n0\t1\n",
       "002000112"s + "1,5\r2,25\r",
+      "000000014"s + "id,a,b\nfirst,1.5,2\n",
+      "000000015"s + "x;a\n1,5;cat\n",
+      "000100026"s + "1.5,cat,2\n3,,4\n",
+      "000000007"s + "1.5 \"big dog\" 2\n",
       "000000023"s + "1 2\n3.5 4\n",
       "000000000"s + "Rate,100\ntime,x,y\ns,m,m\n0.1,2,3\n",
       "000000000"s +

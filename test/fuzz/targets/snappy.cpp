@@ -1,5 +1,5 @@
 // The decoder of a checkpoint's compressed blocks.
-#include "import/tensorflow/snappy.hpp"
+#include "import/tensorflow/checkpoint/snappy.hpp"
 
 #include <tapegrad/core/error.hpp>
 

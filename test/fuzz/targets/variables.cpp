@@ -3,9 +3,9 @@
 #include <tapegrad/import/model.hpp>
 
 #include "fuzz/wire_mutator.hpp"
-#include "import/tensorflow/bundle.hpp"
-#include "import/tensorflow/bundle_index.hpp"
-#include "import/tensorflow/sorted_table.hpp"
+#include "import/tensorflow/checkpoint/bundle.hpp"
+#include "import/tensorflow/checkpoint/bundle_index.hpp"
+#include "import/tensorflow/checkpoint/sorted_table.hpp"
 #include "io/checksum.hpp"
 
 namespace tapegrad::fuzz {

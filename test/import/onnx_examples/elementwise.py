@@ -90,3 +90,15 @@ for dtype in (np.uint8, np.uint16, np.uint32, np.uint64):
     counts = np.array([0, 3, np.iinfo(dtype).bits - 1], dtype)
     for direction in ("LEFT", "RIGHT"):
         add(f"BitShift {direction} {dtype.__name__}", "BitShift", [x, counts], direction=direction)
+
+# Python's integers are exact, where a floating power is rounded.
+bases, exponents = [3, 3, -7, 2**62 + 1, 5, -1, 0], [1, 39, 21, 1, -1, -3, 0]
+exact = np.int64([int(base**exponent) for base, exponent in zip(bases, exponents, strict=True)])
+add("Pow of integers to whole floats", "Pow", [np.int64(bases), np.float32(exponents)], expected=[exact])
+roots = np.arange(2, 200)
+add(
+    "Pow of integers to their roots",
+    "Pow",
+    [np.stack([roots**4, roots**4 - 1]), np.float64(0.25)],
+    expected=[np.stack([roots, roots - 1])],
+)

@@ -64,3 +64,34 @@ for op, outputs in (("NegativeLogLikelihoodLoss", 1), ("SoftmaxCrossEntropyLoss"
             ignore_index=-100,
         )
     examples.add(f"{op} ignoring", op, [normal(3, 3), np.array([0, 1, 2])], opset=12, ignore_index=1)
+
+x = normal(2, 4, dtype=np.float64)
+center, inverse = x.mean(1, keepdims=True), (x.var(1, keepdims=True) + 1e-5) ** -0.5
+examples.add(
+    "layer statistics in the stash type",
+    "LayerNormalization",
+    [x, np.ones(4)],
+    outputs=3,
+    expected=[(x - center) * inverse, np.float32(center), np.float32(inverse)],
+)
+# The mean of these is no float32.
+x, unit = np.float32([[[2**24, 2**24 + 2]]]), np.float32([[[-1, 1]]])
+examples.add(
+    "group in float64",
+    "GroupNormalization",
+    [x, np.float32([1]), np.float32([0])],
+    num_groups=1,
+    stash_type=11,
+    expected=[unit],
+    gradient=False,
+)
+# Nor is the square of these.
+examples.add(
+    "rms in float64",
+    "RMSNormalization",
+    [unit * np.float32(1e30), np.ones(2, np.float32)],
+    opset=23,
+    stash_type=11,
+    expected=[unit],
+    gradient=False,
+)

@@ -35,3 +35,22 @@ for dtype in (np.uint8, np.int8):
     left = [integers(0, 99, 2, 2, 3, dtype=dtype), np.float32(0.02), dtype(40)]
     right = [b, uniform(0.01, 0.05, 4), np.full(4, 3, np.int8)]
     add(f"quantized product {dtype.__name__}", "QLinearMatMul", [*left, *right, np.float32(0.01), dtype(9)])
+
+# 2049 is no float16, nor 257 a bfloat16, so an output of those types must round them.
+steps = np.int32([2049, 257, -3])
+add(
+    "dequantize to float32",
+    "DequantizeLinear",
+    [steps, np.float16(0.5)],
+    opset=23,
+    output_dtype=1,
+    expected=[np.float32(steps / 2)],
+    gradient=False,
+)
+for name, code, rounded in (("float16", 10, [2048, 257, -3]), ("bfloat16", 16, [2048, 256, -3])):
+    text = f"""<ir_version: 11, opset_import: ["" : 23]>
+        g (int32[3] x, float scale) => (int32[3] y) {{
+            real = DequantizeLinear<output_dtype = {code}>(x, scale)
+            y = Cast<to = 6>(real)
+        }}"""
+    examples.add_text(f"dequantize to {name}", text, [steps, np.float32(1)], expected=[np.int32(rounded)])

@@ -1,5 +1,7 @@
 """Random numbers. No two runtimes draw the same, so these check statistics, and outcomes that are certain."""
 
+from typing import Any
+
 import numpy as np
 from onnx import TensorProto
 from onnx_harness import Examples, normal
@@ -8,7 +10,7 @@ examples = Examples()
 add = examples.add
 
 
-def add_moments(name: str, draw: str, mean: float, deviation: float, opset: int = 17) -> None:
+def add_moments(name: str, draw: str, mean: float, deviation: float, opset: int = 17, **options: Any) -> None:
     """`draw` makes at least 40,000 numbers `drawn`, so a bound of 4% of the deviation is eight standard errors."""
     text = f"""<ir_version: 9, opset_import: ["" : {opset}]>
         g (float[2] moments, float bound) => (bool[2] close) {{
@@ -27,12 +29,19 @@ def add_moments(name: str, draw: str, mean: float, deviation: float, opset: int 
             flat = Squeeze(sizes)
             close = Less(flat, bound)
         }}"""
-    examples.add_text(name, text, [np.float32([mean, deviation]), np.float32(0.04 * deviation)])
+    examples.add_text(name, text, [np.float32([mean, deviation]), np.float32(0.04 * deviation)], **options)
 
 
 add_moments("RandomNormal", "drawn = RandomNormal<shape = [200, 200], mean = 1.0, scale = 3.0>()", 1, 3)
 add_moments("RandomNormalLike", "drawn = RandomNormalLike<seed = 5.0, dtype = 11>(quarters)", 0, 1)
 add_moments("RandomUniform", "drawn = RandomUniform<shape = [200, 200], seed = 2.0>()", 0.5, 12**-0.5)
+add_moments("RandomUniformLike", "drawn = RandomUniformLike<low = -1.0, high = 5.0>(quarters)", 2, 3**0.5)
+add_moments(
+    "RandomUniformLike with a seed", "drawn = RandomUniformLike<seed = 1.0, dtype = 11>(quarters)", 0.5, 12**-0.5
+)
+# ONNX defines Bernoulli to give 1 with the given probability. The function that onnxruntime runs for it gives 0.
+for name, attributes in (("Bernoulli", ""), ("Bernoulli with a seed", "<seed = 3.0, dtype = 9>")):
+    add_moments(name, f"drawn = Bernoulli{attributes}(quarters)", 0.25, (0.25 * 0.75) ** 0.5, expected=[[True, True]])
 add_moments(
     "Multinomial",
     """chances = Constant<value = float[1, 3] {1, 2, 5}>()
@@ -52,6 +61,9 @@ add_moments(
 
 logits = np.float32([[0, -np.inf, -np.inf], [-np.inf, -np.inf, 3]])
 add("Multinomial certain", "Multinomial", [logits], sample_size=4, dtype=TensorProto.INT64)
+certain = np.float64([[0, 1, 1], [1, 0, 0]])
+add("Bernoulli certain", "Bernoulli", [certain], expected=[certain], gradient=False)
+add("Bernoulli to int8", "Bernoulli", [certain], dtype=TensorProto.INT8, expected=[certain.astype(np.int8)])
 
 x = normal(2, 3)
 add("Dropout 6", "Dropout", [x], opset=6, is_test=1, expected=[x])

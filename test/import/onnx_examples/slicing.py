@@ -43,3 +43,5 @@ add("center crop pad", "CenterCropPad", [normal(5, 2), [2, 5]])
 add("center crop pad by axes", "CenterCropPad", [normal(2, 1, 4), [1, 3]], axes=[-1, 0])
 add("reverse sequence", "ReverseSequence", [normal(3, 2, 2), [3, 2]])
 add("reverse sequence by batch", "ReverseSequence", [normal(2, 4), [1, 3]], batch_axis=0, time_axis=1)
+for name, pads in (("before", [-4, 3]), ("after", [3, -4])):
+    add(f"pad cropping the margin {name}", "Pad", [[1, 2, 3], pads, 7], expected=[[7, 7]])

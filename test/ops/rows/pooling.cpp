@@ -38,7 +38,8 @@ Rows rows_of(const std::string& name, Pool pool1d, Pool pool2d, Pool pool3d, con
 }
 
 Rows rows() {
-  Rows all = rows_of("max_pool", max_pool1d, max_pool2d, max_pool3d, {"max_pool", "max_pool_pick_transpose"});
+  Rows all = rows_of("max_pool", max_pool1d, max_pool2d, max_pool3d,
+                     {"max_pool", "max_pool_choices", "max_pool_pick_transpose"});
   for (const Row& row : rows_of("avg_pool", avg_pool1d, avg_pool2d, avg_pool3d, {"avg_pool", "avg_pool_transpose"})) {
     all.push_back(row);
   }

@@ -15,8 +15,8 @@
 #include <tapegrad/ops/view.hpp>
 
 #include "core/checks.hpp"
-#include "import/float64.hpp"
 #include "import/onnx/op_table.hpp"
+#include "import/passes/float64.hpp"
 
 namespace tapegrad::importer::onnx {
 namespace {

@@ -1,36 +1,21 @@
 // Casts between element types.
+#include "import/onnx/ops/conversion.hpp"
+
 #include <tapegrad/ops/conversion.hpp>
 
-#include <cmath>
-
-#include <tapegrad/ops/arithmetic.hpp>
-#include <tapegrad/ops/comparison.hpp>
-#include <tapegrad/ops/rounding.hpp>
-
 #include "core/fail.hpp"
+#include "import/math/short_floats.hpp"
 #include "import/onnx/ops/operand_types.hpp"
 
 namespace tapegrad::importer::onnx {
 namespace {
 
-bool is_half(ElementType type) { return type == ElementType::float16 || type == ElementType::bfloat16; }
-
-// The nearest values of float16 or bfloat16, in the floating dtype of `x`. As in any floating cast, the slope is 1.
-Tensor rounded_to(ElementType type, const Tensor& x) {
-  const bool brain = type == ElementType::bfloat16;
-  const int dropped_bits = (x.dtype() == float32 ? 23 : 52) - (brain ? 7 : 10);
-  const Tensor value = stop_gradient(x);
-  const Tensor size = abs(value);
-  const Tensor step = maximum((size - nextafter(size, 0)) * std::ldexp(1, dropped_bits), brain ? 0x1p-133 : 0x1p-24);
-  Tensor nearest = round(value / step) * step;
-  nearest = where(abs(nearest) > limits_of(type).second, nearest * HUGE_VAL, nearest);
-  return x - where(isfinite(value), value - nearest, 0);
-}
-
 // ONNX's conformance data truncates before opset 19, where onnxruntime rounds.
 void check_rounding(const Node& node, ElementType to) {
   if (to == ElementType::bfloat16 && opset_of(node) < 19) unsupported("to bfloat16 before opset 19");
 }
+
+}  // namespace
 
 Tensor cast_to(ElementType to, Tensor x, ElementType narrow) {
   const ElementType from = type_of(x, narrow);
@@ -38,6 +23,8 @@ Tensor cast_to(ElementType to, Tensor x, ElementType narrow) {
   if (!is_floating(x.dtype())) x = converted(std::move(x), from, ElementType::float64);
   return cast(rounded_to(to, x), float32);
 }
+
+namespace {
 
 Kernel bind_cast(const Node& node) {
   const ElementType to = node.element_type("to");

@@ -7,8 +7,8 @@
 #include <tapegrad/ops/slice.hpp>
 
 #include "core/fail.hpp"
+#include "import/math/suppression.hpp"
 #include "import/onnx/op_table.hpp"
-#include "import/suppression.hpp"
 
 namespace tapegrad::importer::onnx {
 namespace {

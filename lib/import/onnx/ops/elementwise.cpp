@@ -74,6 +74,22 @@ bool is_tracked(const Tensor& x) {
   return std::ranges::any_of(detail::listening_recorders(), [&](const auto& recorder) { return recorder->tracks(x); });
 }
 
+// In int64. A negative power is a fraction that rounds to 0, unless the base is 1 or -1.
+Tensor whole_power(const Tensor& x, const Tensor& count) {
+  return where(count < 0 && abs(x) != 1, 0, pow(cast(x, int64), abs(count)));
+}
+
+// The same for a floating exponent, rounded toward zero. A floating `pow` may fall just short of a whole result, as a
+// GPU's does for 3^1 and 9^0.5. No int64 above 1 is a 64th power, so only a multiple of 1/32 can give such a result.
+Tensor truncated_power(const Tensor& x, const Tensor& p) {
+  const Tensor is_whole = p == round(p) && abs(p) < 0x1p62;
+  const Tensor rough = pow(cast(x, float64), where(is_whole, 0, p));
+  const Tensor nearest = round(rough);
+  const Tensor is_root = p * 32 == round(p * 32) && abs(rough - nearest) <= nearest * 0x1p-51;
+  return where(is_whole, whole_power(x, unchecked_cast(where(is_whole, p, 0), int64)),
+               unchecked_cast(where(is_root, nearest, rough), int64));
+}
+
 // The result has the dtype of the base, whatever that of the exponent is.
 Tensor power(const Operand& base, const Operand& exponent) {
   const Tensor& x = base.tensor();
@@ -85,10 +101,9 @@ Tensor power(const Operand& base, const Operand& exponent) {
     }
     return p.dtype() == x.dtype() ? pow(base, exponent) : pow(base, cast(p, x.dtype()));
   }
-  if (is_floating(p.dtype())) return unchecked_cast(pow(cast(x, float64), cast(p, float64)), x.dtype());
-  // A negative power is a fraction that rounds to 0, unless the base is 1 or -1.
-  const Tensor count = cast(p, int64);
-  return unchecked_cast(where(count < 0 && abs(x) != 1, 0, pow(cast(x, int64), abs(count))), x.dtype());
+  return unchecked_cast(
+      is_floating(p.dtype()) ? truncated_power(x, cast(stop_gradient(p), float64)) : whole_power(x, cast(p, int64)),
+      x.dtype());
 }
 
 // A bound that is left out is the furthest finite value. Where the bounds cross, the upper one wins.

@@ -7,9 +7,9 @@
 #include <tapegrad/ops/searching.hpp>
 #include <tapegrad/ops/sorting.hpp>
 
-#include "import/integer_types.hpp"
+#include "import/math/integer_types.hpp"
+#include "import/math/scattering.hpp"
 #include "import/onnx/op_table.hpp"
-#include "import/scattering.hpp"
 #include "ops/lookup.hpp"
 #include "ops/op.hpp"
 #include "ops/slice_axis.hpp"

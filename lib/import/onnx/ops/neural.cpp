@@ -17,8 +17,9 @@
 #include <tapegrad/ops/view.hpp>
 
 #include "core/checks.hpp"
-#include "import/local_response.hpp"
+#include "import/math/local_response.hpp"
 #include "import/onnx/op_table.hpp"
+#include "import/passes/float64.hpp"
 
 namespace tapegrad::importer::onnx {
 namespace {
@@ -86,6 +87,15 @@ class BatchNormalization {
   bool spatial_, has_statistics_, training_;
 };
 
+// The dtype of a normalization's statistics. They are never computed in less than that of the data.
+DType stash_of(const Node& node) {
+  const DType dtype = node.dtype("stash_type", default_floating(node));
+  if (!is_floating(dtype)) unsupported(detail::message("with stash_type ", name_of(node.element_type("stash_type"))));
+  return dtype;
+}
+
+Tensor widened(const Tensor& x, DType stash) { return stash == float64 ? in_dtype(x, stash) : x; }
+
 // Normalizes over the axes from `axis` on. The scale and the bias broadcast, but are fused only if they need not.
 class LayerNormalization {
  public:
@@ -93,11 +103,12 @@ class LayerNormalization {
       : op_(node.op),
         axis_(node.integer("axis", -1)),
         epsilon_(node.real("epsilon", 1e-5)),
+        stash_(stash_of(node)),
         centered_(node.op == "LayerNormalization"),
         has_statistics_(output_count(node) > 1) {}
 
   Results operator()(Inputs in) const {
-    const Tensor& x = in[0];
+    const Tensor x = widened(in[0], stash_);
     const int first = detail::checked_axis(op_, x, axis_);
     Axes axes;
     for (int axis = first; axis < x.rank(); ++axis) axes.push_back(axis);
@@ -117,13 +128,14 @@ class LayerNormalization {
       if (biased) y += broadcast_to(in[2], x.shape());
     }
     if (!has_statistics_) return y;
-    return {y, mean(x, axes, keepdims), rsqrt(var(x, axes, keepdims) + epsilon_)};
+    return {y, in_dtype(mean(x, axes, keepdims), stash_), in_dtype(rsqrt(var(x, axes, keepdims) + epsilon_), stash_)};
   }
 
  private:
   std::string op_;
   std::int64_t axis_;
   double epsilon_;
+  DType stash_;
   bool centered_, has_statistics_;
 };
 
@@ -131,13 +143,13 @@ Kernel bind_group_normalization(const Node& node) {
   const GroupNormOptions options{node.integer("num_groups"), 1, node.real("epsilon", 1e-5)};
   if (options.groups < 1) fail<ValueError>(node.op, "num_groups must be 1 or more, not ", options.groups, ".");
   // Before opset 21, the scale and the bias have a number for each group.
-  return [options, by_group = opset_of(node) < 21](Inputs in) {
+  return [options, stash = stash_of(node), by_group = opset_of(node) < 21](Inputs in) {
     detail::check_rank_at_least("GroupNormalization", in[0], 2);
     const std::int64_t run = in[0].shape()[1] / options.groups;
     const auto row = [&](std::size_t i) {
-      return by_group && in[i].size() == options.groups ? repeat(in[i], run) : in[i];
+      return widened(by_group && in[i].size() == options.groups ? repeat(in[i], run) : in[i], stash);
     };
-    return group_norm(in[0], row(1), row(2), options);
+    return in_dtype(group_norm(widened(in[0], stash), row(1), row(2), options), in[0].dtype());
   };
 }
 

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <utility>
 
-#include "import/integer_types.hpp"
+#include "import/math/integer_types.hpp"
 #include "import/onnx/op_table.hpp"
 
 namespace tapegrad::importer::onnx {

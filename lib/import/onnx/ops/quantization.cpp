@@ -4,8 +4,9 @@
 #include <tapegrad/ops/matmul.hpp>
 #include <tapegrad/ops/rounding.hpp>
 
+#include "import/math/rearranging.hpp"
 #include "import/onnx/op_table.hpp"
-#include "import/rearranging.hpp"
+#include "import/onnx/ops/conversion.hpp"
 #include "ops/op.hpp"
 
 namespace tapegrad::importer::onnx {
@@ -73,12 +74,17 @@ Kernel bind_quantize(const Node& node) {
 }
 
 Kernel bind_dequantize(const Node& node) {
-  return [granularity = Granularity(node)](Inputs in) {
+  const auto type = node.has("output_dtype") ? std::optional(node.element_type("output_dtype")) : std::nullopt;
+  if (type && !is_floating(*dtype_for(*type))) unsupported(detail::message("to ", name_of(*type)));
+  return [granularity = Granularity(node), type](Inputs in) {
     const Tensor& x = in[0];
     detail::check_integer("DequantizeLinear", "the data", x);
-    Tensor steps = cast(x, in[1].dtype());
-    if (in.has(2)) steps -= cast(granularity.spread(in[2], x), steps.dtype());
-    return std::move(steps) * granularity.spread(in[1], x);
+    const DType dtype = type ? *dtype_for(*type) : in[1].dtype();
+    Tensor steps = cast(x, dtype);
+    if (in.has(2)) steps -= cast(granularity.spread(in[2], x), dtype);
+    const Tensor scale = granularity.spread(in[1], x);
+    if (!type) return std::move(steps) * scale;
+    return cast_to(*type, std::move(steps) * cast(scale, dtype));
   };
 }
 

@@ -1,5 +1,4 @@
 // Random numbers. ONNX names no generator, so these are ours: the default one, or the node's own if it has a seed.
-// Bernoulli and RandomUniformLike are left out, as ONNX's conformance data holds them to NumPy's generator.
 #include <tapegrad/ops/random.hpp>
 
 #include <bit>
@@ -11,15 +10,16 @@
 #include <tapegrad/ops/conversion.hpp>
 #include <tapegrad/ops/cumulative.hpp>
 #include <tapegrad/ops/factories.hpp>
+#include <tapegrad/ops/reduction.hpp>
 #include <tapegrad/ops/searching.hpp>
 #include <tapegrad/ops/slice.hpp>
 #include <tapegrad/ops/softmax.hpp>
 #include <tapegrad/ops/sorting.hpp>
 
 #include "core/checks.hpp"
-#include "import/float64.hpp"
-#include "import/limits.hpp"
+#include "import/graph/limits.hpp"
 #include "import/onnx/op_table.hpp"
+#include "import/passes/float64.hpp"
 
 namespace tapegrad::importer::onnx {
 namespace {
@@ -73,6 +73,19 @@ Kernel bind_sample_like(const Node& node) {
   return [distribution = Distribution(node), dtype = stated_dtype(node)](Inputs in) {
     const DeviceScope beside_input(in[0].device());
     return distribution.sample(in[0].shape(), dtype.value_or(in[0].dtype()));
+  };
+}
+
+// The draws are in float64, so that a tiny probability is not rounded up to a step of float32's.
+Kernel bind_bernoulli(const Node& node) {
+  return [generator = generator_of(node), dtype = stated_dtype(node)](Inputs in) {
+    const Tensor chances = cast(stop_gradient(in[0]), float64);
+    if (!all(chances >= 0 && chances <= 1).item<bool>()) {
+      fail<ValueError>("Bernoulli", "each probability in ", in[0], " must be from 0 to 1.");
+    }
+    const DeviceScope beside_chances(chances.device());
+    const Tensor marks = random::uniform(chances.shape(), {.dtype = float64, .generator = generator});
+    return cast(marks < chances, dtype.value_or(in[0].dtype()));
   };
 }
 
@@ -137,9 +150,10 @@ class Dropout {
 Handlers random_handlers() {
   return {
       {"RandomNormal RandomUniform", [](const Node& node) { return bind_sample(node); }, draws},
-      {"RandomNormalLike",
+      {"RandomNormalLike RandomUniformLike",
        [](const Node& node) { return bind_sample_like(node); },
        {.effect = Effect::draws, .narrow = Narrow::widened, .settings = 0b1}},
+      {"Bernoulli", [](const Node& node) { return bind_bernoulli(node); }, {.effect = Effect::draws, .settings = 0b1}},
       {"Multinomial", [](const Node& node) { return bind_multinomial(node); }, draws},
       {"Dropout", [](const Node& node) { return Dropout(node); }, {.effect = Effect::draws, .settings = 0b110}},
   };

@@ -9,8 +9,8 @@
 #include <tapegrad/ops/sorting.hpp>
 #include <tapegrad/ops/statistics.hpp>
 
+#include "import/math/reductions.hpp"
 #include "import/onnx/ops/operand_types.hpp"
-#include "import/reductions.hpp"
 
 namespace tapegrad::importer::onnx {
 namespace {

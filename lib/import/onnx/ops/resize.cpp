@@ -5,10 +5,10 @@
 #include <tapegrad/ops/indexing.hpp>
 #include <tapegrad/ops/rounding.hpp>
 
-#include "import/blend.hpp"
+#include "import/math/blend.hpp"
+#include "import/math/rearranging.hpp"
 #include "import/onnx/op_table.hpp"
 #include "import/onnx/ops/short_list.hpp"
-#include "import/rearranging.hpp"
 #include "ops/op.hpp"
 
 namespace tapegrad::importer::onnx {

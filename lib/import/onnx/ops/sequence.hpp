@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "import/value.hpp"
+#include "import/graph/value.hpp"
 
 namespace tapegrad::importer::onnx {
 

@@ -5,9 +5,9 @@
 #include <tapegrad/ops/rearranging.hpp>
 #include <tapegrad/ops/slice.hpp>
 
+#include "import/math/rearranging.hpp"
 #include "import/onnx/op_table.hpp"
 #include "import/onnx/ops/short_list.hpp"
-#include "import/rearranging.hpp"
 #include "ops/op.hpp"
 
 namespace tapegrad::importer::onnx {

@@ -1,6 +1,7 @@
 #include "import/onnx/ops/short_list.hpp"
 
 #include "core/checks.hpp"
+#include "core/readout.hpp"
 #include "ops/lookup.hpp"
 
 namespace tapegrad::importer::onnx {
@@ -8,6 +9,7 @@ namespace tapegrad::importer::onnx {
 Shape short_list(Inputs in, std::size_t index) {
   const Tensor& given = in[index];
   if (!is_integer(given.dtype()) || given.size() > max_rank) return in.shape(index);  // which says what is wrong
+  detail::report_readout(given);
   const Tensor host = detail::integers_on_host("list", given);
   const std::span list = detail::integers_of(host);
   return {list.begin(), list.end()};

@@ -17,9 +17,9 @@
 #include <tapegrad/ops/view.hpp>
 
 #include "core/checks.hpp"
-#include "import/float64.hpp"
+#include "import/math/spectra.hpp"
 #include "import/onnx/op_table.hpp"
-#include "import/spectra.hpp"
+#include "import/passes/float64.hpp"
 #include "ops/slice_axis.hpp"
 
 namespace tapegrad::importer::onnx {

@@ -7,9 +7,9 @@
 #include <tapegrad/ops/padding.hpp>
 #include <tapegrad/ops/slice.hpp>
 
+#include "import/math/rearranging.hpp"
 #include "import/onnx/op_table.hpp"
 #include "import/onnx/ops/short_list.hpp"
-#include "import/rearranging.hpp"
 #include "ops/op.hpp"
 #include "ops/slice_axis.hpp"
 
@@ -90,6 +90,16 @@ Widths widths_for(const Tensor& x, const Integers& pads, const Shape& axes) {
   return widths;
 }
 
+// A crop of more than a whole axis goes on into the margin at its other end.
+void crop_margins(const Tensor& x, Widths& widths) {
+  for (int axis = 0; PadWidth & width : widths) {
+    const std::int64_t length = x.shape()[axis++];
+    std::int64_t& crop = width.before < 0 ? width.before : width.after;
+    std::int64_t& margin = width.before < 0 ? width.after : width.before;
+    if (crop < -length && margin > 0 && crop + margin >= -length) margin += std::exchange(crop, -length) + length;
+  }
+}
+
 // Takes the negative widths off `x`, and leaves zeros in their place.
 Tensor cropped(Tensor x, Widths& widths) {
   for (int axis = 0; PadWidth & width : widths) {
@@ -138,6 +148,7 @@ Kernel bind_pad(const Node& node) {
           pads = node.integers(opset_of(node) < 2 ? "paddings" : "pads")](Inputs in) {
     const Shape axes = named_axes("Pad", in[0], in.has(3) ? short_list(in, 3) : Shape(), in[0].shape().size());
     Widths widths = widths_for(in[0], has_attributes ? pads : in.integers(1), axes);
+    if (options.mode == PadMode::constant && !wraps) crop_margins(in[0], widths);
     const Tensor x = cropped(in[0], widths);
     if (wraps) return wrapped_around(x, widths);
     if (options.mode == PadMode::constant && in.has(2) && in[2].size() > 0) {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "core/checks.hpp"
-#include "import/kernel.hpp"
-#include "import/limits.hpp"
+#include "import/graph/kernel.hpp"
+#include "import/graph/limits.hpp"
 
 namespace tapegrad::importer::onnx {
 namespace {

@@ -9,7 +9,7 @@
 
 #include <tapegrad/ops/window.hpp>
 
-#include "import/graph.hpp"
+#include "import/graph/graph.hpp"
 
 namespace tapegrad::importer::onnx {
 

@@ -11,6 +11,7 @@
 #include <tapegrad/ops/view.hpp>
 
 #include "import/tensorflow/op_table.hpp"
+#include "import/tensorflow/ops/cast.hpp"
 #include "import/tensorflow/ops/containers.hpp"
 #include "import/tensorflow/ops/integer_types.hpp"
 
@@ -84,15 +85,6 @@ Tensor select_rows(Inputs in) {
   return where(condition, in.take(1), in.take(2));
 }
 
-Kernel bind_cast(const Node& node) {
-  const ElementType from = node.element_type("SrcT");
-  const ElementType to = node.element_type("DstT");
-  if (!dtype_for(from) || !dtype_for(to) || is_complex(from) || is_complex(to)) {
-    unsupported(detail::message("from ", name_of(from), " to ", name_of(to)));
-  }
-  return [from, to](Inputs in) { return converted(in.take(0), from, to); };
-}
-
 Tensor shift_count(const Tensor& count, ElementType type) { return clip(count, 0, std::max(bits_of(type) - 1, 0)); }
 
 Tensor population_count(const Tensor& x, int bits) {
@@ -142,7 +134,7 @@ Handlers arithmetic_handlers() {
       {"Floor", unary<floor>},
       {"Ceil", unary<ceil>},
       {"Round Rint", unary<round>},
-      {"Cast", [](const Node& node) { return bind_cast(node); }},
+      {"Cast", [](const Node& node) { return [convert = Cast(node)](Inputs in) { return convert(in.take(0)); }; }},
 
       {"Exp", unary<exp>},
       {"Expm1", unary<expm1>},

@@ -10,9 +10,10 @@
 #include <tapegrad/ops/trigonometry.hpp>
 #include <tapegrad/ops/view.hpp>
 
-#include "import/complex_math.hpp"
-#include "import/factorizations.hpp"
+#include "import/math/complex_math.hpp"
+#include "import/math/factorizations.hpp"
 #include "import/tensorflow/op_table.hpp"
+#include "import/tensorflow/ops/cast.hpp"
 #include "import/tensorflow/ops/integer_types.hpp"
 #include "ops/matrices.hpp"
 #include "ops/slice_axis.hpp"
@@ -55,11 +56,11 @@ Tensor squared_magnitude(const Complex& z) { return square(z.real) + square(z.im
 Value as_complex(const Tensor& x) { return {x, constant(x, 0).imag}; }
 
 Kernel bind_cast(const Node& node) {
-  return [type = node.element_type("DstT"), dtype = node.dtype("DstT")](Inputs in) -> Results {
+  return [to_complex = is_complex(node.element_type("DstT")), convert = Cast(node)](Inputs in) -> Results {
     const Complex z = complex_input(in, 0);
-    if (!is_complex(type)) return wrapped(unchecked_cast(z.real, dtype), type);
-    if (!in.value(0).is_complex()) return as_complex(cast(z.real, dtype));
-    return Value(cast(z.real, dtype), cast(z.imag, dtype));
+    if (!to_complex) return convert(z.real);
+    if (!in.value(0).is_complex()) return as_complex(convert(z.real));
+    return Value(convert(z.real), convert(z.imag));
   };
 }
 

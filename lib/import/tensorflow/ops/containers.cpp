@@ -6,7 +6,7 @@
 #include <tapegrad/ops/arithmetic.hpp>
 
 #include "core/fail.hpp"
-#include "kernel/copy.hpp"
+#include "launch/copy.hpp"
 
 namespace tapegrad::importer::tensorflow {
 namespace {

@@ -8,7 +8,7 @@
 
 #include <tapegrad/import/attributes.hpp>
 
-#include "import/value.hpp"
+#include "import/graph/value.hpp"
 
 namespace tapegrad::importer::tensorflow {
 

@@ -9,7 +9,7 @@
 #include <tapegrad/ops/slice.hpp>
 
 #include "core/checks.hpp"
-#include "import/suppression.hpp"
+#include "import/math/suppression.hpp"
 #include "import/tensorflow/op_table.hpp"
 
 namespace tapegrad::importer::tensorflow {

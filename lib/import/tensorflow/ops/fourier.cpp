@@ -7,7 +7,7 @@
 
 #include "core/checks.hpp"
 #include "core/fail.hpp"
-#include "import/spectra.hpp"
+#include "import/math/spectra.hpp"
 #include "import/tensorflow/op_table.hpp"
 #include "ops/slice_axis.hpp"
 

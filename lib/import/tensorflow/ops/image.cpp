@@ -1,4 +1,6 @@
 // Reading images at given places, and changing their colours.
+#include <functional>
+
 #include <tapegrad/ops/arithmetic.hpp>
 #include <tapegrad/ops/comparison.hpp>
 #include <tapegrad/ops/conversion.hpp>
@@ -36,6 +38,23 @@ std::vector<Tensor> columns(std::string_view op, std::string_view role, const Te
 
 Tensor round_half_away(const Tensor& x) { return trunc(2 * x) - trunc(x); }
 
+using Reader = std::function<Tensor(const Tensor& at)>;
+using Between = Tensor (*)(const Tensor& at, const Reader& value_at);
+
+// TensorFlow's two ways to interpolate. At a whole place the first reads one pixel, and the second the next as well,
+// with a weight of 0. They differ beside a pixel that is not finite, and in the slope by the place.
+Tensor floor_to_ceiling(const Tensor& at, const Reader& value_at) {
+  const Tensor below = floor(at);
+  const Tensor low = value_at(below);
+  return low + (value_at(ceil(at)) - low) * expand_dims(at - below, -1);
+}
+
+Tensor floor_and_next(const Tensor& at, const Reader& value_at) {
+  const Tensor below = floor(at);
+  const Tensor share = expand_dims(at - below, -1);
+  return (1 - share) * value_at(below) + share * value_at(below + 1);
+}
+
 // Reads images in the dtype of the fill, at places `y` and `x` that broadcast to [count, height, width].
 class Sampler {
  public:
@@ -55,12 +74,8 @@ class Sampler {
 
   Tensor nearest(const Tensor& y, const Tensor& x) const { return read(round_half_away(y), round_half_away(x)); }
 
-  Tensor bilinear(const Tensor& y, const Tensor& x) const {
-    const auto between = [](const Tensor& at, const auto& value_at) {
-      const Tensor below = floor(at);
-      const Tensor low = value_at(below);
-      return low + (value_at(ceil(at)) - low) * expand_dims(at - below, -1);
-    };
+  /// `between(at, value_at)` interpolates along one axis.
+  Tensor bilinear(const Tensor& y, const Tensor& x, Between between) const {
     return between(y, [&](const Tensor& row) {  //
       return between(x, [&](const Tensor& column) { return read(row, column); });
     });
@@ -95,7 +110,7 @@ class Cropping {
     const Tensor y = matrix_transpose(places(edges[0], edges[2], images.shape()[1], size[0]));
     const Tensor x = places(edges[1], edges[3], images.shape()[2], size[1]);
     const Sampler sampler(images, chosen, tensor(fill_, boxes.dtype()));
-    return sampler.filled(nearest_ ? sampler.nearest(y, x) : sampler.bilinear(y, x), y, x);
+    return sampler.filled(nearest_ ? sampler.nearest(y, x) : sampler.bilinear(y, x, floor_to_ceiling), y, x);
   }
 
  private:
@@ -202,7 +217,7 @@ class Projection {
     const Tensor fill =
         in.size() > 3 ? cast(unchecked_cast(reshape(in[3], {}), images.dtype()), dtype) : zeros({}, dtype);
     const Sampler sampler(images, arange(images.shape()[0], int64), fill);
-    const Tensor values = nearest_ ? sampler.nearest(y, x) : sampler.bilinear(y, x);
+    const Tensor values = nearest_ ? sampler.nearest(y, x) : sampler.bilinear(y, x, floor_and_next);
     return unchecked_cast(where(expand_dims(depth == 0, -1), fill, values), images.dtype());
   }
 

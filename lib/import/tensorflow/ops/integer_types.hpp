@@ -11,9 +11,9 @@
 #include <tapegrad/ops/reduction.hpp>
 
 #include "core/fail.hpp"
-#include "import/float64.hpp"
-#include "import/graph.hpp"
-#include "import/integer_types.hpp"
+#include "import/graph/graph.hpp"
+#include "import/math/integer_types.hpp"
+#include "import/passes/float64.hpp"
 
 namespace tapegrad::importer::tensorflow {
 

@@ -12,8 +12,8 @@
 #include "core/checks.hpp"
 #include "core/fail.hpp"
 #include "core/shapes.hpp"
-#include "import/bands.hpp"
-#include "import/factorizations.hpp"
+#include "import/math/bands.hpp"
+#include "import/math/factorizations.hpp"
 #include "import/tensorflow/op_table.hpp"
 
 namespace tapegrad::importer::tensorflow {

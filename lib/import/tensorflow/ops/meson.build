@@ -1,5 +1,6 @@
 format_sources += files(
   'arithmetic.cpp',
+  'cast.cpp',
   'complex.cpp',
   'containers.cpp',
   'convolution.cpp',
@@ -22,7 +23,6 @@ format_sources += files(
   'shape.cpp',
   'slicing.cpp',
   'special.cpp',
-  'special_values.cpp',
   'table.cpp',
   'tensor_array.cpp',
   'variable.cpp',

@@ -11,7 +11,7 @@
 #include <tapegrad/ops/softmax.hpp>
 
 #include "core/checks.hpp"
-#include "import/local_response.hpp"
+#include "import/math/local_response.hpp"
 #include "import/tensorflow/op_table.hpp"
 #include "import/tensorflow/ops/pull_back.hpp"
 #include "import/tensorflow/ops/windows.hpp"

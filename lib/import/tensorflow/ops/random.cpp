@@ -9,13 +9,14 @@
 
 #include <tapegrad/ops/indexing.hpp>
 
-#include "import/float64.hpp"
+#include "core/process_locks.hpp"
+#include "import/passes/float64.hpp"
 #include "import/tensorflow/op_table.hpp"
 #include "import/tensorflow/ops/integer_types.hpp"
 #include "import/tensorflow/ops/random_stream.hpp"
 #include "import/tensorflow/ops/special.hpp"
-#include "kernel/backend.hpp"
-#include "kernel/copy.hpp"
+#include "launch/allocate.hpp"
+#include "launch/copy.hpp"
 #include "ops/op.hpp"
 
 namespace tapegrad::importer::tensorflow {
@@ -69,8 +70,7 @@ StreamPosition from_key(Inputs in) {
 StreamPosition from_state(Inputs in, std::uint64_t samples) {
   check_algorithm(in.integer(1));
   // Threads that share a model must not get the same numbers.
-  static std::mutex mutex;
-  const std::scoped_lock lock(mutex);
+  const std::scoped_lock lock(detail::mutex_of(detail::ProcessLock::random_states));
   const Tensor state = in.variable(0);
   const auto [counter, upper, key] = leading_words<3>(state, "a generator's state");
   const StreamPosition start{key, counter, upper};
@@ -208,7 +208,7 @@ Tensor gamma(const Draw& draw, Inputs in, ElementType) {
   const Tensor x = cast(drawn, float64);
   const Tensor quantile = gamma_below(a, x);
   const Tensor shift = (quantile - stop_gradient(quantile)) / stop_gradient(gamma_density(a, x));
-  return drawn - cast(where(isfinite(shift), shift, 0), drawn.dtype());
+  return drawn - cast(where(isfinite(shift) || isnan(x), shift, 0), drawn.dtype());
 }
 
 Tensor poisson(const Draw& draw, Inputs in, ElementType type) {

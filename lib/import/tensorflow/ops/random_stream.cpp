@@ -3,7 +3,7 @@
 #include <optional>
 #include <utility>
 
-#include "kernel/scalar_special.hpp"
+#include "device/formulas/scalar_special.hpp"
 
 namespace tapegrad::importer::tensorflow {
 namespace {

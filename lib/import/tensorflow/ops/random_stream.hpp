@@ -9,7 +9,7 @@
 #include <cstdint>
 #include <numbers>
 
-#include "kernel/philox.hpp"
+#include "device/formulas/philox.hpp"
 
 namespace tapegrad::importer::tensorflow {
 

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include <tapegrad/ops/comparison.hpp>
+#include <tapegrad/ops/conversion.hpp>
 #include <tapegrad/ops/cumulative.hpp>
 #include <tapegrad/ops/factories.hpp>
 #include <tapegrad/ops/joining.hpp>
@@ -11,7 +13,7 @@
 #include <tapegrad/ops/slice.hpp>
 #include <tapegrad/ops/view.hpp>
 
-#include "import/reductions.hpp"
+#include "import/math/reductions.hpp"
 #include "import/tensorflow/op_table.hpp"
 #include "import/tensorflow/ops/integer_types.hpp"
 
@@ -36,10 +38,12 @@ constexpr auto extreme = [](const Node& node) {
   });
 };
 
-template <Tensor (*Find)(const Tensor&, Axis, KeepDims)>
+// TensorFlow passes over NaN, which here becomes the infinity of the sign `Losing`.
+template <Tensor (*Find)(const Tensor&, Axis, KeepDims), int Losing>
 constexpr auto finding = [](const Node& node) {
   return ordering(node, 1, [type = node.element_type("output_type", ElementType::int64)](Inputs in) {
-    return wrapped(Find(in[0], in.integer(1), KeepDims(false)), type);
+    const Tensor x = is_floating(in[0].dtype()) ? where(isnan(in[0]), Losing * HUGE_VAL, stop_gradient(in[0])) : in[0];
+    return wrapped(Find(x, in.integer(1), KeepDims(false)), type);
   });
 };
 
@@ -75,8 +79,8 @@ Handlers reduction_handlers() {
       {"EuclideanNorm", reducing<euclidean_norm>},
       {"Max", extreme<greatest>},
       {"Min", extreme<least>},
-      {"ArgMax", finding<argmax>},
-      {"ArgMin", finding<argmin>},
+      {"ArgMax", finding<argmax, -1>},
+      {"ArgMin", finding<argmin, 1>},
       {"Cumsum", scanning<cumsum>, {.partwise = true}},
       {"Cumprod", scanning<cumprod>},
       {"CumulativeLogsumexp", scanning<cumulative_logsumexp>},

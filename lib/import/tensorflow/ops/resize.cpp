@@ -9,8 +9,8 @@
 #include <tapegrad/ops/indexing.hpp>
 
 #include "core/checks.hpp"
-#include "import/blend.hpp"
-#include "import/float64.hpp"
+#include "import/math/blend.hpp"
+#include "import/passes/float64.hpp"
 #include "import/tensorflow/op_table.hpp"
 #include "import/tensorflow/ops/pull_back.hpp"
 

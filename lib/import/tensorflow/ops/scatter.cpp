@@ -8,11 +8,11 @@
 #include <tapegrad/ops/slice.hpp>
 #include <tapegrad/ops/sorting.hpp>
 
-#include "import/scattering.hpp"
+#include "import/math/scattering.hpp"
 #include "import/tensorflow/op_table.hpp"
 #include "import/tensorflow/ops/containers.hpp"
-#include "kernel/copy.hpp"
-#include "kernel/positions.hpp"
+#include "launch/copy.hpp"
+#include "launch/positions.hpp"
 #include "ops/lookup.hpp"
 #include "ops/op.hpp"
 

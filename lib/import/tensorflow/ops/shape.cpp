@@ -8,12 +8,12 @@
 #include <tapegrad/ops/indexing.hpp>
 #include <tapegrad/ops/sorting.hpp>
 
-#include "import/float64.hpp"
-#include "import/rearranging.hpp"
-#include "import/stored_elements.hpp"
+#include "import/files/stored_elements.hpp"
+#include "import/math/rearranging.hpp"
+#include "import/passes/float64.hpp"
 #include "import/tensorflow/op_table.hpp"
 #include "import/tensorflow/ops/containers.hpp"
-#include "kernel/copy.hpp"
+#include "launch/copy.hpp"
 #include "ops/op.hpp"
 
 namespace tapegrad::importer::tensorflow {

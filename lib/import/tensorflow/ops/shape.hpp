@@ -1,7 +1,7 @@
 // What the dialect's fusions take from the ops on shapes.
 #pragma once
 
-#include "import/kernel.hpp"
+#include "import/graph/kernel.hpp"
 
 namespace tapegrad::importer::tensorflow {
 

@@ -7,10 +7,10 @@
 #include <tapegrad/ops/rearranging.hpp>
 #include <tapegrad/ops/slice.hpp>
 
-#include "import/rearranging.hpp"
+#include "import/math/rearranging.hpp"
 #include "import/tensorflow/op_table.hpp"
 #include "import/tensorflow/ops/containers.hpp"
-#include "kernel/copy.hpp"
+#include "launch/copy.hpp"
 #include "ops/op.hpp"
 #include "ops/slice_axis.hpp"
 

@@ -10,11 +10,12 @@
 #include <tapegrad/ops/special.hpp>
 #include <tapegrad/ops/trigonometry.hpp>
 
+#include "core/floating_exceptions.hpp"
+#include "import/math/special_values.hpp"
 #include "import/tensorflow/op_table.hpp"
-#include "import/tensorflow/ops/special_values.hpp"
-#include "kernel/backend.hpp"
-#include "kernel/copy.hpp"
-#include "kernel/detour.hpp"
+#include "launch/allocate.hpp"
+#include "launch/copy.hpp"
+#include "launch/host_fallback.hpp"
 #include "ops/op.hpp"
 
 namespace tapegrad::importer::tensorflow {
@@ -32,6 +33,7 @@ Tensor map_on_host(std::string_view op, const auto& function, const Tensor& x, c
     columns[index] = kernel::through_host(op, cast(operands[index], float64));
   }
   const Tensor result = kernel::allocate(op, columns[0].shape(), float64, Device::cpu());
+  const detail::MaskedExceptions masked;
   for (std::int64_t at = 0; at < result.size(); ++at) {
     detail::data_of<double>(result)[at] =
         std::apply([&](const auto&... column) { return function(detail::data_of<double>(column)[at]...); }, columns);

@@ -13,7 +13,7 @@
 
 #include "import/tensorflow/op_table.hpp"
 #include "import/tensorflow/ops/containers.hpp"
-#include "kernel/copy.hpp"
+#include "launch/copy.hpp"
 #include "ops/op.hpp"
 
 namespace tapegrad::importer::tensorflow {

@@ -9,8 +9,8 @@
 #include <tapegrad/ops/conversion.hpp>
 #include <tapegrad/ops/window.hpp>
 
-#include "import/graph.hpp"
-#include "import/kernel.hpp"
+#include "import/graph/graph.hpp"
+#include "import/graph/kernel.hpp"
 
 namespace tapegrad::importer::tensorflow {
 

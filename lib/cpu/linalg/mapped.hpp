@@ -1,0 +1,12 @@
+#pragma once
+
+#include "cpu/eigen.hpp"
+#include "cpu/linalg/matrix_routines.hpp"
+
+namespace tapegrad::kernel::host {
+
+using RowMajor = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+
+inline Eigen::Map<RowMajor> mapped(Matrix a) { return {a.data, a.rows, a.columns}; }
+
+}  // namespace tapegrad::kernel::host

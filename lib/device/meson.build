@@ -1,0 +1,1 @@
+essential_sources += files('loop.cpp')

@@ -1,0 +1,60 @@
+#include "import/files/stored_elements.hpp"
+
+#include <cstdint>
+
+#include "core/block.hpp"
+#include "core/fail.hpp"
+#include "io/stored_type.hpp"
+#include "launch/copy.hpp"
+
+namespace tapegrad::importer {
+namespace {
+
+constexpr std::string_view op = "load_model";
+
+void widen(const Tensor& x, ElementType type) {
+  const auto from = [&]<class T>(T) {
+    detail::widen_in_place<T>(detail::data_of(x), static_cast<std::size_t>(x.size()));
+  };
+  switch (type) {
+    case ElementType::float16:
+      return from(detail::Float16{});
+    case ElementType::bfloat16:
+      return from(detail::BFloat16{});
+    case ElementType::int8:
+      return from(std::int8_t{});
+    case ElementType::int16:
+      return from(std::int16_t{});
+    case ElementType::uint16:
+      return from(std::uint16_t{});
+    case ElementType::uint32:
+      return from(std::uint32_t{});
+    case ElementType::boolean:
+      return from(detail::Flag{});
+    default:
+      return;
+  }
+}
+
+// The real or the imaginary parts of interleaved `pairs`.
+Tensor part_of(const Tensor& pairs, const Shape& shape, std::int64_t offset) {
+  detail::Strides strides = detail::row_major_strides(shape);
+  for (std::int64_t& stride : strides) stride *= 2;
+  const Tensor view = detail::make_view(pairs, shape, strides, pairs.size() == 0 ? 0 : offset);
+  return kernel::on_device(op, kernel::copy(op, view, view.dtype()), default_device());
+}
+
+}  // namespace
+
+Value decode_elements(ElementType type, const Shape& shape, const std::function<void(std::span<std::byte>)>& fill) {
+  const std::optional<DType> dtype = dtype_for(type);
+  if (!dtype) detail::fail<DTypeError>(op, "no tensor can hold elements of type ", name_of(type), ".");
+  const std::int64_t size = detail::checked_size(op, shape);
+  const Tensor stored = detail::allocate_on_host(op, is_complex(type) ? Shape(size, 2) : shape, *dtype);
+  fill({detail::data_of(stored), static_cast<std::size_t>(size) * stored_size(type)});
+  if (is_complex(type)) return {part_of(stored, shape, 0), part_of(stored, shape, 1)};
+  widen(stored, type);
+  return kernel::on_device(op, stored, default_device());
+}
+
+}  // namespace tapegrad::importer

@@ -1,0 +1,284 @@
+#include "launch/linalg/linalg.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <vector>
+
+#include "core/pool.hpp"
+#include "core/shapes.hpp"
+#include "launch/linalg/host_matrices.hpp"
+#include "launch/linalg/ties.hpp"
+
+namespace tapegrad::kernel {
+namespace {
+
+using detail::fail;
+using host::Matrix;
+using std::int64_t;
+
+constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
+
+bool is_finite(Matrix a) {
+  return std::ranges::all_of(a.elements(), [](double element) { return std::isfinite(element); });
+}
+
+void spoil(const auto&... matrices) { (std::ranges::fill(matrices.elements(), not_a_number), ...); }
+
+void symmetrize(Matrix a) {
+  for (int64_t i = 0; i < a.rows; ++i) {
+    for (int64_t j = 0; j < i; ++j) {
+      if (a(i, j) != a(j, i)) a(i, j) = a(j, i) = a(i, j) / 2 + a(j, i) / 2;
+    }
+  }
+}
+
+// Rewrites `a` as the triangular matrix that `triangle` selects, but does not transpose it.
+void keep_triangle(Matrix a, host::Triangle triangle) {
+  for (int64_t i = 0; i < a.rows; ++i) {
+    for (int64_t j = 0; j < i; ++j) (triangle.lower ? a(j, i) : a(i, j)) = 0;
+    if (triangle.unit_diagonal) a(i, i) = 1;
+  }
+}
+
+Shape followed_by(Shape batch, std::integral auto... lengths) {
+  (batch.push_back(lengths), ...);
+  return batch;
+}
+
+int64_t shorter_side(const Tensor& a) { return std::min(a.shape()[-2], a.shape()[-1]); }
+
+HostMatrices right_hand_sides(std::string_view op, const Tensor& a, const Tensor& b) {
+  const Shape batch = detail::broadcast(batch_shape_of(a), batch_shape_of(b)).value_or(Shape{});
+  return {op, b, followed_by(batch, b.shape()[-2], b.shape()[-1])};
+}
+
+// The index in the batch of `a` that corresponds to `index` in the broadcast batch of `a` and `b`.
+int64_t source_of(int64_t index, const Tensor& a, const Tensor& b) {
+  int64_t source = 0;
+  int64_t stride = 1;
+  for (int axis = -3; axis >= -a.rank(); --axis) {
+    const int64_t own = a.shape()[axis];
+    source += index % own * stride;
+    stride *= own;
+    index /= own == 1 && axis >= -b.rank() ? b.shape()[axis] : own;
+  }
+  return source;
+}
+
+// The LU factors of each matrix of a batch. Those of one that is not finite are NaN.
+class Elimination {
+ public:
+  Elimination(std::string_view op, const Tensor& a) : op_(op), a_(a), factors_(op, a), size_(a.shape()[-1]) {
+    places_.resize(static_cast<std::size_t>(factors_.count() * size_));
+    signs_.resize(static_cast<std::size_t>(factors_.count()), 1);
+    factors_.for_each([&](int64_t index, Matrix matrix) {
+      if (!is_finite(matrix)) return spoil(matrix);
+      signs_[static_cast<std::size_t>(index)] = host::factorize_lu(matrix, places_.data() + index * size_);
+    });
+  }
+
+  Matrix factors(int64_t index) const { return factors_[index]; }
+  double permutation_sign(int64_t index) const { return signs_[static_cast<std::size_t>(index)]; }
+
+  // Because of rounding, a singular matrix seldom has a pivot of exactly zero. So each pivot is compared with the
+  // rounding error of the terms that it was computed from, which makes the test independent of the scale of rows and
+  // columns.
+  void refuse_singular() const {
+    factors_.for_each([&](int64_t index, Matrix lu) {
+      for (int64_t i = 0; i < size_; ++i) {
+        double error = 0;
+        for (int64_t k = 0; k < i; ++k) error += std::abs(lu(i, k) * lu(k, i)) * std::numeric_limits<double>::epsilon();
+        if (lu(i, i) != 0 && !(std::abs(lu(i, i)) < error * static_cast<double>(i))) continue;
+        fail<ValueError>(op_, describe_matrix(a_, index), " is singular: the pivot in column ", i, " is ", lu(i, i),
+                         lu(i, i) == 0 ? "" : ", which is only rounding error",
+                         ". Add a small multiple of the identity, or use svd.");
+      }
+    });
+  }
+
+  void solve(int64_t index, bool transposed, Matrix b) {
+    const Matrix lu = factors_[index];
+    if (std::isnan(lu(0, 0))) return spoil(b);
+    if (!transposed) permute(index, false, b);
+    for (const bool lower : {!transposed, transposed}) {
+      host::substitute(lu, {.lower = lower, .transposed = transposed, .unit_diagonal = lower}, b);
+    }
+    if (transposed) permute(index, true, b);
+  }
+
+ private:
+  void permute(int64_t index, bool back, Matrix b) {
+    rows_.assign(b.elements().begin(), b.elements().end());
+    for (int64_t row = 0; row < size_; ++row) {
+      const int64_t place = places_[static_cast<std::size_t>(index * size_ + row)];
+      std::copy_n(rows_.data() + (back ? place : row) * b.columns, b.columns, &b(back ? row : place, 0));
+    }
+  }
+
+  std::string_view op_;
+  Tensor a_;
+  HostMatrices factors_;
+  int64_t size_;
+  detail::pool::Vector<int64_t> places_;
+  detail::pool::Vector<int> signs_;
+  detail::pool::Vector<double> rows_;
+};
+
+}  // namespace
+
+Tensor solve(std::string_view op, const Tensor& a, const Tensor& b, bool transposed) {
+  Elimination elimination(op, a);
+  elimination.refuse_singular();
+  const HostMatrices x = right_hand_sides(op, a, b);
+  x.for_each([&](int64_t index, Matrix sides) { elimination.solve(source_of(index, a, b), transposed, sides); });
+  return x.result(a);
+}
+
+Tensor triangular_solve(std::string_view op, const Tensor& a, const Tensor& b, host::Triangle triangle,
+                        IfSingular if_singular) {
+  const HostMatrices matrices(op, a);
+  matrices.for_each([&](int64_t index, Matrix matrix) {
+    keep_triangle(matrix, triangle);
+    if (!is_finite(matrix)) return spoil(matrix);
+    for (int64_t i = 0; i < matrix.rows && if_singular == IfSingular::fail; ++i) {
+      if (matrix(i, i) != 0) continue;
+      fail<ValueError>(op, describe_matrix(a, index), " is singular: the pivot at [", i, ", ", i,
+                       "] is 0. If the diagonal stands for ones, pass {.unit_diagonal = true}.");
+    }
+  });
+  const HostMatrices x = right_hand_sides(op, a, b);
+  x.for_each([&](int64_t index, Matrix sides) {
+    const Matrix matrix = matrices[source_of(index, a, b)];
+    std::isnan(matrix(0, 0)) ? spoil(sides) : host::substitute(matrix, triangle, sides);
+  });
+  return x.result(a);
+}
+
+Tensor inverse(std::string_view op, const Tensor& a, IfSingular if_singular) {
+  Elimination elimination(op, a);
+  if (if_singular == IfSingular::fail) elimination.refuse_singular();
+  const HostMatrices inverses(op, a.shape());
+  inverses.for_each([&](int64_t index, Matrix x) {
+    std::ranges::fill(x.elements(), 0);
+    for (int64_t i = 0; i < x.rows; ++i) x(i, i) = 1;
+    elimination.solve(index, false, x);
+  });
+  return inverses.result(a);
+}
+
+Tensor determinant(std::string_view op, const Tensor& a) {
+  const Elimination elimination(op, a);
+  const HostMatrices products(op, batch_shape_of(a), 0);
+  products.for_each([&](int64_t index, Matrix product) {
+    const Matrix lu = elimination.factors(index);
+    // Adding zero turns a negative zero into a positive one.
+    product(0, 0) = host::diagonal_product(lu, elimination.permutation_sign(index)) + 0.0;
+  });
+  return products.result(a);
+}
+
+std::array<Tensor, 2> log_determinant(std::string_view op, const Tensor& a) {
+  const Elimination elimination(op, a);
+  const HostMatrices signs(op, batch_shape_of(a), 0);
+  const HostMatrices logarithms(op, batch_shape_of(a), 0);
+  signs.for_each([&](int64_t index, Matrix sign) {
+    const Matrix lu = elimination.factors(index);
+    double logarithm = 0;
+    sign(0, 0) = elimination.permutation_sign(index);
+    for (int64_t i = 0; i < lu.rows; ++i) {
+      logarithm += std::log(std::abs(lu(i, i)));
+      sign(0, 0) = lu(i, i) == 0 ? 0 : sign(0, 0) * std::copysign(1.0, lu(i, i)) + 0.0;
+    }
+    if (std::isnan(logarithm)) spoil(sign);
+    logarithms[index](0, 0) = logarithm;
+  });
+  return {signs.result(a), logarithms.result(a)};
+}
+
+Tensor cofactors(std::string_view op, const Tensor& a, std::span<const Tensor> directions) {
+  const HostMatrices matrices(op, a);
+  std::vector<HostMatrices> batches;
+  for (const Tensor& direction : directions) batches.emplace_back(op, direction);
+  std::vector<Matrix> along(batches.size());
+  matrices.for_each([&](int64_t index, Matrix matrix) {
+    for (std::size_t i = 0; i < along.size(); ++i) along[i] = batches[i][index];
+    // As in the chain rule, a direction of zero gives zero even if the other factor is not finite.
+    const auto is_zero = [](Matrix x) { return std::ranges::count(x.elements(), 0.0) == x.rows * x.columns; };
+    if (std::ranges::any_of(along, is_zero)) {
+      std::ranges::fill(matrix.elements(), 0);
+    } else {
+      is_finite(matrix) ? host::differentiate_cofactors(matrix, along) : spoil(matrix);
+    }
+  });
+  return matrices.result(a);
+}
+
+Tensor cholesky(std::string_view op, const Tensor& a) {
+  const HostMatrices factors(op, a);
+  factors.for_each([&](int64_t index, Matrix matrix) {
+    if (!is_finite(matrix)) return spoil(matrix);
+    symmetrize(matrix);
+    if (const auto place = host::factorize_cholesky(matrix)) {
+      fail<ValueError>(op, describe_matrix(a, index), " is not positive definite: the pivot at [", *place, ", ", *place,
+                       "] is ", matrix(*place, *place), ". If rounding made it so, add a small multiple of the ",
+                       "identity.");
+    }
+  });
+  return factors.result(a);
+}
+
+std::array<Tensor, 2> eigh(std::string_view op, const Tensor& a) {
+  const HostMatrices vectors(op, a);
+  const HostMatrices values(op, followed_by(batch_shape_of(a), a.shape()[-1]), 1);
+  vectors.for_each([&](int64_t index, Matrix matrix) {
+    symmetrize(matrix);
+    if (!is_finite(matrix) || !host::decompose_symmetric(matrix, values[index].data, matrix)) {
+      spoil(values[index], matrix);
+    }
+    equalize_ties(values[index], a.dtype());
+  });
+  return {values.result(a), vectors.result(a)};
+}
+
+Tensor eigenvalues(std::string_view op, const Tensor& a) {
+  const HostMatrices values(op, followed_by(batch_shape_of(a), a.shape()[-1]), 1);
+  HostMatrices(op, a).for_each([&](int64_t index, Matrix matrix) {
+    symmetrize(matrix);
+    if (!is_finite(matrix) || !host::decompose_symmetric(matrix, values[index].data, {})) spoil(values[index]);
+    equalize_ties(values[index], a.dtype());
+  });
+  return values.result(a);
+}
+
+std::array<Tensor, 2> qr(std::string_view op, const Tensor& a) {
+  const HostMatrices q(op, followed_by(batch_shape_of(a), a.shape()[-2], shorter_side(a)));
+  const HostMatrices r(op, followed_by(batch_shape_of(a), shorter_side(a), a.shape()[-1]));
+  HostMatrices(op, a).for_each([&](int64_t index, Matrix matrix) {
+    is_finite(matrix) ? host::decompose_qr(matrix, q[index], r[index]) : spoil(q[index], r[index]);
+  });
+  return {q.result(a), r.result(a)};
+}
+
+std::array<Tensor, 3> svd(std::string_view op, const Tensor& a) {
+  const HostMatrices u(op, followed_by(batch_shape_of(a), a.shape()[-2], shorter_side(a)));
+  const HostMatrices values(op, followed_by(batch_shape_of(a), shorter_side(a)), 1);
+  const HostMatrices vh(op, followed_by(batch_shape_of(a), shorter_side(a), a.shape()[-1]));
+  HostMatrices(op, a).for_each([&](int64_t index, Matrix matrix) {
+    if (!is_finite(matrix)) return spoil(u[index], values[index], vh[index]);
+    host::decompose_singular(matrix, u[index], values[index].data, vh[index]);
+    equalize_ties(values[index], a.dtype());
+  });
+  return {u.result(a), values.result(a), vh.result(a)};
+}
+
+Tensor singular_values(std::string_view op, const Tensor& a) {
+  const HostMatrices values(op, followed_by(batch_shape_of(a), shorter_side(a)), 1);
+  HostMatrices(op, a).for_each([&](int64_t index, Matrix matrix) {
+    is_finite(matrix) ? host::decompose_singular(matrix, {}, values[index].data, {}) : spoil(values[index]);
+    equalize_ties(values[index], a.dtype());
+  });
+  return values.result(a);
+}
+
+}  // namespace tapegrad::kernel

@@ -1,0 +1,20 @@
+#include "launch/positions.hpp"
+
+#include "core/readout.hpp"
+#include "launch/allocate.hpp"
+#include "launch/backend.hpp"
+#include "launch/copy.hpp"
+
+namespace tapegrad::kernel {
+
+Tensor checked_on_gpu(std::string_view op, const Tensor& indices, std::int64_t length, Negative negative) {
+  Tensor positions = allocate(op, indices.shape(), int64, indices.device());
+  if (positions.size() == 0) return positions;
+  const Tensor wide = contiguous(op, indices, int64);
+  gpu_of(indices.device())
+      .check_positions({op, detail::data_of<std::int64_t>(wide), detail::data_of<std::int64_t>(positions),
+                        positions.size(), length, negative == Negative::from_end});
+  return detail::report_copy(indices, std::move(positions));
+}
+
+}  // namespace tapegrad::kernel

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <span>
+
+#include <tapegrad/core/tensor.hpp>
+
+namespace tapegrad::detail {
+
+/// `stack` of one or more parts that are known to agree in shape and dtype. `axis` counts from 0.
+Tensor stack_alike(std::span<const Tensor> parts, int axis);
+
+}  // namespace tapegrad::detail

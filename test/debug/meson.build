@@ -1,0 +1,1 @@
+tests += {'debugging': files('debugging.cpp', 'gradient_check.cpp')}

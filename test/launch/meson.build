@@ -1,0 +1,1 @@
+tests += {'few_elements': files('few_elements.cpp')}
