@@ -9,6 +9,7 @@
 #include <tapegrad/autodiff/gradient_tape.hpp>
 #include <tapegrad/autodiff/profiler.hpp>
 #include <tapegrad/autodiff/transforms.hpp>
+#include <tapegrad/autodiff/vmap.hpp>
 #include <tapegrad/core/error.hpp>
 #include <tapegrad/core/runtime.hpp>
 #include <tapegrad/dispatch/op_registry.hpp>

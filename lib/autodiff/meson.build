@@ -14,8 +14,10 @@ essential_sources += files(
 )
 sources += files(
   'applied_call.cpp',
+  'batching/level.cpp',
   'forward/accumulator.cpp',
   'forward/forward_accumulator.cpp',
+  'forward/laplacian_sweep.cpp',
   'forward/tangent.cpp',
   'forward/tangent_sweep.cpp',
   'rows/independent_rows.cpp',
@@ -30,4 +32,11 @@ sources += files(
   'transforms/recompute.cpp',
   'transforms/transcript.cpp',
   'transforms/transforms.cpp',
+  'transforms/unit_seeds.cpp',
+)
+cold_sources += files(
+  'batching/loop.cpp',
+  'batching/lowering.cpp',
+  'batching/vmap.cpp',
+  'transforms/example_jacobians.cpp',
 )

@@ -5,6 +5,7 @@
 #include "autodiff/transposition.hpp"
 #include "autodiff/users_rules.hpp"
 #include "core/floating_exceptions.hpp"
+#include "dispatch/batch_level.hpp"
 #include "launch/copy.hpp"
 #include "ops/op.hpp"
 
@@ -22,6 +23,46 @@ void conform_tangent(const OpCall& call, std::size_t output, Tensor& tangent) {
                         info.dtype, *info.shape, ". A tangent has the dtype and shape of its value.");
   }
   tangent = broadcast_to(tangent, *info.shape);
+}
+
+using RuleRunner = Derivatives (*)(const Rule& rule, std::span<const Tensor> derivatives);
+
+Derivatives run_and_conform(const Rule& rule, std::span<const Tensor> derivatives) {
+  pool::Vector<Tensor> consumed(derivatives.begin(), derivatives.end());
+  Derivatives results(rule.resulting().size());
+  rule.run_bare(consumed, results);
+  rule.conform(results);
+  return results;
+}
+
+// The newest level at which a user's rule meets a batch, if it could take one example at a time. It cannot if a
+// recorder inside that level needs its logical ops, or if it may have captured a batched value.
+const BatchLevel* level_to_loop_over(const Rule& rule, std::span<const Tensor> derivatives) {
+  if (rule.op().own_rules || !thread_state.levels.newest()) return nullptr;
+  const BatchLevel* level = nullptr;
+  for (const Tensor& derivative : derivatives) level = newer_level(rule.call.name(), derivative, level);
+  for (const std::span side : {rule.given(), rule.resulting()}) {
+    for (const Port& port : side) level = newer_level(rule.call.name(), port.kept, level);
+  }
+  return level && !level->has_inner_listener() && (!rule.op().has_closure || level->batches_seeds()) ? level : nullptr;
+}
+
+// A user's rule may read its values into C++, or have effects. So it gets one example at a time, unless its op is known
+// to take batches and it turns out to read nothing.
+Derivatives run_on_examples(RuleRunner run, const Rule& rule, std::span<const Tensor> derivatives) {
+  const BatchLevel* level = level_to_loop_over(rule, derivatives);
+  if (!level) return run(rule, derivatives);
+  const auto loop = [&] {
+    return level->loop_rule(rule.call, derivatives, [&](const OpCall& call, std::span<const Tensor> of_one) {
+      return run_on_examples(run, {call, rule.phase}, of_one);
+    });
+  };
+  if (!rule.op().batch && !rule.op().elementwise) return loop();
+  try {
+    return run(rule, derivatives);
+  } catch (const BatchedReadout&) {
+    return loop();
+  }
 }
 
 }  // namespace
@@ -47,26 +88,20 @@ void Rule::conform(std::span<Tensor> results) const {
 }
 
 Derivatives Rule::bare(std::span<const Tensor> derivatives) const {
-  pool::Vector<Tensor> consumed(derivatives.begin(), derivatives.end());
-  Derivatives results(resulting().size());
-  run_bare(consumed, results);
-  conform(results);
-  return results;
+  return run_on_examples(run_and_conform, *this, derivatives);
 }
 
 Derivatives Rule::operator()(std::span<const Tensor> derivatives) const {
-  if (op().own_rules) return bare(derivatives);
+  if (op().own_rules) return run_and_conform(*this, derivatives);
   const UnmaskedExceptions programs_own;
-  return is_recording() ? run_users_rule(*this, derivatives) : bare(derivatives);
+  return run_on_examples(is_recording() ? run_users_rule : run_and_conform, *this, derivatives);
 }
 
 void run_backward_with_care(const OpCall& call, std::span<Tensor> cotangents, std::span<Tensor> gradients) {
   const Rule rule{call, OpPhase::gradient};
   run_observed(rule, cotangents, gradients, [&] {
     if (rule.op().own_rules) return rule.run_bare(cotangents, gradients);
-    const UnmaskedExceptions programs_own;
-    if (!is_recording()) return rule.run_bare(cotangents, gradients);
-    std::ranges::move(run_users_rule(rule, cotangents), gradients.begin());
+    std::ranges::move(rule(cotangents), gradients.begin());
   });
 }
 

@@ -1,7 +1,6 @@
 #include "autodiff/transposition.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <limits>
 
 #include <tapegrad/ops/norm.hpp>
@@ -10,6 +9,7 @@
 #include "autodiff/reverse/tape.hpp"
 #include "core/floating_exceptions.hpp"
 #include "core/readout.hpp"
+#include "launch/copy.hpp"
 #include "ops/op.hpp"
 
 namespace tapegrad::detail {
@@ -63,19 +63,20 @@ struct ReadsNumbers final : ReadoutListener {
   bool found = false;
 };
 
+// Its sums are tensors on the host, so that each example of a batch has its own.
 struct InnerProduct {
   InnerProduct(std::span<const Tensor> a, std::span<const Tensor> b) {
     for (std::size_t i = 0; i < a.size(); ++i) {
       if (!a[i].defined() || !b[i].defined()) continue;
       const Tensor terms = cast(a[i], float64) * cast(b[i], float64);
-      value += sum(terms).item<double>();
-      scale += norm(terms).item<double>();
-      second_norm += norm(b[i]).item<double>();
+      value += sum(terms).to(Device::cpu());
+      scale += norm(terms).to(Device::cpu());
+      second_norm += cast(norm(b[i]), float64).to(Device::cpu());
       in_float32 |= a[i].dtype() == float32;
     }
   }
 
-  double value = 0, scale = 0, second_norm = 0;
+  Tensor value = kernel::filled("jvp", {}, 0, float64, Device::cpu()), scale = value, second_norm = value;
   bool in_float32 = false;
 };
 
@@ -88,13 +89,13 @@ bool passes_dot_test(const Rule& rule, std::span<const Tensor> seeds, const Deri
       for_each_given(rule, [size](const ValueInfo& like, std::size_t i) { return arbitrary(like, i, -size, 3); });
   const InnerProduct direct(rule.bare(u), seeds), by_transpose(u, results);
   const bool in_float32 = direct.in_float32 || by_transpose.in_float32;
-  const double scale = direct.scale + by_transpose.scale;
+  const Tensor scale = direct.scale + by_transpose.scale;
   // An iteration may be nearly right. A rule of plain ops is either right but for rounding, which cancellation can
   // magnify, or far off.
   const double epsilon = in_float32 ? std::numeric_limits<float>::epsilon() : std::numeric_limits<double>::epsilon();
-  const double allowed = reads_numbers ? (in_float32 ? 1e-4 : 1e-7) * scale
+  const Tensor allowed = reads_numbers ? (in_float32 ? 1e-4 : 1e-7) * scale
                                        : (in_float32 ? 1e-2 : 1e-4) * scale + 16 * epsilon * size * direct.second_norm;
-  return !(std::abs(direct.value - by_transpose.value) > allowed);
+  return !holds_anywhere(abs(direct.value - by_transpose.value) > allowed);
 }
 
 // Empty if the rule fails the test.

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/floating_exceptions.hpp"
+#include "launch/copy.hpp"
 #include "ops/slopes.hpp"
 
 namespace tapegrad::detail {
@@ -49,12 +50,17 @@ Tensor nan_where(const Tensor& condition, DType dtype) {
 bool is_opaque(const Rule& rule) { return !rule.op().own_rules && !rule.op().elementwise; }
 
 Derivatives reach_everywhere(const Rule& rule, std::span<const Tensor> reach) {
-  const auto reaches = [](const Tensor& x) { return x.defined() && kernel::greatest_magnitude(x) != 0; };
-  const double value = std::ranges::any_of(reach, reaches) ? NAN : 0;
+  // Ops decide this, so that each example of a batch has its own answer.
+  Tensor reaches = kernel::filled("gradient", {}, false, boolean, Device::cpu());
+  for (const Tensor& x : reach) {
+    if (x.defined()) reaches = reaches || any(x != 0).to(Device::cpu());
+  }
   Derivatives results(rule.resulting().size());
   for (std::size_t i = 0; i < results.size(); ++i) {
     const bool wanted = rule.is_reverse() ? rule.call.wants(i) : is_floating(rule.call.output_dtype(i));
-    if (wanted) results[i] = filled_like(*rule.resulting()[i].info, value);
+    if (!wanted) continue;
+    const ValueInfo& info = *rule.resulting()[i].info;
+    results[i] = broadcast_to(nan_where(reaches.to(info.device), info.dtype), *info.shape);
   }
   return results;
 }
@@ -70,7 +76,11 @@ Singularity singularity_of(const OpCall& call) {
   if (!test) return Singularity::none;
   const Unobserved hidden(/*recorded=*/true);
   const MaskedExceptions masked;
-  return test(call);
+  try {
+    return test(call);
+  } catch (const BatchedReadout&) {
+    return Singularity::other;  // a user's partial that takes one example at a time; the careful pass is always right
+  }
 }
 
 Tensor reach_of(const Tensor& derivative, const Tensor& known) {
@@ -82,7 +92,7 @@ Tensor vanished(const Tensor& derivative, const Tensor& reach) {
   if (!derivative.defined() || !reach.defined() || kernel::least_magnitude(derivative) > 0) return {};
   const Unobserved hidden;
   const Tensor found = derivative == 0 && reach != 0;
-  return any(found).item<bool>() ? found : Tensor();
+  return holds_anywhere(found) ? found : Tensor();
 }
 
 Derivatives reach_through(const Rule& rule, std::span<const Tensor> reach, bool at_cone) {

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <utility>
 
+#include "core/batched.hpp"
 #include "core/memory_errors.hpp"
 
 namespace tapegrad::detail {
@@ -128,6 +129,8 @@ Tensor make_contiguous_view(const Tensor& base, const Shape& shape) {
 
 Tensor alias(const Tensor& tensor) {
   if (block_of(tensor).contiguous) return make_contiguous_view(tensor, tensor.shape());
+  if (const Batched* batched = batched_of(tensor))
+    return make_batched(alias(batched->physical), batched->level, tensor.shape());
   if (const auto* recipe = recipe_of(tensor)) return defer(*recipe, tensor.shape(), tensor.dtype(), tensor.device());
   return make_view(tensor, tensor.shape(), strides_of(tensor));
 }

@@ -13,7 +13,7 @@ namespace tapegrad::detail {
 /// In each of them, `self` is a tensor that has this recipe.
 class Deferred {
  public:
-  Deferred() = default;
+  explicit Deferred(bool is_batched = false) : is_batched_(is_batched) {}
   Deferred(const Deferred&) = delete;
   Deferred& operator=(const Deferred&) = delete;
   virtual ~Deferred() = default;
@@ -44,6 +44,12 @@ class Deferred {
   /// Whether it still has real work to do and keeps large operands for that. A tape writes out such a gradient before
   /// it returns.
   virtual bool is_costly() const { return false; }
+
+  /// Whether it is a `Batched`. Every op asks, so this is not virtual.
+  bool is_batched() const { return is_batched_; }
+
+ private:
+  bool is_batched_;
 };
 
 }  // namespace tapegrad::detail

@@ -1,4 +1,5 @@
 essential_sources += files(
+  'batched.cpp',
   'block.cpp',
   'checks.cpp',
   'device.cpp',

@@ -57,6 +57,8 @@ class AxisSet {
   bool contains(int axis) const { return (bits_ >> axis & 1U) != 0; }
   bool empty() const { return bits_ == 0; }
   Axes list() const;
+  /// The same axes once a new one has been put in front.
+  AxisSet shifted() const { return AxisSet(bits_ << 1U); }
 
  private:
   explicit AxisSet(unsigned bits) : bits_(bits) {}

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/block.hpp"
+#include "core/batched.hpp"
 #include "debug/place.hpp"
 #include "dispatch/observer.hpp"
 #include "launch/copy.hpp"
@@ -25,7 +25,8 @@ struct Element {
 };
 
 // `x` on the host, with each broadcast axis cut to one element so that a repeated element is read only once.
-Tensor distinct_elements(const Tensor& x) {
+Tensor distinct_elements(const Tensor& given) {
+  const Tensor& x = whole_batch(given);
   if (is_contiguous(x)) return kernel::on_device(scope_name, x, Device::cpu());
   const Strides strides = strides_of(x);
   Shape shape = x.shape();
@@ -89,12 +90,13 @@ class Report {
          bool allow_infinities)
       : invocation_(invocation), result_(results[index]), fault_(fault), allow_infinities_(allow_infinities) {
     const OpDefinition* op = invocation.call ? &OpCallAccess::op(*invocation.call) : invocation.definition;
-    elementwise_ = op && op->elementwise;
+    elementwise_ = op && op->elementwise && !any_batched(result_);
 
     text_ = invocation.phase == OpPhase::value      ? numbered("result", index, results.size())
             : invocation.phase == OpPhase::gradient ? "the gradient by " + numbered("input", index, results.size())
                                                     : "the tangent of " + numbered("result", index, results.size());
     text_ += message(", ", result_, ", is ", spelled(fault.value, result_.dtype()), at_place(fault.place), ".");
+    if (any_batched(result_)) text_ += " Under vmap, a place begins with the number of the example.";
     if (invocation.call) add_call(*invocation.call);
     add_given();
   }
@@ -138,7 +140,7 @@ class Report {
   void add(std::string_view role, const Tensor& x) {
     if (!x.defined()) return;
     text_ += message("\n  ", role, ": ", x);
-    if (elementwise_ && x.size() > 1 && broadcasts_to(x.shape(), result_.shape())) {
+    if (elementwise_ && !any_batched(x) && x.size() > 1 && broadcasts_to(x.shape(), result_.shape())) {
       text_ += message(", with ", spelled(element_at(x, fault_.place), x.dtype()), " there");
     } else {
       text_ += range_of(x);

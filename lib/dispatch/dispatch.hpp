@@ -10,7 +10,8 @@
 namespace tapegrad::detail {
 
 /// Whether `dispatch` would do nothing but compute an op on `inputs`. No code may go round `dispatch` on any other
-/// ground, so a new kind of listener sees every op once it is tested here.
+/// ground, so a new kind of listener sees every op once it is tested here. An op on batched inputs does not come this
+/// far, but the ops on their physical tensors do.
 inline bool may_skip_dispatch(Inputs inputs) {
   return thread_state.listening == 0 && !is_observed() && !may_stray(inputs);
 }

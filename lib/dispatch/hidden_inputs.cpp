@@ -5,7 +5,7 @@
 
 #include <tapegrad/core/error.hpp>
 
-#include "core/block.hpp"
+#include "core/batched.hpp"
 #include "dispatch/strays.hpp"
 
 namespace tapegrad::detail {
@@ -92,7 +92,10 @@ void HiddenInputFinder::notice(const Variable& variable) {
 }
 
 void HiddenInputFinder::consider(const Tensor& tensor) {
-  const auto is_it = [&](const Tensor* input) { return id_of(*input) == id_of(tensor); };
+  const auto is_it = [&](const Tensor* input) {
+    while (input && id_of(*input) != id_of(tensor)) input = layer_below(*input);
+    return input != nullptr;
+  };
   if (!any_tracks(outer_, tensor) || std::ranges::any_of(inputs_, is_it)) return;
   if (std::ranges::count(hidden, id_of(tensor), id_of) == 0) hidden.push_back(tensor);
 }

@@ -1,4 +1,5 @@
 essential_sources += files(
+  'batch_level.cpp',
   'hidden_inputs.cpp',
   'interceptor.cpp',
   'literals.cpp',

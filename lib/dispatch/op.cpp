@@ -7,6 +7,7 @@
 #include "core/checks.hpp"
 #include "core/floating_exceptions.hpp"
 #include "core/memory_errors.hpp"
+#include "dispatch/batch_level.hpp"
 #include "dispatch/dispatch.hpp"
 #include "dispatch/hidden_inputs.hpp"
 #include "dispatch/strays.hpp"
@@ -24,11 +25,11 @@ void OpCall::refuse(const char* side, std::size_t index, std::size_t count) cons
 namespace detail {
 namespace {
 
-[[gnu::always_inline]] inline void compute(const OpDefinition& op, Computation computation,
-                                           std::span<Tensor>& outputs) {
+[[gnu::always_inline]] inline void compute(const OpDefinition& op, const void* attributes, Inputs inputs,
+                                           const Computation& computation, std::span<Tensor>& outputs) {
   std::optional<MaskedExceptions> masked;
   if (op.own_rules) masked.emplace();
-  with_memory_errors(op.name, "its work", [&] { computation.run(computation.closure, outputs); });
+  with_memory_errors(op.name, "its work", [&] { outputs = computation.run(attributes, inputs, computation.result); });
 }
 
 // Only a user's op may use more than its inputs, so only its outputs keep the marks of what it computed them from.
@@ -42,8 +43,8 @@ namespace {
 }
 
 // Gives the tracked values that it used beside its inputs.
-std::vector<Tensor> compute_users_op(const OpDefinition& op, Inputs inputs, Computation computation,
-                                     std::span<Tensor>& outputs) {
+std::vector<Tensor> compute_users_op(const OpDefinition& op, const void* attributes, Inputs inputs,
+                                     const Computation& computation, std::span<Tensor>& outputs) {
   std::vector<Tensor> hidden;
   std::map<std::size_t, Tensor> kept;
   const std::uint64_t start = tick();
@@ -52,7 +53,7 @@ std::vector<Tensor> compute_users_op(const OpDefinition& op, Inputs inputs, Comp
     const PauseAll paused;
     const Listening<HiddenInputFinder> finder(std::move(outer), inputs);
     const ReadoutsFor readouts(*finder, &HiddenInputFinder::consider);
-    compute(op, computation, outputs);
+    compute(op, attributes, inputs, computation, outputs);
     for (const Tensor& output : outputs) {
       if (output.defined()) finder->consider(output);
     }
@@ -74,21 +75,59 @@ std::vector<Tensor> compute_users_op(const OpDefinition& op, Inputs inputs, Comp
 }
 
 // A user's op under a recorder. A derivative by a tracked value that it used beside its inputs becomes an error.
-[[gnu::noinline]] void invoke_users_op(const OpDefinition& op, const void* attributes, Inputs inputs,
-                                       Computation computation) {
+[[gnu::noinline]] std::span<Tensor> invoke_users_op(const OpDefinition& op, const void* attributes, Inputs inputs,
+                                                    const Computation& computation) {
   std::span<Tensor> outputs;
   std::vector<Tensor> hidden;
   dispatch(op, attributes, inputs, [&]() -> std::span<const Tensor> {
-    hidden = compute_users_op(op, inputs, computation, outputs);
+    hidden = compute_users_op(op, attributes, inputs, computation, outputs);
     return outputs;
   });
-  if (hidden.empty()) return;
+  if (hidden.empty()) return outputs;
   for (Tensor& output : outputs) {
     output =
         with_hidden_inputs(output, hidden,
                            message(op.name, ": its compute used ", hidden[0], ", which is being differentiated by ",
                                    "but is not one of its inputs. Pass it to run_op, or through stop_gradient."));
   }
+  return outputs;
+}
+
+[[gnu::always_inline]] inline std::span<Tensor> invoke_as_one_step(const OpDefinition& op, const void* attributes,
+                                                                   Inputs inputs, const Computation& computation) {
+  std::span<Tensor> outputs;
+  const auto run = [&]() __attribute__((always_inline)) {
+    std::optional<PauseAll> paused;
+    if (thread_state.listening > 0) paused.emplace();
+    compute(op, attributes, inputs, computation, outputs);
+    renew_outputs(op, outputs);
+    return std::span<const Tensor>(outputs);
+  };
+  if (may_skip_dispatch(inputs)) {
+    run();
+  } else if (thread_state.listening > 0 && op.differentiable && !op.own_rules) {
+    return invoke_users_op(op, attributes, inputs, computation);
+  } else {
+    dispatch(op, attributes, inputs, run);
+  }
+  return outputs;
+}
+
+[[gnu::noinline]] std::span<Tensor> invoke_on_batch(const BatchLevel& level, const OpDefinition& op,
+                                                    const void* attributes, Inputs inputs,
+                                                    const Computation& computation) {
+  auto compute_batch = [&] { return level.compute(op, attributes, inputs, computation); };
+  if (!is_transparent(op)) {
+    const auto run = [](const void* /*attributes*/, Inputs /*inputs*/, void* closure) {
+      return (*static_cast<decltype(compute_batch)*>(closure))();
+    };
+    return invoke_as_one_step(op, attributes, inputs, {run, nullptr, &compute_batch});
+  }
+  std::optional<PhysicalWork> physical(std::in_place, level, op);
+  const std::span outputs = compute_batch();
+  physical.reset();
+  record_inside(level, {op, attributes, inputs, outputs});
+  return outputs;
 }
 
 }  // namespace
@@ -98,32 +137,23 @@ void refuse_missing_derivative(const OpCall& call, std::size_t input) {
                       ". Give the op a rule, use a GradientOverride, or cut the path with stop_gradient.");
 }
 
-void invoke(const OpDefinition& op, const void* attributes, Inputs inputs, Computation computation) {
+std::span<Tensor> invoke(const OpDefinition& op, const void* attributes, Inputs inputs,
+                         const Computation& computation) {
+  bool is_batched = false;
   for (const Tensor* input : inputs) {
     if (!input->defined() || input->device() != inputs[0]->device()) check_same_device(op.name, *inputs[0], *input);
+    is_batched |= any_batched(*input);
   }
-  const auto run = [&]() __attribute__((always_inline)) {
-    std::optional<PauseAll> paused;
-    if (thread_state.listening > 0) paused.emplace();
-    std::span<Tensor> computed;
-    compute(op, computation, computed);
-    renew_outputs(op, computed);
-    return std::span<const Tensor>(computed);
-  };
-  if (may_skip_dispatch(inputs)) {
-    run();
-  } else if (thread_state.listening > 0 && op.differentiable && !op.own_rules) {
-    invoke_users_op(op, attributes, inputs, computation);
-  } else {
-    dispatch(op, attributes, inputs, run);
-  }
+  if (is_batched) return invoke_on_batch(*newest_level(op.name, inputs), op, attributes, inputs, computation);
+  return invoke_as_one_step(op, attributes, inputs, computation);
 }
 
-void invoke(const OpDefinition& op, const void* attributes, std::span<const Tensor> inputs, Computation computation) {
+std::span<Tensor> invoke(const OpDefinition& op, const void* attributes, std::span<const Tensor> inputs,
+                         const Computation& computation) {
   pool::Vector<const Tensor*> pointers;
   pointers.reserve(inputs.size());
   for (const Tensor& input : inputs) pointers.push_back(&input);
-  invoke(op, attributes, Inputs(pointers), computation);
+  return invoke(op, attributes, Inputs(pointers), computation);
 }
 
 }  // namespace detail

@@ -36,4 +36,16 @@ std::span<const ActiveOverride> visible_overrides();
 /// The latest of those for `op`, or null.
 std::shared_ptr<const Override> find_override(std::string_view op);
 
+/// Hides this thread's overrides while it lives, from ops that the library runs for ends of its own.
+class NoOverrides {
+ public:
+  NoOverrides() : hidden_(std::exchange(thread_state.overrides, nullptr)) {}
+  NoOverrides(const NoOverrides&) = delete;
+  NoOverrides& operator=(const NoOverrides&) = delete;
+  ~NoOverrides() { thread_state.overrides = hidden_; }
+
+ private:
+  Overrides* hidden_;
+};
+
 }  // namespace tapegrad::detail

@@ -5,6 +5,7 @@
 
 #include "core/block.hpp"
 #include "core/fail.hpp"
+#include "dispatch/batch_level.hpp"
 #include "dispatch/literals.hpp"
 #include "dispatch/override.hpp"
 #include "dispatch/strays.hpp"
@@ -55,13 +56,6 @@ struct LastResort {
   }
 };
 
-void for_each_older(std::uint64_t serial, void (Recorder::*action)() noexcept) noexcept {
-  if (!thread_state.recorders) return;
-  for (const auto& recorder : *thread_state.recorders) {
-    if (recorder->serial() < serial) ((*recorder).*action)();
-  }
-}
-
 }  // namespace
 
 Recorder::Recorder(Role role) : serial_(thread_state.next_serial++), thread_(thread_number()), role_(role) {}
@@ -111,17 +105,29 @@ Recorders listening_recorders() {
   return listening;
 }
 
-bool any_tracks(const Recorders& recorders, const Tensor& tensor) {
-  return std::ranges::any_of(recorders, [&](const auto& recorder) { return recorder->tracks(tensor); });
+void for_each_recorder(std::uint64_t first, std::uint64_t past, void (Recorder::*action)() noexcept) noexcept {
+  if (!thread_state.recorders) return;
+  for (const auto& recorder : *thread_state.recorders) {
+    if (first <= recorder->serial() && recorder->serial() < past) ((*recorder).*action)();
+  }
 }
 
-[[gnu::noinline]] void tell_recorders(const Application& application) {
+bool any_tracks(const Recorders& recorders, const Tensor& tensor) {
+  if (std::ranges::any_of(recorders, [&](const auto& recorder) { return recorder->tracks(tensor); })) return true;
+  const Tensor* physical = layer_below(tensor);
+  return physical && any_tracks(recorders, *physical);
+}
+
+void tell_recorders(const Application& application) { tell_recorders_from(0, application); }
+
+[[gnu::noinline]] void tell_recorders_from(std::uint64_t first, const Application& application) {
   const Recorders present = *thread_state.recorders;  // a rule may start and stop others
   const WorkersWait one_op_at_a_time;
   // Tapes record first, so that they know the outputs when they record the ops that compute tangents from them.
   for (const bool runs_ops : {false, true}) {
     for (const auto& recorder : present) {
-      if (recorder->runs_ops() == runs_ops && recorder->listens()) recorder->record(application);
+      if (recorder->runs_ops() != runs_ops || !recorder->listens() || recorder->serial() < first) continue;
+      thread_state.levels.newest() ? record_lowered(*recorder, application) : recorder->record(application);
     }
   }
   if (std::ranges::any_of(present, &Recorder::abandoned)) remove_abandoned();
@@ -141,6 +147,12 @@ void notice_substitute(const Variable& variable, const Reading& reading) {
 
 namespace {
 
+bool has_batched_port(const Application& application) {
+  return thread_state.levels.newest() &&
+         (std::ranges::any_of(application.inputs, [](const Tensor* input) { return any_batched(*input); }) ||
+          std::ranges::any_of(application.outputs, batched_of));
+}
+
 [[gnu::noinline]] void record_in_general(const Application& application) {
   if (may_stray(application.inputs)) [[unlikely]]
     mark_strays(application.inputs, application.outputs);
@@ -149,6 +161,7 @@ namespace {
   if (const auto found = thread_state.overrides ? find_override(application.op.name) : nullptr) {
     return tell_recorders({found->definition, &found, application.inputs, application.outputs});
   }
+  if (has_batched_port(application)) return tell_recorders(application);
   const Recorders& recorders = *thread_state.recorders;
   for (const auto& recorder : recorders) {
     if (recorder->role() != Role::tape || recorder->abandoned()) return tell_recorders(application);
@@ -189,9 +202,9 @@ unsigned kept_inputs(const OpDefinition& op, Inputs inputs) {
 }
 
 PauseAll::PauseAll() : first_unaffected_(thread_state.next_serial) {
-  for_each_older(first_unaffected_, &Recorder::pause);
+  for_each_recorder(0, first_unaffected_, &Recorder::pause);
 }
-PauseAll::~PauseAll() { for_each_older(first_unaffected_, &Recorder::resume); }
+PauseAll::~PauseAll() { for_each_recorder(0, first_unaffected_, &Recorder::resume); }
 
 }  // namespace detail
 
@@ -203,13 +216,13 @@ bool is_recording() {
 }
 
 NoRecording::NoRecording() : first_unaffected_(detail::thread_state.next_serial) {
-  detail::for_each_older(first_unaffected_, &detail::Recorder::pause);
+  detail::for_each_recorder(0, first_unaffected_, &detail::Recorder::pause);
   ++detail::thread_state.unrecorded_scopes;
 }
 
 NoRecording::~NoRecording() {
   --detail::thread_state.unrecorded_scopes;
-  detail::for_each_older(first_unaffected_, &detail::Recorder::resume);
+  detail::for_each_recorder(0, first_unaffected_, &detail::Recorder::resume);
 }
 
 }  // namespace tapegrad

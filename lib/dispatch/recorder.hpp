@@ -87,10 +87,11 @@ class Recorder : public std::enable_shared_from_this<Recorder> {
 
 inline bool Recorder::on_own_thread() const { return thread_ == thread_state.number; }
 
-/// The thread's only recorder, if that is a tape that listens and has no workers.
+/// The thread's only recorder, if that is a tape that listens and has no workers, and no vmap is under way.
 inline Recorder* lone_tape() {
   const ThreadState& state = thread_state;
-  if (state.listening != 1 || state.contexts.newest() || state.recorders->size() != 1) return nullptr;
+  if (state.listening != 1 || state.contexts.newest() || state.levels.newest() || state.recorders->size() != 1)
+    return nullptr;
   Recorder* only = state.recorders->front().get();
   return only->role() == Role::tape ? only : nullptr;
 }
@@ -98,6 +99,10 @@ inline Recorder* lone_tape() {
 /// Those that listen now, oldest first.
 Recorders listening_recorders();
 
+/// Calls `action` on each of this thread's recorders whose serial is from `first` to before `past`.
+void for_each_recorder(std::uint64_t first, std::uint64_t past, void (Recorder::*action)() noexcept) noexcept;
+
+/// Whether any tracks `tensor`, or a physical tensor that it stands for.
 bool any_tracks(const Recorders& recorders, const Tensor& tensor);
 
 /// Tells the listening recorders, if there are any, and marks the outputs if they are strays.
@@ -105,6 +110,8 @@ void record(const Application& application);
 
 /// Tells the listening recorders of an op as it stands, whatever this thread's overrides are.
 void tell_recorders(const Application& application);
+/// The same for those whose serial is `first` or more.
+void tell_recorders_from(std::uint64_t first, const Application& application);
 
 /// Tells the listening recorders that `variable` is about to be read.
 void notice(const Variable& variable);

@@ -2,13 +2,33 @@
 
 #include <cstdint>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "dispatch/thread_state.hpp"
 
 namespace tapegrad::detail {
 
-/// A thread's gradient overrides and default device, saved for a later run of a function or for another thread.
+/// The examples for which this thread draws random numbers now. Outside vmap there are none.
+inline DrawsFor current_draws() { return thread_state.draws_for ? *thread_state.draws_for : DrawsFor(); }
+
+/// While it lives, this thread draws for `examples`.
+class DrawScope {
+ public:
+  explicit DrawScope(DrawsFor examples)
+      : examples_(std::move(examples)),
+        older_(std::exchange(thread_state.draws_for, examples_.empty() ? nullptr : &examples_)) {}
+  DrawScope(const DrawScope&) = delete;
+  DrawScope& operator=(const DrawScope&) = delete;
+  ~DrawScope() { thread_state.draws_for = older_; }
+
+ private:
+  DrawsFor examples_;
+  const DrawsFor* older_;
+};
+
+/// A thread's gradient overrides, default device and examples, saved for a later run of a function or for another
+/// thread.
 class ThreadSettings {
  public:
   /// What becomes of the overrides that the restoring thread has already.
@@ -24,6 +44,7 @@ class ThreadSettings {
 
    private:
     DeviceScope device_;
+    DrawScope draws_;
   };
 
   static ThreadSettings current();
@@ -31,6 +52,7 @@ class ThreadSettings {
  private:
   std::vector<std::shared_ptr<const Override>> overrides_;
   Device device_ = Device::cpu();
+  DrawsFor draws_;
 };
 
 }  // namespace tapegrad::detail

@@ -12,6 +12,7 @@
 
 namespace tapegrad::detail {
 
+class BatchLevel;
 class Interceptor;
 class Observer;
 class Recorder;
@@ -24,7 +25,15 @@ struct ActiveOverride {
   const void* restored_by = nullptr;  // the `ThreadSettings::Restored` that added it, if it is not the thread's own
 };
 
-/// Both are listed from the oldest.
+/// Examples of a vmap that each get their own random numbers.
+struct Examples {
+  std::uint64_t level;  // the id of their `BatchLevel`
+  std::int64_t count;
+  std::int64_t first;  // their place in the whole batch, if they are a chunk of it
+};
+
+/// Each is listed from the oldest.
+using DrawsFor = std::vector<Examples>;
 using Recorders = pool::Vector<std::shared_ptr<Recorder>>;
 using Overrides = std::vector<ActiveOverride>;
 
@@ -77,12 +86,14 @@ struct ThreadState {
   ScopeStack<Observer> observers;
   ScopeStack<Interceptor> interceptors;
   ScopeStack<SharedContext> contexts;  // the `ThreadContext`s that it made
+  ScopeStack<BatchLevel> levels;
+  const DrawsFor* draws_for = nullptr;  // a `DrawScope` owns it
   Device device = Device::cpu();
   int unrecorded_scopes = 0;  // of `NoRecording`
   int own_reads = 0;          // of `OwnReads`
   ThreadIdentity identity;
-  /// Recorders, observers, interceptors and contexts take their serials from this one count, so that any two can tell
-  /// which is inside the other.
+  /// Recorders, observers, interceptors, contexts and levels take their serials from this one count, so that any two
+  /// can tell which is inside the other.
   std::uint64_t next_serial = 0;
   std::uint64_t first_ready_context = 0;  // the ops that older contexts have queued must wait
   std::uint64_t number = 0;               // unlike a std::thread::id, never reused; 0 until it has made a recorder

@@ -2,6 +2,7 @@
 
 #include <tapegrad/dispatch/operand.hpp>
 
+#include "core/batched.hpp"
 #include "core/checks.hpp"
 #include "core/handle_watch.hpp"
 #include "device/formulas/arithmetic.hpp"
@@ -25,6 +26,7 @@ constexpr detail::OpDefinition read_op{
 
 Tensor key_like(const Tensor& x) {
   detail::check_defined("Variable", x);
+  detail::check_not_stored_in_batch("Variable", x);
   return kernel::repeated("Variable", x.shape(), 0, x.dtype(), x.device());
 }
 
@@ -37,6 +39,7 @@ const Tensor& checked_argument(std::string_view op, const Variable& variable, co
   const Tensor& key = detail::state_of(variable).key;
   const Tensor& given = operand.beside(key, op);
   detail::check_same_device(op, key, given);
+  detail::check_not_stored_in_batch(op, given);
   if (given.dtype() != key.dtype()) {
     fail<DTypeError>(op, "dtypes differ: ", detail::describe(variable), " and ", given, ". Convert it with cast.");
   }

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "core/batched.hpp"
 #include "core/block.hpp"
 #include "core/checks.hpp"
 #include "core/dtypes.hpp"
@@ -95,6 +96,7 @@ Tensor repeated(std::string_view op, const Shape& shape, const Scalar& value, DT
 
 Tensor Tensor::on_host(DType dtype) const {
   detail::check_defined("to_vector", *this);
+  detail::check_not_read_in_batch("to_vector", *this);
   detail::report_readout(*this);
   const Tensor host = device().is_cpu() ? *this : kernel::on_device("to_vector", *this, Device::cpu());
   kernel::check_fits("to_vector", host, dtype);
@@ -103,6 +105,7 @@ Tensor Tensor::on_host(DType dtype) const {
 
 void Tensor::read_item(DType dtype, void* value) const {
   detail::check_defined("item", *this);
+  detail::check_not_read_in_batch("item", *this);
   detail::report_readout(*this);
   if (size() != 1) {
     detail::fail<ShapeError>("item", "needs exactly one element, not ", *this, ". Use to_vector, or reduce it first.");

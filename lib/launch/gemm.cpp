@@ -76,6 +76,10 @@ void multiply(std::string_view op, const GemmTask& task, Device device) {
 }
 
 Tensor gemm(std::string_view op, const Tensor& a, const Tensor& b, const Tensor& bias) {
+  // Packing a shared right operand for each of many short matrices would cost more than copying those into one.
+  if (a.rank() > 2 && b.rank() == 2 && a.shape()[-2] < 16 && !detail::is_contiguous(a)) {
+    return gemm(op, contiguous(op, a), b, bias);
+  }
   const bool plain = a.rank() == 2 && b.rank() == 2;
   const Shape batch = plain ? Shape() : detail::broadcast(batch_shape(a), batch_shape(b)).value_or(Shape{});
   Shape shape = batch;

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <functional>
 
+#include "core/batched.hpp"
 #include "device/formulas/arithmetic.hpp"
 #include "launch/constants.hpp"
 #include "launch/copy.hpp"
@@ -29,7 +30,8 @@ bool is_few(const Tensor& x) {
   return x.size() == 0 || (x.size() <= few_elements && x.device().is_cpu() && detail::is_contiguous(x));
 }
 
-double fold(const Tensor& x, Reduction reduction, double start, auto combine) {
+double fold(const Tensor& given, Reduction reduction, double start, auto combine) {
+  const Tensor& x = detail::whole_batch(given);
   if (is_few(x)) return x.dtype() == float32 ? fold_few<float>(x, start, combine) : fold_few<double>(x, start, combine);
   const Tensor known = x.device().is_cpu() ? Tensor() : known_on_host(x);
   const Tensor extreme = reduce(op, reduction, known.defined() ? known : x, detail::AxisSet::first(x.rank()), false);
@@ -53,7 +55,8 @@ double greatest(const Tensor& x) { return fold(x, Reduction::max, -HUGE_VAL, Max
 double least_magnitude(const Tensor& x) {
   const double lowest = least(x);
   if (!(lowest < 0)) return lowest;
-  return x.size() == 1 ? -lowest : least(map<Abs>(op, x));
+  const Tensor& all = detail::whole_batch(x);
+  return all.size() == 1 ? -lowest : least(map<Abs>(op, all));
 }
 
 double greatest_magnitude(const Tensor& x) { return larger(larger(greatest(x), -least(x)), 0.0); }

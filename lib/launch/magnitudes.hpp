@@ -1,4 +1,5 @@
-// The extremes of a floating tensor, on the host. Each is NaN if an element is. Asking waits for a GPU.
+// The extremes of a floating tensor, on the host. Each is NaN if an element is. Asking waits for a GPU. Under
+// vmap they are those of the whole batch.
 #pragma once
 
 #include <tapegrad/core/tensor.hpp>

@@ -102,6 +102,11 @@ void map_into(const Tensor& output, const Function& function, Operands operands)
   backend_of(output.device()).map(function, loop);
 }
 
+Shape checked_result_shape(std::string_view op, const Function& function, Operands operands) {
+  checked_dtype(op, function, operands);
+  return checked_shape(op, operands);
+}
+
 Tensor map(std::string_view op, const Function& function, Operands operands, unsigned reusable) {
   const DType dtype = checked_dtype(op, function, operands);
   const Shape shape = checked_shape(op, operands);

@@ -20,7 +20,10 @@ void map_into(const Tensor& output, const Function& function, Operands operands)
 /// about to drop operand i, and the result may take over its memory.
 Tensor map(std::string_view op, const Function& function, Operands operands, unsigned reusable = 0);
 
-/// The same for the functor `F`.
+/// The shape of that result, after the same checks.
+Shape checked_result_shape(std::string_view op, const Function& function, Operands operands);
+
+/// `map` for the functor `F`.
 template <class F, std::same_as<Tensor>... Tensors>
 Tensor map(std::string_view op, const Tensors&... operands) {
   static_assert(sizeof...(Tensors) == F::arity);

@@ -1,5 +1,6 @@
 #include "launch/positions.hpp"
 
+#include "core/batched.hpp"
 #include "core/readout.hpp"
 #include "launch/allocate.hpp"
 #include "launch/backend.hpp"
@@ -8,6 +9,10 @@
 namespace tapegrad::kernel {
 
 Tensor checked_on_gpu(std::string_view op, const Tensor& indices, std::int64_t length, Negative negative) {
+  if (detail::batched_of(indices)) {
+    return detail::map_whole_batch(indices,
+                                   [&](const Tensor& all) { return checked_on_gpu(op, all, length, negative); });
+  }
   Tensor positions = allocate(op, indices.shape(), int64, indices.device());
   if (positions.size() == 0) return positions;
   const Tensor wide = contiguous(op, indices, int64);

@@ -16,6 +16,8 @@ struct Sweep {
   bool reverse;
 
   Sweep transposed() const { return {axis, exclusive, !reverse}; }
+  /// The same once a new axis has been put in front.
+  Sweep shifted() const { return {axis + 1, exclusive, reverse}; }
 };
 
 /// Scans floating or int64 `x`. A recurrence has `factors` of the same shape and dtype.

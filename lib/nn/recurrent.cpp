@@ -10,6 +10,7 @@
 #include <tapegrad/ops/matmul.hpp>
 #include <tapegrad/ops/view.hpp>
 
+#include "core/batched.hpp"
 #include "launch/positions.hpp"
 #include "nn/layer.hpp"
 #include "nn/sequence_checks.hpp"
@@ -61,7 +62,7 @@ Tensor unpadded_steps(std::string_view layer, const Tensor& x, const RecurrentCa
     fail<ShapeError>(layer, "the input ", x, " needs lengths of shape ", Shape{batch}, ", not ", lengths, ".");
   }
   if (x.device().is_cpu()) {
-    for (const std::int64_t given : lengths.to_vector<std::int64_t>()) {
+    for (const std::int64_t given : detail::whole_batch(lengths).to_vector<std::int64_t>()) {
       if (given >= 0 && given <= length) continue;
       fail<ValueError>(layer, "each length must be from 0 to ", length, " for the input ", x, ", not ", given, ".");
     }

@@ -202,9 +202,10 @@ template <class Op>
 template <class Op>
 Tensor divide_exactly(const Operand& a, const Operand& b) {
   const auto [dividend, divisor] = detail::as_tensors(Op::name, a, b);
+  const Tensor& divisors = detail::whole_batch(divisor);
   // A GPU need not be asked about a number.
-  if (is_integer(divisor.dtype()) && dividend.size() > 0 && divisor.size() > 0 &&
-      (divisor.size() == 1 ? divisor : min(divisor != 0)).template item<std::int64_t>() == 0) {
+  if (is_integer(divisor.dtype()) && dividend.size() > 0 && divisors.size() > 0 &&
+      (divisors.size() == 1 ? divisors : min(divisors != 0)).template item<std::int64_t>() == 0) {
     detail::fail<ValueError>(Op::name, "integer division by zero: the divisor ", divisor,
                              " has a 0. Replace it with where, or cast to a floating dtype.");
   }

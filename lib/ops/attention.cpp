@@ -9,8 +9,8 @@
 #include "device/formulas/comparison.hpp"
 #include "launch/attention.hpp"
 #include "launch/copy.hpp"
+#include "launch/magnitudes.hpp"
 #include "launch/map.hpp"
-#include "launch/reduce.hpp"
 #include "launch/rows.hpp"
 #include "ops/fused.hpp"
 #include "ops/op.hpp"
@@ -49,6 +49,12 @@ struct AttentionWeights : builtin::General<AttentionWeights, Keeps::output> {
     const int aligned = detail::broadcast_axis(call, input, axis);
     return aligned < detail::rank_of(call.output_shape()) - 2 ? aligned : detail::mixes;
   }
+  Tensor batched(const BatchedCall& call) const {
+    const Tensor scores = call.batched_input(0);
+    if (call.input_count() == 1) return run_op(*this, scores);
+    const Tensor& visible = call.input(1);
+    return run_op(*this, scores, call.is_batched(1) ? detail::with_example_rank(visible, scores.rank() - 1) : visible);
+  }
 };
 
 // The queries of the heads that share a key stand in one matrix, so that no key or value is repeated.
@@ -75,6 +81,11 @@ struct Attention : builtin::General<Attention, Keeps::inputs> {
   Tensor compute(const Tensor& query, const Tensor& key, const Tensor& value) const {
     return kernel::attend(name, form, query, key, value, recorded ? &notes : nullptr);
   }
+  void batched(const BatchedCall& call) const {
+    if (call.batch_size() == 0) return;
+    const Attention on_batch{{}, form};
+    detail::run_on_merged_batch(call, &on_batch);
+  }
 
   struct Backward : detail::BackwardOf<Backward, Attention> {
     kernel::AttentionForm form;
@@ -94,7 +105,7 @@ struct Attention : builtin::General<Attention, Keeps::inputs> {
     const Tensor& dy = cotangents[0];
     const Tensor& key = call.input(1);
     const Tensor& value = call.input(2);
-    if (!is_recording()) {
+    if (!is_recording() && !detail::any_batched(call.input(0), key, value, dy)) {
       std::ranges::move(run_op(Backward{{}, form, notes}, call.input(0), key, value, dy), results.begin());
       return;
     }
@@ -208,13 +219,11 @@ struct FinitePart : builtin::General<FinitePart, Keeps::second> {
     return where(call.input(1) || isfinite(tangents[0]), tangents[0], 0);
   }
   static constexpr auto output_axis = detail::broadcast_axis;
+  static constexpr auto batched = detail::batch_leading;
 };
 
 // A GPU is not asked, as that would make it wait.
-bool is_known_to_be_finite(const Tensor& x) {
-  if (!x.device().is_cpu()) return false;
-  return std::isfinite(kernel::reduce(op, kernel::Reduction::sum, x, detail::AxisSet::first(4), false).item<double>());
-}
+bool is_known_to_be_finite(const Tensor& x) { return x.device().is_cpu() && kernel::all_finite(x); }
 
 // Whether each query sees each key, in four axes that broadcast to those of the scores.
 Tensor visibility(const Tensor& query, const Tensor& key, const Tensor& mask, kernel::AttentionForm form) {

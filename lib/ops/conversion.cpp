@@ -21,6 +21,7 @@ struct Cast : builtin::Linear<Cast> {
   }
   static Tensor gradient(const OpCall& call, const Tensor& dy) { return cast(dy, call.input_dtype()); }
   static constexpr auto output_axis = detail::broadcast_axis;
+  static constexpr auto batched = detail::batch_leading;
 };
 
 struct Transfer : builtin::Linear<Transfer> {
@@ -32,18 +33,21 @@ struct Transfer : builtin::Linear<Transfer> {
   }
   Tensor gradient(const OpCall& /*call*/, const Tensor& dy) const { return dy.to(source); }
   static constexpr auto output_axis = detail::broadcast_axis;
+  static constexpr auto batched = detail::batch_leading;
 };
 
 struct StopGradient : builtin::Discrete<StopGradient> {
   static constexpr std::string_view name = "stop_gradient";
   static Tensor compute(const Tensor& x) { return x; }
   static constexpr auto output_axis = detail::broadcast_axis;
+  static constexpr auto batched = detail::batch_leading;
 };
 
 struct Identity : builtin::Elementwise<Identity, Keeps::nothing> {
   static constexpr std::string_view name = "identity";
   static Tensor compute(const Tensor& x) { return x; }
   static double partial() { return 1; }
+  static constexpr auto batched = detail::batch_leading;
 };
 
 }  // namespace

@@ -32,14 +32,41 @@ struct Convolve : builtin::Bilinear<Convolve<Pass>> {
   }
 
   Tensor forward(const Tensor& x, const Tensor& w) const {
-    return run_op(Convolve<ConvolutionPass::forward>{{}, sizes}, x, w);
+    return run_op(Convolve<ConvolutionPass::forward>{{}, sizes_for(x)}, x, w);
   }
   Tensor by_input(const Tensor& y, const Tensor& w) const {
-    return run_op(Convolve<ConvolutionPass::by_input>{{}, sizes}, y, w);
+    return run_op(Convolve<ConvolutionPass::by_input>{{}, sizes_for(y)}, y, w);
   }
   Tensor by_kernel(const Tensor& x, const Tensor& y) const {
-    return run_op(Convolve<ConvolutionPass::by_kernel>{{}, sizes}, x, y);
+    return run_op(Convolve<ConvolutionPass::by_kernel>{{}, sizes_for(x)}, x, y);
   }
+  kernel::Convolution sizes_for(const Tensor& images) const {
+    kernel::Convolution result = sizes;
+    result.windows.batch = images.shape()[0];
+    return result;
+  }
+
+  // Examples that share a kernel are more images. Otherwise they are more groups of channels.
+  Tensor batched(const BatchedCall& call) const {
+    if (Pass != ConvolutionPass::by_kernel && !call.is_batched(1)) {
+      const Tensor images = detail::merged_batch(call.input(0));
+      const Tensor result = run_op(Convolve{{}, sizes_for(images)}, images, call.input(1));
+      return detail::split_batch(call, result, sizes.windows.batch);
+    }
+    const std::int64_t count = call.batch_size();
+    if (count == 0) return {};
+    const auto side_by_side = [&](std::size_t input) {
+      const Shape& shape = detail::example_shape(call, input);
+      const Shape wide = detail::with_length(shape, detail::rank_of(shape) - 1, count * shape[-1]);
+      return reshape(moveaxis(call.batched_input(input), 0, -2), wide);
+    };
+    const Convolve op{{}, {sizes.windows, count * sizes.in, count * sizes.out, count * sizes.groups}};
+    const Tensor result = run_op(op, side_by_side(0), side_by_side(1));
+    const int last = result.rank() - 1;
+    const Shape narrow = detail::with_length(result.shape(), last, result.shape()[last] / count);
+    return moveaxis(reshape(result, detail::with_axis(narrow, last, count)), -2, 0);
+  }
+
   static int output_axis(const OpCall& /*call*/, std::size_t input, int axis) {
     return Pass != ConvolutionPass::by_kernel && input == 0 && axis == 0 ? 0 : detail::mixes;
   }

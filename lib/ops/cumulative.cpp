@@ -26,6 +26,10 @@ struct Cumsum : builtin::Linear<Cumsum> {
 
   Tensor compute(const Tensor& x) const { return kernel::scan(name, Scan::sum, sweep, widened(name, x)); }
   Tensor gradient(const OpCall& /*call*/, const Tensor& dy) const { return run_op(Cumsum{{}, sweep.transposed()}, dy); }
+  void batched(const BatchedCall& call) const {
+    const Cumsum op{{}, sweep.shifted()};
+    detail::run_on_batch(call, &op);
+  }
   int output_axis(const OpCall& /*call*/, std::size_t /*input*/, int axis) const {
     return detail::axis_unless(sweep.axis, axis);
   }
@@ -54,6 +58,10 @@ struct Recurrence : builtin::General<Recurrence, Keeps::second | Keeps::output> 
   int output_axis(const OpCall& /*call*/, std::size_t /*input*/, int other) const {
     return detail::axis_unless(axis, other);
   }
+  void batched(const BatchedCall& call) const {
+    const Recurrence op{{}, axis + 1, reverse};
+    detail::run_on_batch(call, &op);
+  }
 };
 
 Tensor product_before(const Tensor& x, int axis, bool reverse);
@@ -64,6 +72,10 @@ struct Cumprod : builtin::General<Cumprod, Keeps::first> {
   Scan kind = Scan::product;
 
   Tensor compute(const Tensor& x) const { return kernel::scan(name, kind, sweep, widened(name, x)); }
+  void batched(const BatchedCall& call) const {
+    const Cumprod op{{}, sweep.shifted(), kind};
+    detail::run_on_batch(call, &op);
+  }
 
   // An inclusive product is the exclusive one times x.
   Tensor gradient(const OpCall& call, const Tensor& dy) const {

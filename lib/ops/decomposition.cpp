@@ -45,6 +45,7 @@ struct Cholesky : builtin::General<Cholesky, Keeps::output> {
     return tril(matmul(call.output(), (tril(change) + tril(change, -1)) * 0.5));
   }
   static constexpr auto output_axis = detail::leading_axis<2>;
+  static constexpr auto batched = detail::batch_leading;
 };
 
 // The leading square of the `r` of a QR decomposition. From the first column that depends on those before it, within
@@ -108,6 +109,7 @@ struct Qr : builtin::General<Qr, Keeps::output> {
             triu(pivots.of_r(matmul(transposed(q), tangents[0]) - matmul(turn, r)))};
   }
   static constexpr auto output_axis = detail::leading_axis<2>;
+  static constexpr auto batched = detail::batch_leading;
 };
 
 }  // namespace

@@ -40,12 +40,17 @@ struct OriginAndUnit : builtin::Discrete<OriginAndUnit> {
   }
 
   static constexpr auto output_axis = detail::axis_if_as_long;
+  void batched(const BatchedCall& call) const {
+    const Tensor& example = *detail::BatchedCallAccess::state(call).logical[0];
+    const OriginAndUnit op{{}, detail::checked_axes(name, example, axes).shifted().list(), options};
+    detail::run_on_batch(call, &op);
+  }
 };
 
 // Asking a GPU would cost more than dividing by the unit.
 bool can_do_without(const Tensor& unit) {
   const detail::ReadoutListener changes_no_result;
-  return unit.device().is_cpu() && all(unit > 0x1p-12 && unit < 0x1p12).item<bool>();
+  return unit.device().is_cpu() && !detail::holds_anywhere(!(unit > 0x1p-12 && unit < 0x1p12));
 }
 
 }  // namespace

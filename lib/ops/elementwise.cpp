@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 
+#include "dispatch/batch_level.hpp"
 #include "dispatch/dispatch.hpp"
 #include "launch/copy.hpp"
 #include "launch/small_map.hpp"
@@ -19,9 +21,15 @@ namespace {
 template <std::size_t Arity>
 using InputArray = std::array<const Tensor*, Arity>;
 
+Tensor run_on_batch(const BatchLevel& level, const OpDefinition& op, const kernel::Function& function, Inputs inputs,
+                    std::span<Tensor* const> expiring);
+
 template <std::size_t Arity>
 [[gnu::noinline]] Tensor run_planned(const OpDefinition& op, const kernel::Function& function, InputArray<Arity> inputs,
                                      std::array<Tensor*, Arity> expiring) {
+  if (std::ranges::any_of(inputs, [](const Tensor* input) { return any_batched(*input); })) {
+    return run_on_batch(*newest_level(op.name, inputs), op, function, inputs, expiring);
+  }
   std::array<Tensor, Arity> taken;
   return dispatch(op, nullptr, inputs, [&] {
     unsigned reusable = 0;
@@ -65,6 +73,47 @@ struct Argument {
   renew(block);
   small.run_into(block);
   return std::move(*reused);
+}
+
+// As any other op runs, where the usual batching rule will not do.
+Tensor invoke_map(const OpDefinition& op, const kernel::Function& function, Inputs inputs) {
+  struct Map {
+    std::string_view name;
+    const kernel::Function& function;
+  } const map{op.name, function};
+  const auto compute = [](const void* erased, Inputs operands, void* result) {
+    const Map& self = *static_cast<const Map*>(erased);
+    return outputs_in(*static_cast<Tensor*>(result) = kernel::map(self.name, self.function, operands));
+  };
+  Tensor output;
+  invoke(op, &map, inputs, {compute, resize_outputs<Tensor>, &output});
+  return output;
+}
+
+// An expiring logical operand gives up its physical tensor, which may then become the result.
+Tensor run_on_batch(const BatchLevel& level, const OpDefinition& op, const kernel::Function& function, Inputs inputs,
+                    std::span<Tensor* const> expiring) {
+  const Shape shape = kernel::checked_result_shape(op.name, function, inputs);
+  if (!is_transparent(op) || rank_of(shape) == max_rank) return invoke_map(op, function, inputs);
+
+  const bool is_recorded_inside = op.differentiable && level.has_inner_listener();
+  std::optional<PhysicalWork> work(std::in_place, level, op);
+  std::array<Tensor, kernel::max_arity> operands;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const Batched* batched = level.find(*inputs[i]);
+    operands[i] = batched ? with_example_rank(batched->physical, rank_of(shape)) : *inputs[i];
+  }
+  for (Tensor* operand : expiring) {
+    if (operand && !is_recorded_inside && level.find(*operand)) *operand = {};
+  }
+  auto& [a, b, c] = operands;
+  Tensor physical = inputs.size() == 1   ? run_elementwise(op, function, std::move(a))
+                    : inputs.size() == 2 ? run_elementwise(op, function, std::move(a), std::move(b))
+                                         : run_elementwise(op, function, std::move(a), std::move(b), std::move(c));
+  work.reset();
+  Tensor output = make_batched(std::move(physical), level.id(), shape);
+  if (is_recorded_inside) record_inside(level, {op, nullptr, inputs, {&output, 1}});
+  return output;
 }
 
 Argument argument_of(const Operand& operand, const Tensor& partner, std::string_view op) {

@@ -101,9 +101,9 @@ Tensor one_hot(const Tensor& indices, std::int64_t depth, DType dtype) {
   const bool on_gpu = kernel::is_checked_on_gpu(indices, depth);
   const Tensor wide =
       on_gpu ? kernel::checked_on_gpu("one_hot", indices, depth, kernel::Negative::refused) : cast(indices, int64);
-  if (!on_gpu && indices.size() > 0) {
+  if (const Tensor& all = detail::whole_batch(wide); !on_gpu && all.size() > 0) {
     const detail::ReadoutListener changes_no_result;
-    for (const std::int64_t index : {min(wide).item<std::int64_t>(), max(wide).item<std::int64_t>()}) {
+    for (const std::int64_t index : {min(all).item<std::int64_t>(), max(all).item<std::int64_t>()}) {
       if (index < 0 || index >= depth) {
         fail<IndexError>("one_hot", "index ", index, " in ", indices, " is out of range for depth ", depth, ".");
       }

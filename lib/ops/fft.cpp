@@ -43,6 +43,7 @@ struct Rfft : builtin::Linear<Rfft> {
     gradients[0] = irfft(unweighted(cotangents[0]), unweighted(cotangents[1]), {.length = length});
   }
   static constexpr auto output_axis = detail::leading_axis<1>;
+  static constexpr auto batched = detail::batch_leading;
 };
 
 struct Irfft : builtin::Linear<Irfft> {
@@ -59,6 +60,7 @@ struct Irfft : builtin::Linear<Irfft> {
     if (call.wants(1)) gradients[1] = spectrum.imag * weights;
   }
   static constexpr auto output_axis = detail::leading_axis<1>;
+  static constexpr auto batched = detail::batch_leading;
 };
 
 Tensor swapped_with_last(const Tensor& x, int axis) { return axis == x.rank() - 1 ? x : swapaxes(x, axis, -1); }

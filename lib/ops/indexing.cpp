@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <tapegrad/ops/slice.hpp>
+
 #include "core/readout.hpp"
 #include "launch/host_fallback.hpp"
 #include "ops/lookup.hpp"
@@ -49,7 +51,7 @@ Selection elements(std::string_view op, const Tensor& x, const Tensor& indices, 
     fail<ShapeError>(op, x, " and the indices ", indices, " do not broadcast along the axes other than ", along, ".");
   }
   return {detail::with_length(*picked, along, x.shape()[along]),
-          *picked == indices.shape() ? positions : kernel::contiguous(op, broadcast_to(positions, *picked)),
+          *picked == indices.shape() ? positions : broadcast_to(positions, *picked),
           {along, true}};
 }
 
@@ -72,17 +74,15 @@ Selection coordinates(std::string_view op, const Tensor& x, const Tensor& indice
   check_picked_rank(op, x, indices, std::max(indices.rank() - 1, 1) + x.rank() - depth);
   const Shape batch = detail::without_axis(indices.shape(), indices.rank() - 1);
   detail::report_readout(indices);
-  if (!x.device().is_cpu() && depth > 0) {
+  if ((!x.device().is_cpu() || detail::any_batched(indices)) && depth > 0) {
     Tensor positions;
     for (int axis = 0; axis < depth; ++axis) {
-      const detail::Strides strides = detail::strides_of(indices);
-      const Tensor column = detail::make_view(indices, batch, strides, axis * strides[batch.size()]);
-      const Tensor along = detail::checked_positions(op, column, x, axis);
+      const Tensor along = detail::checked_positions(op, slice(indices, ellipsis(), axis), x, axis);
       positions = axis == 0 ? along : std::move(positions) * x.shape()[axis] + along;
     }
     return {x.shape(), positions, {.axis_count = depth}};
   }
-  const Tensor host = detail::integers_on_host(op, indices);
+  const Tensor host = detail::integers_on_host(op, detail::whole_batch(indices));  // if batched, it is empty
   const auto flatten = [&](std::span<std::int64_t> positions) {
     auto index = detail::integers_of(host).begin();
     for (std::int64_t& position : positions) {
@@ -122,6 +122,7 @@ Tensor increased(std::string_view op, const Tensor& x, const Selection& selectio
 
 // Where a boolean tensor holds, in row-major order.
 Tensor true_positions(std::string_view op, const Tensor& mask) {
+  detail::check_gives_no_shape_in_batch(op, mask);
   detail::report_readout(mask);
   const Tensor host = kernel::through_host(op, mask);
   const std::span flags(detail::data_of<const bool>(host), static_cast<std::size_t>(host.size()));
@@ -191,6 +192,7 @@ Tensor boolean_mask(const Tensor& x, const Tensor& mask, Axis axis) {
 
 std::vector<Tensor> nonzero(const Tensor& x) {
   detail::check_rank_at_least("nonzero", x, 1);
+  detail::check_gives_no_shape_in_batch("nonzero", x);
   Tensor rest = true_positions("nonzero", kernel::contiguous("nonzero", x, boolean));
   std::vector<Tensor> indices(x.shape().size());
   for (std::size_t axis = indices.size() - 1; axis > 0; --axis) {

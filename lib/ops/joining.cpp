@@ -50,6 +50,10 @@ struct Concatenate : builtin::Linear<Concatenate> {
   int output_axis(const OpCall& /*call*/, std::size_t /*input*/, int other) const {
     return detail::axis_unless(axis, other);
   }
+  void batched(const BatchedCall& call) const {
+    const Concatenate op{{}, axis + 1};
+    detail::run_on_batch(call, &op);
+  }
 };
 
 // The strides of what is left of a tensor at one index along `axis`.
@@ -115,6 +119,10 @@ struct Split : builtin::Linear<Split> {
   int output_axis(const OpCall& /*call*/, std::size_t /*input*/, int other) const {
     return detail::axis_unless(axis, other);
   }
+  void batched(const BatchedCall& call) const {
+    const Split op{{}, axis + 1, sizes};
+    detail::run_on_batch(call, &op);
+  }
 };
 
 struct Stack : builtin::Linear<Stack> {
@@ -142,6 +150,10 @@ struct Stack : builtin::Linear<Stack> {
   }
   int output_axis(const OpCall& /*call*/, std::size_t /*input*/, int other) const {
     return other < axis ? other : other + 1;
+  }
+  void batched(const BatchedCall& call) const {
+    const Stack op{{}, axis + 1};
+    detail::run_on_batch(call, &op);
   }
 };
 
@@ -175,6 +187,10 @@ struct Unstack : builtin::Linear<Unstack> {
   }
   int output_axis(const OpCall& /*call*/, std::size_t /*input*/, int other) const {
     return detail::axis_without(axis, other);
+  }
+  void batched(const BatchedCall& call) const {
+    const Unstack op{{}, axis + 1, std::nullopt};
+    detail::run_on_batch(call, &op);
   }
 };
 

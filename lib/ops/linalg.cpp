@@ -36,6 +36,18 @@ struct System : builtin::General<Op, Keeps::first | Keeps::output> {
     return run_op(op, call.input(0), change);
   }
 
+  // Examples that share the matrix are more columns, so that it is factored once.
+  void batched(const BatchedCall& call) const {
+    if (call.is_batched(0)) return detail::batch_broadcasting(call);
+    const Shape& own = detail::example_shape(call, 1);
+    const Shape wide = detail::with_length(own, detail::rank_of(own) - 1, call.batch_size() * own[-1]);
+    detail::run_again(call, static_cast<const Op*>(this),
+                      std::array{call.input(0), reshape(moveaxis(call.input(1), 0, -2), wide)});
+    Tensor& x = detail::outputs_of(call)[0];
+    const Shape narrow = detail::with_length(x.shape(), x.rank() - 1, own[-1]);
+    x = moveaxis(reshape(x, detail::with_axis(narrow, x.rank() - 1, call.batch_size())), -2, 0);
+  }
+
   // Each column of the right-hand side is solved by itself.
   static int output_axis(const OpCall& call, std::size_t input, int axis) {
     const int from_end = detail::rank_of(call.input_shape(input)) - axis;
@@ -104,6 +116,7 @@ struct Inverse : builtin::General<Inverse, Keeps::output> {
     return -matmul(call.output(), matmul(tangents[0], call.output()));
   }
   static constexpr auto output_axis = detail::leading_axis<2>;
+  static constexpr auto batched = detail::batch_leading;
 };
 
 // A number for each matrix, in a shape that broadcasts against them.
@@ -135,6 +148,7 @@ struct Cofactors : builtin::General<Cofactors, Keeps::inputs> {
     return total;
   }
   static constexpr auto output_axis = detail::leading_axis<2>;
+  static constexpr auto batched = detail::batch_leading;
 };
 
 struct Determinant : builtin::General<Determinant, Keeps::inputs> {
@@ -150,6 +164,7 @@ struct Determinant : builtin::General<Determinant, Keeps::inputs> {
     return sum(detail::chain_multiply(tangents[0], slope(call)), {-2, -1});
   }
   static constexpr auto output_axis = detail::leading_axis<2>;
+  static constexpr auto batched = detail::batch_leading;
 };
 
 struct LogDeterminant : builtin::General<LogDeterminant> {
@@ -179,6 +194,7 @@ struct LogDeterminant : builtin::General<LogDeterminant> {
     return {Tensor(), sum(detail::chain_multiply(tangents[0], slope(call)), {-2, -1})};
   }
   static constexpr auto output_axis = detail::leading_axis<2>;
+  static constexpr auto batched = detail::batch_leading;
 };
 
 }  // namespace

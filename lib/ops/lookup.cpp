@@ -12,12 +12,36 @@
 namespace tapegrad::detail {
 namespace {
 
+// How one lookup serves all the examples of a call whose second input is its positions. If each example takes slices at
+// positions of its own, the examples' axis goes just before those that they name, and is counted with them.
+class BatchedLookup {
+ public:
+  BatchedLookup(const BatchedCall& call, const Lookup& of_one, const Shape& table)
+      : lookup(of_one), positions(of_one.per_element ? call.batched_input(1) : call.input(1)) {
+    if (lookup.per_element || !call.is_batched(1)) {
+      ++lookup.axis;
+      return;
+    }
+    axis = lookup.axis;
+    positions = offset_by_example(positions, size_between(table, axis, axis + lookup.axis_count++));
+  }
+
+  /// Moves the examples of a table, or of what is picked, from the first axis to where this lookup has them, and back.
+  Tensor placed(const Tensor& x) const { return axis == 0 ? x : moveaxis(x, 0, axis); }
+  Tensor restored(const Tensor& x) const { return axis == 0 ? x : moveaxis(x, axis, 0); }
+
+  Lookup lookup;
+  Tensor positions;
+  int axis = 0;
+};
+
 struct Gather : builtin::Linear<Gather> {
   static constexpr std::string_view name = "gather";
   Lookup lookup;
 
   Tensor compute(const Tensor& table, const Tensor& positions) const {
-    return kernel::picked(name, table, positions, lookup.picking(table.shape(), positions.shape()),
+    return kernel::picked(name, table, kernel::contiguous(name, positions),
+                          lookup.picking(table.shape(), positions.shape()),
                           lookup.picked_shape(table.shape(), positions.shape()));
   }
   Tensor gradient(const OpCall& call, const Tensor& dy) const {
@@ -28,6 +52,14 @@ struct Gather : builtin::Linear<Gather> {
     if (input == 1) return lookup.per_element ? axis : lookup.axis + axis;
     return lookup.picked_axis(axis, rank_of(call.input_shape(1)));
   }
+
+  Tensor batched(const BatchedCall& call) const {
+    if (!call.is_batched(0) && !lookup.per_element) {
+      return moveaxis(gather(call.input(0), call.input(1), lookup), lookup.axis, 0);
+    }
+    const BatchedLookup all(call, lookup, example_shape(call));
+    return all.restored(gather(all.placed(call.batched_input(0)), all.positions, all.lookup));
+  }
 };
 
 struct Ungather : builtin::Linear<Ungather> {
@@ -37,13 +69,20 @@ struct Ungather : builtin::Linear<Ungather> {
   Shape shape;
 
   Tensor compute(const Tensor& values, const Tensor& positions) const {
-    return kernel::sparse_scatter(
-        {kernel::contiguous(name, values), positions, lookup.picking(shape, positions.shape())}, shape);
+    return kernel::sparse_scatter({kernel::contiguous(name, values), kernel::contiguous(name, positions),
+                                   lookup.picking(shape, positions.shape())},
+                                  shape);
   }
   Tensor gradient(const OpCall& call, const Tensor& dy) const { return gather(dy, call.input(1), lookup); }
 
   int output_axis(const OpCall& call, std::size_t input, int axis) const {
     return input == 1 && !lookup.per_element ? mixes : lookup.table_axis(axis, rank_of(call.input_shape(1)));
+  }
+
+  Tensor batched(const BatchedCall& call) const {
+    const BatchedLookup all(call, lookup, shape);
+    const Shape tables = with_axis(shape, all.axis, call.batch_size());
+    return all.restored(ungather(all.placed(call.batched_input(0)), all.positions, tables, all.lookup));
   }
 };
 
@@ -52,7 +91,8 @@ struct Overwrite : builtin::Linear<Overwrite> {
   Lookup lookup;
 
   Tensor compute(const Tensor& table, const Tensor& positions, const Tensor& values) const {
-    return kernel::overwritten(name, table, positions, values, lookup.picking(table.shape(), positions.shape()));
+    return kernel::overwritten(name, table, kernel::contiguous(name, positions), values,
+                               lookup.picking(table.shape(), positions.shape()));
   }
 
   Tensor gradient(const OpCall& call, const Tensor& dy, std::size_t input) const {
@@ -66,6 +106,12 @@ struct Overwrite : builtin::Linear<Overwrite> {
     const int position_rank = rank_of(call.input_shape(1));
     if (input == 0) return lookup.picked_axis(axis, position_rank) == mixes ? mixes : axis;
     return input == 1 && !lookup.per_element ? mixes : lookup.table_axis(axis, position_rank);
+  }
+
+  Tensor batched(const BatchedCall& call) const {
+    const BatchedLookup all(call, lookup, example_shape(call));
+    return all.restored(
+        overwrite(all.placed(call.batched_input(0)), all.positions, all.placed(call.batched_input(2)), all.lookup));
   }
 
   // Which values no later one overwrites: those that find their own number when each has written it.
@@ -120,6 +166,9 @@ std::int64_t checked_position(std::string_view op, std::int64_t index, DType dty
 Tensor checked_positions(std::string_view op, const Tensor& indices, const Tensor& table, int axis) {
   check_integer(op, "the indices", indices);
   check_same_device(op, table, indices);
+  if (any_batched(indices)) {
+    return map_whole_batch(indices, [&](const Tensor& all) { return checked_positions(op, all, table, axis); });
+  }
   const std::int64_t length = table.shape()[axis];
   if (kernel::is_checked_on_gpu(indices, length))
     return kernel::checked_on_gpu(op, indices, length, kernel::Negative::from_end);
@@ -133,6 +182,11 @@ Tensor checked_positions(std::string_view op, const Tensor& indices, const Tenso
     });
   };
   return report_copy(indices, make_positions(op, indices.shape(), table.device(), count_from_zero));
+}
+
+Tensor offset_by_example(const Tensor& positions, std::int64_t length) {
+  const DeviceScope beside_them(positions.device());
+  return positions + with_example_rank(arange(positions.shape()[0], int64) * length, positions.rank() - 1);
 }
 
 Tensor gather(const Tensor& table, const Tensor& positions, Lookup lookup) {

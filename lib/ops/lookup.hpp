@@ -51,6 +51,9 @@ std::int64_t checked_position(std::string_view op, std::int64_t index, DType dty
 /// `indices` along `axis` of `table`, counted from 0.
 Tensor checked_positions(std::string_view op, const Tensor& indices, const Tensor& table, int axis);
 
+/// The `positions` of each example, along their first axis, as places in the examples' tables of `length` end to end.
+Tensor offset_by_example(const Tensor& positions, std::int64_t length);
+
 /// What `positions` name in `table`. Its gradient is sparse.
 Tensor gather(const Tensor& table, const Tensor& positions, Lookup lookup = {});
 

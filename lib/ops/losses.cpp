@@ -30,6 +30,7 @@ struct ClassLoss : builtin::General<Op, Keeps::inputs> {
   static Tensor compute(const Tensor& logits, const Tensor& target) {
     return kernel::reduce_rows(Op::name, Loss, {&logits, &target});
   }
+  static constexpr auto batched = detail::batch_leading;
 
   struct Backward : detail::BackwardOf<Backward, Op> {
     static int output_axis(const OpCall& call, std::size_t /*input*/, int axis) {
@@ -38,6 +39,7 @@ struct ClassLoss : builtin::General<Op, Keeps::inputs> {
     static Tensor compute(const Tensor& logits, const Tensor& target, const Tensor& dy) {
       return kernel::map_rows(Op::name, {Gradient}, {&logits, &target, &dy});
     }
+    static constexpr auto batched = detail::batch_leading;
   };
 
   static Tensor gradient(const OpCall& call, const Tensor& dy, std::size_t input) {
@@ -96,6 +98,7 @@ struct SigmoidCrossEntropy : builtin::Elementwise<SigmoidCrossEntropy, Keeps::in
 
   struct Backward : detail::BackwardOf<Backward, SigmoidCrossEntropy> {
     static constexpr auto output_axis = detail::broadcast_axis;
+    static constexpr auto batched = detail::batch_leading;
     static Tensor compute(const Tensor& x, const Tensor& target, const Tensor& incoming) {
       return kernel::map_unit_rows(name, RowFunction::sigmoid_cross_entropy_backward, {&x, &target, &incoming});
     }
@@ -138,9 +141,9 @@ Tensor checked_labels(std::string_view op, const Tensor& logits, const Tensor& l
   const std::int64_t classes = logits.shape()[-1];
   if (kernel::is_checked_on_gpu(labels, classes))
     return kernel::checked_on_gpu(op, labels, classes, kernel::Negative::refused);
-  Tensor wide = kernel::contiguous(op, labels, int64);
-  const Tensor on_host = kernel::on_device(op, wide, Device::cpu());
-  for (const std::int64_t label : std::span(detail::data_of<std::int64_t>(on_host), std::size_t(labels.size()))) {
+  Tensor wide = detail::map_whole_batch(labels, [&](const Tensor& all) { return kernel::contiguous(op, all, int64); });
+  const Tensor on_host = kernel::on_device(op, detail::whole_batch(wide), Device::cpu());
+  for (const std::int64_t label : std::span(detail::data_of<std::int64_t>(on_host), std::size_t(on_host.size()))) {
     if (label >= 0 && label < classes) continue;
     fail<IndexError>(op, "label ", label, " is out of range for the ", classes, " classes of the logits ", logits,
                      ". Classes count from 0; to ignore an example, give it any class and mask its loss.");

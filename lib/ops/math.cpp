@@ -156,8 +156,9 @@ Tensor pow(const Operand& base, const Operand& exponent) {
   if (!typed.is_number() && typed.tensor().defined() && is_floating(typed.tensor().dtype()))
     return elementwise<Pow>(base, exponent);
   const auto [bases, exponents] = detail::as_tensors(Pow::name, base, exponent);
-  if (is_integer(exponents.dtype()) && bases.size() > 0 && exponents.size() > 0) {
-    if (const auto least = (exponents.size() == 1 ? exponents : min(exponents)).item<std::int64_t>(); least < 0) {
+  if (const Tensor& all = detail::whole_batch(exponents);
+      is_integer(all.dtype()) && bases.size() > 0 && all.size() > 0) {
+    if (const auto least = (all.size() == 1 ? all : min(all)).item<std::int64_t>(); least < 0) {
       detail::fail<ValueError>(Pow::name, "integers have no negative powers, and the exponent ", exponents, " has a ",
                                least, ". Use cast(x, float32).");
     }

@@ -1,5 +1,7 @@
 #include <tapegrad/ops/matmul.hpp>
 
+#include <algorithm>
+
 #include "dispatch/observer.hpp"
 #include "launch/deferred/sparse.hpp"
 #include "launch/gemm.hpp"
@@ -48,11 +50,36 @@ Tensor shared_matrix_gradient(const Tensor& x, const Tensor& dy) {
   // gradients would cost as much as computing them. So the factors are kept, and multiplied straight into the sum.
   const std::int64_t size = columns.shape()[0] * rows.shape()[1];
   const bool thin = size >= 4096 && x.size() > 0 && 2 * (x.size() + dy.size()) <= size;
-  if (thin && !is_recording() && (!x.device().is_cpu() || kernel::all_finite(x)))
+  const bool is_batched = detail::any_batched(x, dy);
+  if (thin && !is_batched && !is_recording() && (!x.device().is_cpu() || kernel::all_finite(x)))
     return run_op(ThinProduct{}, columns, rows);
+  const auto without_discarded = [&] {
+    return product(matrix_transpose(stacked_rows(without_discarded_rows(x, dy))), rows);
+  };
+  if (is_batched) return x.device().is_cpu() && !kernel::all_finite(x) ? without_discarded() : product(columns, rows);
   const Tensor gradient = product(columns, rows);
-  return has_spoiled_row(gradient) ? product(matrix_transpose(stacked_rows(without_discarded_rows(x, dy))), rows)
-                                   : gradient;
+  return has_spoiled_row(gradient) ? without_discarded() : gradient;
+}
+
+// Every example's `rows` times one `matrix`, as one product. That of a contiguous batch is one already.
+Tensor product_with_shared(const Tensor& rows, const Tensor& matrix) {
+  if (!detail::any_batched(matrix)) return product(rows, matrix);
+  return reshape(product(stacked_rows(rows), matrix),
+                 detail::with_length(rows.shape(), rows.rank() - 1, matrix.shape()[1]));
+}
+
+Tensor batched_product(const BatchedCall& call) {
+  const Tensor& a = call.input(0);
+  const Tensor& b = call.input(1);
+  if (!call.is_batched(1) && b.rank() == 2) return product_with_shared(a, b);
+  // A matrix times a few columns for each example is best done as the transposed product.
+  if (!call.is_batched(0) && a.rank() == 2 && b.shape()[-1] < b.shape()[-2]) {
+    return matrix_transpose(product_with_shared(matrix_transpose(b), matrix_transpose(a)));
+  }
+  const int rank =
+      std::max(detail::rank_of(detail::example_shape(call, 0)), detail::rank_of(detail::example_shape(call, 1)));
+  return product(call.is_batched(0) ? detail::with_example_rank(a, rank) : a,
+                 call.is_batched(1) ? detail::with_example_rank(b, rank) : b);
 }
 
 struct Matmul : builtin::Bilinear<Matmul> {
@@ -65,6 +92,7 @@ struct Matmul : builtin::Bilinear<Matmul> {
   }
 
   static Tensor compute(const Tensor& a, const Tensor& b) { return kernel::gemm(name, a, b); }
+  static constexpr auto batched = batched_product;
 
   static Tensor gradient(const OpCall& call, const Tensor& dy, std::size_t input) {
     if (input == 0) return product(dy, matrix_transpose(call.input(1)));
@@ -92,6 +120,15 @@ struct Affine : builtin::General<Affine> {
 
   static Tensor compute(const Tensor& x, const Tensor& weights, const Tensor& bias) {
     return kernel::gemm(name, x, weights, bias);
+  }
+
+  static Tensor batched(const BatchedCall& call) {
+    const Tensor& bias = call.input(2);
+    if (!call.is_batched(1) && !call.is_batched(2)) return run_op(Affine{}, call.input(0), call.input(1), bias);
+    const int rank = detail::rank_of(detail::example_shape(call));
+    const bool multiplies_batch = call.is_batched(0) || call.is_batched(1);
+    return (multiplies_batch ? batched_product(call) : product(call.input(0), call.input(1))) +
+           (call.is_batched(2) ? detail::with_example_rank(bias, rank) : bias);
   }
 
   static Tensor gradient(const OpCall& call, const Tensor& dy, std::size_t input) {

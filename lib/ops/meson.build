@@ -1,6 +1,7 @@
 essential_sources += files(
   'activation.cpp',
   'arithmetic.cpp',
+  'batch_rules.cpp',
   'comparison.cpp',
   'conversion.cpp',
   'cumulative.cpp',
@@ -53,5 +54,6 @@ sources += files(
   'spectral_decomposition.cpp',
   'spectrum.cpp',
   'statistics.cpp',
+  'ties.cpp',
   'window_plan.cpp',
 )

@@ -38,7 +38,7 @@ Tensor euclidean_norm(const Tensor& x, const Axes& axes) {
   Tensor total = sum(square(x), axes, keepdims);
   const Tensor small = total < range.floor;
   const Tensor large = total == infinity;
-  if (!on_gpu && !any(small || large).item<bool>()) return sqrt(std::move(total));
+  if (!on_gpu && !detail::holds_anywhere(small || large)) return sqrt(std::move(total));
   const Tensor scale = where(small, range.rescue, where(large, 1 / range.rescue, ones_like(total)));
   return sqrt(sum(square(x * scale), axes, keepdims)) / scale;
 }
@@ -58,7 +58,7 @@ Tensor relative_to(const Tensor& x, const Tensor& magnitude) {
 Tensor unit_vectors(const Tensor& x, const Tensor& lengths, const Axes& axes, double order) {
   const Tensor inexact = lengths == infinity || (lengths > 0 && lengths < range_of(x.dtype()).least_normal);
   const bool on_gpu = !x.device().is_cpu();
-  if (x.size() == 0 || (!on_gpu && !any(inexact).item<bool>())) return divide_no_nan(x, lengths);
+  if (x.size() == 0 || (!on_gpu && !detail::holds_anywhere(inexact))) return divide_no_nan(x, lengths);
   // A GPU is not asked, and rescales just the vectors that need it.
   const Tensor relative =
       relative_to(x, on_gpu ? where(inexact, dominant(x, axes, order), 1) : dominant(x, axes, order));
@@ -127,6 +127,16 @@ struct GlobalNorm : builtin::General<GlobalNorm> {
       norms.push_back(stays_whole ? part : norm(as_dtype(part, dtype)));
     }
     return norm(joined(std::move(norms), dtype));
+  }
+
+  Tensor batched(const BatchedCall& call) const {
+    std::vector<Tensor> rows;
+    for (std::size_t i = 0; i < call.input_count(); ++i) {
+      const Shape shape{call.batch_size(), detail::size_of(detail::example_shape(call, i))};
+      const Tensor part = as_dtype(reshape(call.batched_input(i), shape), dtype);
+      rows.push_back(is_recording() ? part : norm(part, {.axes = 1, .keepdims = true}));
+    }
+    return norm(concatenate(rows, 1), {.axes = 1});
   }
 
   void gradients(const OpCall& call, std::span<Tensor> cotangents, std::span<Tensor> results) const {

@@ -3,6 +3,7 @@
 #include <tapegrad/ops/math.hpp>
 #include <tapegrad/ops/normalization.hpp>
 
+#include "launch/copy.hpp"
 #include "launch/rows.hpp"
 #include "ops/deviations.hpp"
 #include "ops/fused.hpp"
@@ -43,6 +44,24 @@ struct RowNorm : builtin::General<RowNorm<Centered>, Keeps::first | Keeps::secon
                             {&x, &scale, &offset...});
   }
 
+  Tensor batched(const BatchedCall& call) const {
+    const auto normalized = [&](const Tensor& scale, const Tensor& offset) {
+      if constexpr (Centered) return run_op(*this, call.input(0), scale, offset);
+      return run_op(*this, call.input(0), scale);
+    };
+    const std::size_t last = call.input_count() - 1;
+    if (!call.is_batched(1) && !call.is_batched(last)) return normalized(call.input(1), call.input(last));
+    const Tensor& x = call.input(0);
+    const auto row_of = [&](int value) {
+      return kernel::repeated(name, {x.shape()[-1]}, value, x.dtype(), x.device());
+    };
+    const auto aligned = [&](std::size_t input) {
+      return detail::with_example_rank(call.batched_input(input), detail::rank_of(detail::example_shape(call)));
+    };
+    const Tensor scaled = normalized(row_of(1), row_of(0)) * aligned(1);
+    return Centered ? scaled + aligned(2) : scaled;
+  }
+
   // The result before its scale and offset.
   struct Standardized {
     Tensor z, factor;
@@ -80,7 +99,8 @@ struct RowNorm : builtin::General<RowNorm<Centered>, Keeps::first | Keeps::secon
     const Tensor& dy = cotangents[0];
     const Tensor& x = call.input(0);
     const Tensor& scale = call.input(1);
-    if (!is_recording()) {
+    // The fused op would add up the examples' gradients by the scale.
+    if (!is_recording() && !detail::any_batched(x, scale, dy)) {
       auto found = run_op(Backward{{}, epsilon, call.wants(1), call.wants(2)}, x, scale, dy);
       if (call.wants(0)) results[0] = std::move(found[0]);
       if (call.wants(1)) results[1] = std::move(found[1]);

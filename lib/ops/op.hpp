@@ -12,6 +12,7 @@
 #include "core/block.hpp"
 #include "core/checks.hpp"
 #include "ops/axis_rules.hpp"
+#include "ops/batch_rules.hpp"
 #include "ops/builtin.hpp"
 #include "ops/families.hpp"
 
@@ -22,5 +23,8 @@ Tensor sum_to_shape(const Tensor& x, const Shape& shape);
 
 /// `reshape`, but `x` itself, and nothing recorded, if it has that shape already.
 inline Tensor with_shape(Tensor x, const Shape& shape) { return x.shape() == shape ? std::move(x) : reshape(x, shape); }
+
+/// Whether any element of `condition` is true, in any example of a batch.
+inline bool holds_anywhere(const Tensor& condition) { return any(whole_batch(condition)).item<bool>(); }
 
 }  // namespace tapegrad::detail

@@ -40,6 +40,11 @@ struct Pad : builtin::General<Pad, Keeps::nothing> {
     return run_op(Pad{{}, shape, before, 0}, tangents[0]);
   }
   static constexpr auto output_axis = detail::axis_if_as_long;
+  void batched(const BatchedCall& call) const {
+    Pad op{{}, detail::with_batch(call, shape), {}, value};
+    std::copy(before.begin(), before.end() - 1, op.before.begin() + 1);
+    detail::run_on_batch(call, &op);
+  }
 };
 
 // The element that shows at `place`, which may lie beyond either end of an axis.

@@ -15,6 +15,13 @@ using detail::fail;
 using kernel::Pooling;
 using kernel::Windows;
 
+// The batching rule of an op whose attributes are its `windows`.
+template <class Op>
+void batch_pooling(const BatchedCall& call, Op op) {
+  op.windows.batch *= call.batch_size();
+  detail::run_on_merged_batch(call, &op);
+}
+
 template <bool Transposed>
 struct Average : builtin::Linear<Average<Transposed>> {
   static constexpr std::string_view name = Transposed ? "avg_pool_transpose" : "avg_pool";
@@ -28,6 +35,7 @@ struct Average : builtin::Linear<Average<Transposed>> {
     return run_op(Average<!Transposed>{{}, windows}, dy);
   }
   static constexpr auto output_axis = detail::first_axis;
+  void batched(const BatchedCall& call) const { batch_pooling(call, *this); }
 };
 
 // Once its maxima are chosen, max pooling is this linear map.
@@ -43,6 +51,7 @@ struct Pick : builtin::Linear<Pick<Transposed>> {
     return run_op(Pick<!Transposed>{{}, windows}, dy, call.input(1));
   }
   static constexpr auto output_axis = detail::first_axis;
+  void batched(const BatchedCall& call) const { batch_pooling(call, *this); }
 };
 
 // Where in each window its maximum is.
@@ -52,6 +61,7 @@ struct Choose : builtin::Discrete<Choose> {
 
   Tensor compute(const Tensor& x) const { return kernel::choose_maxima("max_pool", windows, x); }
   static constexpr auto output_axis = detail::first_axis;
+  void batched(const BatchedCall& call) const { batch_pooling(call, *this); }
 };
 
 struct MaxPool : builtin::General<MaxPool, Keeps::first> {
@@ -67,6 +77,7 @@ struct MaxPool : builtin::General<MaxPool, Keeps::first> {
       return kernel::pool(name, Pooling::max_backward, windows, dy, x);
     }
     static constexpr auto output_axis = detail::first_axis;
+    void batched(const BatchedCall& call) const { batch_pooling(call, *this); }
   };
 
   Tensor choices(const OpCall& call) const { return run_op(Choose{{}, windows}, call.input()); }
@@ -78,6 +89,7 @@ struct MaxPool : builtin::General<MaxPool, Keeps::first> {
     return run_op(Pick<false>{{}, windows}, tangents[0], choices(call));
   }
   static constexpr auto output_axis = detail::first_axis;
+  void batched(const BatchedCall& call) const { batch_pooling(call, *this); }
 };
 
 // Drops the taps that are padding for every window, which a window far larger than its input mostly consists of.

@@ -18,8 +18,8 @@ using detail::fail;
 using kernel::Distribution;
 
 // The stream moves only once nothing can fail.
-Tensor draw(std::string_view op, const kernel::RandomTask& task, const Shape& shape,
-            const std::optional<Generator>& generator) {
+Tensor draw_once(std::string_view op, const kernel::RandomTask& task, const Shape& shape,
+                 const std::optional<Generator>& generator, std::uint64_t key_offset = 0) {
   Tensor result = kernel::allocate(op, shape, task.dtype, default_device());
   if (result.size() == 0) return result;
   const auto blocks = static_cast<std::uint64_t>((result.size() - 1) / kernel::elements_per_block(task.dtype) + 1);
@@ -27,8 +27,29 @@ Tensor draw(std::string_view op, const kernel::RandomTask& task, const Shape& sh
   detail::HandleWatch<Generator>::announce(source);
   const auto [key, counter] =
       detail::draw_position([&] { return detail::GeneratorAccess::state(source).advance(blocks); });
-  kernel::fill_random(result, task, key, counter);
+  kernel::fill_random(result, task, key + key_offset, counter);
   return result;
+}
+
+// Under vmap, each example gets its own numbers. Each chunk has a key of its own too, since a generator that the
+// function makes or seeds starts from the same place in all of them.
+Tensor draw(std::string_view op, const kernel::RandomTask& task, const Shape& shape,
+            const std::optional<Generator>& generator) {
+  const detail::DrawsFor* levels = detail::thread_state.draws_for;
+  if (!levels) return draw_once(op, task, shape, generator);
+  Shape all;
+  std::uint64_t key_offset = 0;
+  for (const detail::Examples& examples : *levels) {
+    all.push_back(examples.count);
+    key_offset = (key_offset + static_cast<std::uint64_t>(examples.first)) * 0x9E3779B97F4A7C15;
+  }
+  all.push_back(detail::checked_size(op, shape));
+  Tensor numbers = draw_once(op, task, all, generator, key_offset);
+  for (const detail::Examples& examples : *levels) {
+    all = detail::without_axis(all, 0);
+    numbers = detail::make_batched(std::move(numbers), examples.level, all);
+  }
+  return reshape(numbers, shape);
 }
 
 void check_floating_dtype(std::string_view op, DType dtype) {
@@ -95,7 +116,9 @@ Tensor randint(std::int64_t low, std::int64_t high, const Shape& shape, const Ra
   for (const std::int64_t end : {low, high - 1}) kernel::filled("randint", {}, end, options.dtype, Device::cpu());
   const std::uint64_t span = static_cast<std::uint64_t>(high) - static_cast<std::uint64_t>(low);
   const kernel::RandomTask task{.distribution = Distribution::integers, .dtype = int64, .low = low, .span = span};
-  return kernel::contiguous("randint", draw("randint", task, shape, options.generator), options.dtype);
+  return detail::map_whole_batch(draw("randint", task, shape, options.generator), [&](const Tensor& wide) {
+    return kernel::contiguous("randint", wide, options.dtype);
+  });
 }
 
 }  // namespace tapegrad::random

@@ -111,6 +111,7 @@ Tensor repeat(const Tensor& x, const Tensor& counts, Axis axis) {
     fail<ShapeError>("repeat", "the counts ", counts, " must be a vector as long as axis ", along, " of ", x,
                      ", or a single count.");
   }
+  detail::check_gives_no_shape_in_batch("repeat", counts);
   if (counts.size() == 1) return repeat(x, counts.item<std::int64_t>(), axis);
   detail::report_readout(counts);
   const Tensor host = detail::integers_on_host("repeat", kernel::through_host("repeat", counts));

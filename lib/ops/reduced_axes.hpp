@@ -24,6 +24,13 @@ struct ReducedAxes {
   }
 };
 
+/// The batching rule of an op whose attributes include the `ReducedAxes over`.
+template <class Op>
+void batch_reduction(const BatchedCall& call, Op op) {
+  op.over.axes = op.over.axes.shifted();
+  run_on_batch(call, &op);
+}
+
 inline ReducedAxes checked_reduction(std::string_view op, const Tensor& x, const Axes& axes, KeepDims keep) {
   return {checked_axes(op, x, axes), static_cast<bool>(keep)};
 }
@@ -42,6 +49,7 @@ struct Reducing : builtin::General<Op, Kept> {
   }
   static bool zero_discards(const OpCall& /*call*/) { return false; }
   int output_axis(const OpCall& /*call*/, std::size_t /*input*/, int axis) const { return over.output_axis(axis); }
+  void batched(const BatchedCall& call) const { batch_reduction(call, self()); }
 
  private:
   const Op& self() const { return static_cast<const Op&>(*this); }

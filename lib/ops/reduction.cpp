@@ -35,6 +35,7 @@ struct Sum : builtin::Linear<Sum> {
     return broadcast_to(over.aligned(std::move(dy), call.input_shape()), call.input_shape());
   }
   int output_axis(const OpCall& /*call*/, std::size_t /*input*/, int axis) const { return over.output_axis(axis); }
+  void batched(const BatchedCall& call) const { detail::batch_reduction(call, *this); }
 };
 
 struct CountNonzero : builtin::Discrete<CountNonzero> {
@@ -43,6 +44,7 @@ struct CountNonzero : builtin::Discrete<CountNonzero> {
 
   Tensor compute(const Tensor& x) const { return kernel::sum_as_integers(name, x, boolean, over.axes, over.keep); }
   int output_axis(const OpCall& /*call*/, std::size_t /*input*/, int axis) const { return over.output_axis(axis); }
+  void batched(const BatchedCall& call) const { detail::batch_reduction(call, *this); }
 };
 
 struct Prod : detail::Reducing<Prod, Keeps::first> {
@@ -97,6 +99,7 @@ struct Quantifier : builtin::Discrete<Quantifier<Kind>> {
     return kernel::reduce(name, Kind, kernel::contiguous(name, x, boolean), over.axes, over.keep);
   }
   int output_axis(const OpCall& /*call*/, std::size_t /*input*/, int axis) const { return over.output_axis(axis); }
+  void batched(const BatchedCall& call) const { detail::batch_reduction(call, *this); }
 };
 
 template <Reduction Kind>
@@ -106,6 +109,7 @@ struct Locate : builtin::Discrete<Locate<Kind>> {
 
   Tensor compute(const Tensor& x) const { return kernel::reduce(name, Kind, x, over.axes, over.keep); }
   int output_axis(const OpCall& /*call*/, std::size_t /*input*/, int axis) const { return over.output_axis(axis); }
+  void batched(const BatchedCall& call) const { detail::batch_reduction(call, *this); }
 };
 
 using All = Quantifier<Reduction::product>;

@@ -16,6 +16,12 @@ struct SearchSorted : builtin::Discrete<SearchSorted> {
   Tensor compute(const Tensor& sorted, const Tensor& values) const {
     return kernel::insertion_points(name, sorted, values, right);
   }
+  Tensor batched(const BatchedCall& call) const {
+    const Tensor values = call.batched_input(1);
+    if (detail::example_shape(call).size() > 1) return run_op(*this, call.batched_input(0), values);
+    const Shape rows{call.batch_size(), detail::size_of(detail::example_shape(call, 1))};
+    return reshape(run_op(*this, call.input(0), reshape(values, rows)), values.shape());
+  }
 };
 
 struct IsIn : builtin::Discrete<IsIn> {
@@ -24,6 +30,9 @@ struct IsIn : builtin::Discrete<IsIn> {
   static Tensor compute(const Tensor& x, const Tensor& candidates) { return kernel::membership(name, x, candidates); }
   static int output_axis(const OpCall& /*call*/, std::size_t input, int axis) {
     return input == 0 ? axis : detail::mixes;
+  }
+  static Tensor batched(const BatchedCall& call) {
+    return call.is_batched(1) ? Tensor() : run_op(IsIn{}, call.input(0), call.input(1));
   }
 };
 
@@ -42,6 +51,7 @@ const Tensor& checked_beside(std::string_view op, const Tensor& x, const Operand
 
 UniqueAllResult checked_unique(std::string_view op, const Tensor& x) {
   detail::check_defined(op, x);
+  detail::check_gives_no_shape_in_batch(op, x);
   const auto [indices, inverse_indices, counts] = run_op(Unique{}, x);
   return {take(reshape(x, {x.size()}), indices, 0), indices, inverse_indices, counts};
 }

@@ -40,21 +40,33 @@ Segments checked(std::string_view op, const Tensor& x, const Tensor& ids, std::i
   detail::checked_size(op, shape);
   if (kernel::is_checked_on_gpu(ids, count))
     return {kernel::checked_on_gpu(op, ids, count, kernel::Negative::refused), shape};
-  const Tensor host = detail::integers_on_host(op, ids);
-  for (const std::int64_t id : detail::integers_of(host)) {
-    if (id < 0 || id >= count) {
-      fail<IndexError>(op, "id ", id, " in ", ids, " is out of range for ", count,
-                       " segments. Raise the count, or drop the slice with boolean_mask.");
+  const auto in_range = [&](const Tensor& all) {
+    const Tensor host = detail::integers_on_host(op, all);
+    for (const std::int64_t id : detail::integers_of(host)) {
+      if (id < 0 || id >= count) {
+        fail<IndexError>(op, "id ", id, " in ", ids, " is out of range for ", count,
+                         " segments. Raise the count, or drop the slice with boolean_mask.");
+      }
     }
-  }
-  return {kernel::on_device(op, host, x.device()), shape};
+    return kernel::on_device(op, host, x.device());
+  };
+  return {detail::map_whole_batch(ids, in_range), shape};
+}
+
+// The batching rule of an op whose attributes are the `shape` of its result. Each example gets segments of its own.
+template <class Op>
+Tensor batch_segments(const BatchedCall& call, Op op) {
+  const std::int64_t count = op.shape[0];
+  op.shape[0] *= call.batch_size();
+  const Tensor ids = detail::offset_by_example(call.batched_input(1), count);
+  return detail::split_batch(call, run_op(op, call.batched_input(0), ids), count);
 }
 
 Tensor widened(const Tensor& x) { return is_floating(x.dtype()) ? x : cast(x, int64); }
 
 Tensor combined(std::string_view op, const Tensor& x, const Segments& segments, Combine combine, Scalar start) {
   Tensor result = kernel::filled(op, segments.shape, start, x.dtype(), x.device());
-  kernel::scatter_into(result, segments.ids, kernel::contiguous(op, x),
+  kernel::scatter_into(result, kernel::contiguous(op, segments.ids), kernel::contiguous(op, x),
                        detail::Lookup().picking(segments.shape, segments.ids.shape()), combine);
   return result;
 }
@@ -66,6 +78,7 @@ struct SegmentSum : builtin::Linear<SegmentSum> {
 
   Tensor compute(const Tensor& x, const Tensor& ids) const { return combined(name, x, {ids, shape}, Combine::add, 0); }
   static Tensor gradient(const OpCall& call, const Tensor& dy) { return gather(dy, call.input(1)); }
+  Tensor batched(const BatchedCall& call) const { return batch_segments(call, *this); }
 };
 
 Tensor sums(const Tensor& x, const Segments& segments) {
@@ -100,6 +113,7 @@ struct SegmentExtreme : builtin::General<SegmentExtreme<Kind>> {
   Tensor tangent(const OpCall& call, std::span<Tensor> tangents) const {
     return sums(absorbing_multiply(tangents[0], shares(call)), {call.input(1), shape});
   }
+  Tensor batched(const BatchedCall& call) const { return batch_segments(call, *this); }
 };
 
 using SegmentMax = SegmentExtreme<Combine::max>;
@@ -168,6 +182,14 @@ Tensor products(Tensor rows, std::span<const std::int64_t> ids, const Shape& sha
   return detail::overwrite(units(shape[0]), positions(result_ids), concatenate(results));
 }
 
+// The same for ids that cannot be read, in memory for every pair of a row and a segment.
+Tensor masked_products(const Tensor& rows, const Segments& segments) {
+  const std::int64_t count = rows.shape()[0];
+  const Tensor belongs = one_hot(reshape(segments.ids, {count}), segments.shape[0], boolean);
+  const Tensor flat = reshape(rows, {count, 1, detail::size_between(rows.shape(), 1, rows.rank())});
+  return reshape(prod(where(expand_dims(belongs, 2), flat, 1), 0), segments.shape);
+}
+
 }  // namespace
 
 Tensor segment_sum(const Tensor& x, const Tensor& ids, std::int64_t count) {
@@ -187,6 +209,7 @@ Tensor segment_mean(const Tensor& x, const Tensor& ids, std::int64_t count) {
 Tensor segment_prod(const Tensor& x, const Tensor& ids, std::int64_t count) {
   const Segments segments = checked("segment_prod", x, ids, count);
   const Tensor rows = detail::with_shape(widened(x), detail::with_length(segments.shape, 0, ids.size()));
+  if (detail::any_batched(ids)) return masked_products(rows, segments);
   detail::report_readout(ids);
   const Tensor host = kernel::through_host("segment_prod", segments.ids);
   return products(rows, detail::integers_of(host), segments.shape);

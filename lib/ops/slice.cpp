@@ -29,6 +29,15 @@ struct Window {
     shape.push_back(length);
   }
 
+  /// The same slice of each of `count` wholes, which lie along a new first axis.
+  Window of_batch(std::int64_t count) const {
+    Window window;
+    window.add_axis(count, 0, 1);
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) window.add_axis(shape[axis], along[axis] + 1U, step[axis]);
+    std::copy(start.begin(), start.end() - 1, window.start.begin() + 1);
+    return window;
+  }
+
   /// The axis of the slice that runs forwards along `whole_axis` from its start.
   int axis_along(int whole_axis) const {
     for (std::size_t axis = 0; axis < shape.size(); ++axis) {
@@ -113,6 +122,10 @@ struct Slice : builtin::Linear<Slice> {
   }
   Tensor gradient(const OpCall& call, const Tensor& dy) const;
   int output_axis(const OpCall& /*call*/, std::size_t /*input*/, int axis) const { return window.axis_along(axis); }
+  void batched(const BatchedCall& call) const {
+    const Slice op{{}, window.of_batch(call.batch_size())};
+    detail::run_on_batch(call, &op);
+  }
 };
 
 struct Unslice : builtin::Linear<Unslice> {
@@ -142,6 +155,10 @@ struct Unslice : builtin::Linear<Unslice> {
   int output_axis(const OpCall& /*call*/, std::size_t /*input*/, int axis) const {
     const auto place = static_cast<std::size_t>(axis);
     return window.runs_from_start(place) ? window.along[place] : detail::mixes;
+  }
+  void batched(const BatchedCall& call) const {
+    const Unslice op{{}, window.of_batch(call.batch_size()), detail::with_batch(call, shape)};
+    detail::run_on_batch(call, &op);
   }
 };
 

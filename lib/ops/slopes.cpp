@@ -56,7 +56,7 @@ Tensor unless_infinite(Tensor x) { return elementwise<UnlessInfinite>(std::move(
 
 Tensor with_tip(Tensor slope, const Tensor& at_tip, const Tensor& x) {
   const ReadoutListener changes_no_result;
-  if (x.device().is_cpu() && !any(at_tip).item<bool>()) return slope;
+  if (x.device().is_cpu() && !holds_anywhere(at_tip)) return slope;
   // Any root but the square one, whose infinite slope a product further up would absorb.
   return where(at_tip, pow(where(at_tip, x, 1), 0.25), std::move(slope));
 }

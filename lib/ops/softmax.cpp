@@ -24,6 +24,10 @@ struct Backward : detail::BackwardOf<Backward<Forward>, Forward> {
   Tensor compute(const Tensor& incoming, const Tensor& y) const {
     return kernel::map_along(Backward::name, function, axis, incoming, y);
   }
+  void batched(const BatchedCall& call) const {
+    const Backward op{{}, function, axis + 1};
+    detail::run_on_batch(call, &op);
+  }
 };
 
 struct Softmax : builtin::General<Softmax, Keeps::output> {
@@ -34,6 +38,10 @@ struct Softmax : builtin::General<Softmax, Keeps::output> {
     return detail::axis_unless(axis, other);
   }
   Tensor compute(const Tensor& x) const { return kernel::map_along(name, RowFunction::softmax, axis, x); }
+  void batched(const BatchedCall& call) const {
+    const Softmax op{{}, axis + 1};
+    detail::run_on_batch(call, &op);
+  }
 
   Tensor gradient(const OpCall& call, const Tensor& incoming) const {
     return detail::softmax_backward(incoming, call.output(), axis, /*discards=*/false);
@@ -49,6 +57,10 @@ struct LogSoftmax : builtin::General<LogSoftmax, Keeps::output> {
     return detail::axis_unless(axis, other);
   }
   Tensor compute(const Tensor& x) const { return kernel::map_along(name, RowFunction::log_softmax, axis, x); }
+  void batched(const BatchedCall& call) const {
+    const LogSoftmax op{{}, axis + 1};
+    detail::run_on_batch(call, &op);
+  }
 
   Tensor gradient(const OpCall& call, const Tensor& dy) const {
     if (!is_recording())
@@ -72,6 +84,10 @@ struct Sparsemax : builtin::General<Sparsemax, Keeps::output> {
     return detail::axis_unless(axis, other);
   }
   Tensor compute(const Tensor& x) const { return kernel::map_along(name, RowFunction::sparsemax, axis, x); }
+  void batched(const BatchedCall& call) const {
+    const Sparsemax op{{}, axis + 1};
+    detail::run_on_batch(call, &op);
+  }
 
   // The Jacobian is symmetric: it centres the elements that have some probability, and drops the others.
   Tensor gradient(const OpCall& call, const Tensor& incoming) const {

@@ -20,6 +20,10 @@ struct ArgSort : builtin::Discrete<ArgSort> {
   int output_axis(const OpCall& /*call*/, std::size_t /*input*/, int other) const {
     return detail::axis_unless(axis, other);
   }
+  void batched(const BatchedCall& call) const {
+    const ArgSort op{{}, axis + 1, count, descending};
+    detail::run_on_batch(call, &op);
+  }
 };
 
 Tensor checked_order(std::string_view op, const Tensor& x, SortOptions options) {

@@ -22,7 +22,7 @@ using detail::Spectrum;
 // direction and the number of ops that gave one.
 struct SpectralGradient : builtin::General<SpectralGradient, Keeps::inputs> {
   static constexpr std::string_view name = "spectral_gradient";
-  std::shared_ptr<const kernel::Ties> ties;
+  detail::TieSummary ties;
 
   static constexpr detail::OpDefinition define() {
     detail::OpDefinition op = Trusted::define();
@@ -30,15 +30,24 @@ struct SpectralGradient : builtin::General<SpectralGradient, Keeps::inputs> {
     return op;
   }
 
-  enum Input : std::size_t { a, weights, values, left, right, direction, direction_count };
+  enum Input : std::size_t { a, weights, values, left, right, tie_table, direction, direction_count };
 
   Spectrum spectrum(const auto& input) const {
-    return {{input(values), input(left), ties->singular ? input(right) : Tensor()}, ties};
+    return {{input(values), input(left), ties.singular ? input(right) : Tensor()}, {ties, input(tie_table)}};
   }
 
   Tensor compute(std::span<const Tensor> inputs) const {
     const Spectrum of_a = spectrum([&](Input i) { return inputs[i]; });
     return of_a.matrix(of_a.gradient({inputs[weights]}));
+  }
+
+  // Examples that share a decomposition each give it a direction, and must each be counted.
+  void batched(const BatchedCall& call) const {
+    if (call.input_count() > direction && !call.is_batched(direction)) return;
+    std::vector<Tensor> inputs(call.input_count());
+    for (std::size_t i = 0; i < inputs.size(); ++i)
+      inputs[i] = i == direction_count ? call.input(i) : call.batched_input(i);
+    detail::run_again(call, this, inputs);
   }
 
   void gradients(const OpCall& call, std::span<Tensor> cotangents, std::span<Tensor> gradients) const {
@@ -63,9 +72,9 @@ struct SpectralGradient : builtin::General<SpectralGradient, Keeps::inputs> {
 
 // Whether each matrix has a tied value whose cotangent has vanished, as has all of its vector's. That looks like a tie
 // that nothing uses, but a function such as the logarithm of a matrix at the identity has a gradient there.
-Tensor hides_gradient(std::string_view op, const Spectrum& spectrum, const Factors& cotangents, const Factors& reach) {
+Tensor hides_gradient(const Spectrum& spectrum, const Factors& cotangents, const Factors& reach) {
   const NoRecording unrecorded;
-  const Tensor labels = kernel::tie_labels(op, spectrum.factors().values, spectrum.ties()->of_vectors);
+  const Tensor labels = spectrum.ties().row(kernel::TieRow::labels_of_vectors);
   const Tensor tied = labels < 0 || count_nonzero(expand_dims(labels, -1) == expand_dims(labels, -2), -1) > 1;
   const Tensor vector_vanished = all(cotangents.left == 0, -2) && any(reach.left != 0, -2);
   return any(tied && cotangents.values == 0 && reach.values != 0 && vector_vanished, -1);
@@ -114,16 +123,18 @@ struct Decomposition : builtin::General<Op> {
       gradients[0] = spectrum.matrix(spectrum.gradient(of));
       const Factors reach = reach_of(call);
       if (!of.values.defined() || !of.left.defined() || !reach.values.defined() || !reach.left.defined()) return;
-      const Tensor hidden = expand_dims(expand_dims(hides_gradient(Op::name, spectrum, of, reach), -1), -1);
+      if (!spectrum.ties().summary.of_vectors) return;
+      const Tensor hidden = expand_dims(expand_dims(hides_gradient(spectrum, of, reach), -1), -1);
       gradients[0] *= where(hidden, NAN, ones_like(gradients[0]));  // which spoils later derivatives too
     } else if (!direction.empty() && direction[0].defined()) {
       const Tensor perturbation = spectrum.perturbation(where(direction[1] == 1, direction[0], 0));
       gradients[0] = spectrum.matrix(spectrum.diagonal_along(perturbation, of.values));
     } else {
       const auto& [values, left, right] = spectrum.factors();
-      std::vector<Tensor> inputs{call.input(), of.values, values, left, Op::singular ? right : left};
+      std::vector<Tensor> inputs{call.input(),         of.values, values, left, Op::singular ? right : left,
+                                 spectrum.ties().table};
       for (std::size_t i = Op::output_count; i < call.output_count(); ++i) inputs.push_back(call.output(i));
-      gradients[0] = run_op(SpectralGradient{{}, spectrum.ties()}, std::span<const Tensor>(inputs));
+      gradients[0] = run_op(SpectralGradient{{}, spectrum.ties().summary}, std::span<const Tensor>(inputs));
     }
   }
 
@@ -134,6 +145,7 @@ struct Decomposition : builtin::General<Op> {
     return results;
   }
   static constexpr auto output_axis = detail::leading_axis<2>;
+  static constexpr auto batched = detail::batch_leading;
 };
 
 struct Eigh : Decomposition<Eigh> {

@@ -12,7 +12,7 @@ namespace tapegrad::detail {
 namespace {
 
 using kernel::IfSplit;
-using SharedTies = std::shared_ptr<const kernel::Ties>;
+using kernel::TieRow;
 
 constexpr std::string_view tangent_name = "tied_tangent";
 constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
@@ -34,19 +34,18 @@ Tensor without_derivative(const Tensor& x, const Tensor& condition) {
 
 // Which pairs of values are tied, and which values are zero.
 struct Masks {
-  Masks(const Tensor& values, const std::vector<kernel::Tie>& ties) {
-    const Tensor labels = kernel::tie_labels(tangent_name, values, ties);
-    tied = by_column(labels) == by_row(labels);
-    zero = labels < 0;
-  }
+  explicit Masks(const Tensor& labels) : tied(by_column(labels) == by_row(labels)), zero(labels < 0) {}
 
   Tensor tied;
   Tensor zero;
 };
 
 // Whether each value belongs to a tie that `perturbation` splits.
-Tensor is_split(const SharedTies& ties, const Tensor& perturbation) {
-  return isnan(kernel::value_tangents(tangent_name, *ties, perturbation, IfSplit::not_a_number));
+Tensor is_split(const Ties& ties, const Tensor& perturbation) {
+  const auto strict_tangents = [](const kernel::Ties& lists, std::span<const Tensor> given) {
+    return kernel::value_tangents(tangent_name, lists, given[0], IfSplit::not_a_number);
+  };
+  return isnan(ties.run(strict_tangents, {perturbation}));
 }
 
 // These two ops are the terms of the forward and the reverse rule that divide by no gap, or by one within a tie. Each
@@ -55,80 +54,88 @@ Tensor is_split(const SharedTies& ties, const Tensor& perturbation) {
 // From a perturbation to the tangents of the values, and the turn within ties.
 struct TiedTangent : builtin::General<TiedTangent, Keeps::inputs> {
   static constexpr std::string_view name = tangent_name;
-  SharedTies ties;
+  TieSummary summary;
   IfSplit if_split;
 
-  std::array<Tensor, 2> compute(const Tensor& perturbation) const {
-    const Shape& shape = perturbation.shape();
-    return {
-        ties->of_values.empty() ? diagonal(perturbation) : kernel::value_tangents(name, *ties, perturbation, if_split),
-        kernel::tied_turn(name, *ties, perturbation, with_rows(shape, shape[-2] + (ties->singular ? shape[-1] : 0)))};
+  static std::array<Tensor, 2> run(const Ties& ties, IfSplit if_split, const Tensor& perturbation) {
+    return run_op(TiedTangent{{}, ties.summary, if_split}, perturbation, ties.table);
   }
+
+  std::array<Tensor, 2> compute(const Tensor& perturbation, const Tensor& table) const {
+    const Shape& shape = perturbation.shape();
+    const kernel::Ties ties = summary.lists(table);
+    return {
+        summary.of_values ? kernel::value_tangents(name, ties, perturbation, if_split) : diagonal(perturbation),
+        kernel::tied_turn(name, ties, perturbation, with_rows(shape, shape[-2] + (summary.singular ? shape[-1] : 0)))};
+  }
+  static constexpr auto batched = batch_leading;
 
   void gradients(const OpCall& call, std::span<Tensor> cotangents, std::span<Tensor> gradients) const;
 
   // Once a tie is split, its values keep that order, and a further splitting cannot be matched with them.
   std::array<Tensor, 2> tangent(const OpCall& call, std::span<Tensor> tangents) const {
-    std::array<Tensor, 2> results = run_op(*this, tangents[0]);
-    if (ties->of_values.empty()) return results;
-    const Tensor strict = run_op(TiedTangent{{}, ties, IfSplit::not_a_number}, tangents[0])[0];
-    results[0] = where(is_split(ties, call.input()), strict, results[0]);
+    const Ties ties{summary, call.input(1)};
+    std::array<Tensor, 2> results = run(ties, if_split, tangents[0]);
+    if (!summary.of_values) return results;
+    results[0] = where(is_split(ties, call.input()), run(ties, IfSplit::not_a_number, tangents[0])[0], results[0]);
     return results;
   }
 };
 
-// From the cotangents of the values, of the turn or of both to that of the perturbation.
-struct TiedGradient : builtin::Linear<TiedGradient> {
+// From the cotangents of the values, of the turn or of both to that of the perturbation. It is linear in those, which
+// follow the table of ties among its inputs.
+struct TiedGradient : builtin::General<TiedGradient, Keeps::first> {
   static constexpr std::string_view name = "tied_gradient";
-  SharedTies ties;
-  Shape shape;
+  static constexpr auto linearity = Linearity::rearranges;
+  TieSummary summary;
+  std::int64_t row_count;  // of the perturbation
   bool has_values;
   bool has_turn;
 
-  static Tensor run(const SharedTies& ties, const Shape& shape, const Tensor& of_values, const Tensor& of_turn) {
-    std::vector<Tensor> inputs{of_values, of_turn};
+  static Tensor run(const Ties& ties, std::int64_t row_count, const Tensor& of_values, const Tensor& of_turn) {
+    std::vector<Tensor> inputs{ties.table, of_values, of_turn};
     std::erase_if(inputs, [](const Tensor& x) { return !x.defined(); });
-    return run_op(TiedGradient{{}, ties, shape, of_values.defined(), of_turn.defined()},
+    return run_op(TiedGradient{{}, ties.summary, row_count, of_values.defined(), of_turn.defined()},
                   std::span<const Tensor>(inputs));
   }
 
   Tensor compute(std::span<const Tensor> inputs) const {
-    Tensor in_ties = kernel::tied_gradient(name, *ties, has_values ? inputs.front() : Tensor(),
-                                           has_turn ? inputs.back() : Tensor(), shape);
+    Tensor in_ties =
+        kernel::tied_gradient(name, summary.lists(inputs[0]), has_values ? inputs[1] : Tensor(),
+                              has_turn ? inputs.back() : Tensor(), with_rows(inputs[0].shape(), row_count));
     if (!has_values) return in_ties;
-    return concatenate({square_part(in_ties) + diag_embed(inputs.front()), further_rows(in_ties)}, -2);
+    return concatenate({square_part(in_ties) + diag_embed(inputs[1]), further_rows(in_ties)}, -2);
+  }
+  static constexpr auto batched = batch_leading;
+
+  void gradients(const OpCall& call, std::span<Tensor> cotangents, std::span<Tensor> gradients) const {
+    const auto [values, turn] = TiedTangent::run({summary, call.input()}, IfSplit::not_a_number, cotangents[0]);
+    if (has_values) gradients[1] = values;
+    if (has_turn) gradients.back() = turn;
   }
 
-  void gradients(const OpCall& /*call*/, std::span<Tensor> cotangents, std::span<Tensor> gradients) const {
-    const auto [values, turn] = run_op(TiedTangent{{}, ties, IfSplit::not_a_number}, cotangents[0]);
-    if (has_values) gradients.front() = values;
-    if (has_turn) gradients.back() = turn;
+  Tensor tangent(const OpCall& call, std::span<Tensor> tangents) const {
+    tangents[0] = call.input();
+    complete_tangents(call, tangents);
+    return run_op(*this, std::span<const Tensor>(tangents));
   }
 };
 
 void TiedTangent::gradients(const OpCall& call, std::span<Tensor> cotangents, std::span<Tensor> gradients) const {
+  const Ties ties{summary, call.input(1)};
   Tensor of_values = cotangents[0];
-  if (of_values.defined() && !ties->of_vectors.empty()) {
+  if (of_values.defined() && summary.of_vectors) {
     // The decomposition would take the unequal rates of values that rounding left apart for those of a steep function.
-    const Tensor& values = ties->values;
-    const Masks masks(values, ties->of_vectors);
-    const Tensor split = any(isnan(kernel::tied_turn(name, *ties, call.input(), call.input_shape())), -2);
+    const Tensor values = ties.row(TieRow::values);
+    const Masks masks(ties.row(TieRow::labels_of_vectors));
+    const auto turn = [](const kernel::Ties& lists, std::span<const Tensor> given) {
+      return kernel::tied_turn(name, lists, given[0], given[0].shape());
+    };
+    const Tensor split = any(isnan(ties.run(turn, {call.input()})), -2);
     const Tensor apart = any(masks.tied && by_column(values) != by_row(values), -1) || (masks.zero && values != 0);
     of_values = absorbing_multiply(of_values, where(apart && split, not_a_number, ones_like(values)));
   }
-  gradients[0] = TiedGradient::run(ties, call.input_shape(), of_values, cotangents[1]);
-}
-
-SharedTies ties_of(std::string_view op, const Tensor& a, const Factors& factors) {
-  const NoRecording unrecorded;
-  const bool singular = factors.right.defined();
-  const Tensor values = stop_gradient(factors.values);
-  if (!kernel::may_have_ties(op, values, singular)) {
-    return std::make_shared<kernel::Ties>(kernel::Ties{singular, values, {}, {}});
-  }
-  // Small values of a matrix with rows of many scales are known far better than its largest element suggests.
-  const Tensor sensitivity = sum(abs(factors.left) * matmul(abs(a), abs(singular ? factors.right : factors.left)), -2);
-  return std::make_shared<kernel::Ties>(kernel::find_ties(op, values, sensitivity, singular));
+  gradients[0] = TiedGradient::run(ties, call.input_shape()[-2], of_values, cotangents[1]);
 }
 
 }  // namespace
@@ -141,9 +148,9 @@ struct Spectrum::Divisors {
 };
 
 Spectrum::Spectrum(std::string_view op, const Tensor& a, Factors factors)
-    : factors_(std::move(factors)), ties_(ties_of(op, a, factors_)) {}
+    : factors_(std::move(factors)), ties_(Ties::find(op, a, factors_.values, factors_.left, factors_.right)) {}
 
-Spectrum::Spectrum(Factors factors, SharedTies ties) : factors_(std::move(factors)), ties_(std::move(ties)) {}
+Spectrum::Spectrum(Factors factors, Ties ties) : factors_(std::move(factors)), ties_(std::move(ties)) {}
 
 // A wide matrix is treated as its transpose.
 bool Spectrum::is_wide() const { return is_singular() && factors_.left.shape()[-2] < factors_.right.shape()[-2]; }
@@ -151,12 +158,12 @@ bool Spectrum::is_rectangular() const { return long_vectors().shape()[-2] > fact
 const Tensor& Spectrum::long_vectors() const { return is_wide() ? factors_.right : factors_.left; }
 const Tensor& Spectrum::short_vectors() const { return is_singular() && !is_wide() ? factors_.right : factors_.left; }
 
-Spectrum::Divisors Spectrum::divisors(const std::vector<kernel::Tie>& ties) const {
+Spectrum::Divisors Spectrum::divisors(TieRow labels) const {
   const Tensor columns = by_column(factors_.values);
   const Tensor rows = by_row(factors_.values);
   Divisors result{columns - rows, is_singular() ? columns + rows : Tensor(), columns};
-  if (ties.empty()) return result;
-  const Masks masks(ties_->values, ties);
+  if (!(labels == TieRow::labels_of_values ? ties_.summary.of_values : ties_.summary.of_vectors)) return result;
+  const Masks masks(ties_.row(labels));
   const Tensor zero = by_column(masks.zero);
   return {where(masks.tied, 0, result.gaps), is_singular() ? where(masks.tied && zero, 0, result.sums) : Tensor(),
           where(zero, 0, result.values)};
@@ -165,8 +172,8 @@ Spectrum::Divisors Spectrum::divisors(const std::vector<kernel::Tie>& ties) cons
 // A later pass tells that it needs the vectors of a tie by their cotangent. A factor of zero, such as a singular value,
 // hides that, so terms which may have one are given no derivative.
 Tensor Spectrum::last_order(const Tensor& terms, bool at_any_tie) const {
-  if (ties_->of_vectors.empty()) return terms;
-  const Masks masks(ties_->values, ties_->of_vectors);
+  if (!ties_.summary.of_vectors) return terms;
+  const Masks masks(ties_.row(TieRow::labels_of_vectors));
   Tensor affected = masks.zero;
   if (at_any_tie) affected = affected || sum(masks.tied, -1) > 1;
   return terms + without_derivative(terms, by_row(any(affected, -1, keepdims)));
@@ -194,12 +201,12 @@ Tensor Spectrum::matrix(const Tensor& perturbation) const {
 }
 
 Tensor Spectrum::value_tangents(const Tensor& perturbation) const {
-  return run_op(TiedTangent{{}, ties_, IfSplit::one_sided}, perturbation)[0];
+  return TiedTangent::run(ties_, IfSplit::one_sided, perturbation)[0];
 }
 
 Factors Spectrum::tangents(const Tensor& perturbation) const {
-  const auto [values, tied] = run_op(TiedTangent{{}, ties_, IfSplit::one_sided}, perturbation);
-  const Divisors by = divisors(ties_->of_vectors);
+  const auto [values, tied] = TiedTangent::run(ties_, IfSplit::one_sided, perturbation);
+  const Divisors by = divisors(TieRow::labels_of_vectors);
   if (!is_singular()) return {values, columns(divide_no_nan(perturbation, by.gaps) + tied)};
 
   const Tensor square = square_part(perturbation);
@@ -216,12 +223,12 @@ Factors Spectrum::tangents(const Tensor& perturbation) const {
 
 Tensor Spectrum::gradient_in_ties(const Tensor& of_values, const Tensor& of_turn) const {
   const Shape& shape = long_vectors().shape();
-  return TiedGradient::run(ties_, with_rows(shape, shape[-1] + (is_rectangular() ? shape[-2] : 0)), of_values, of_turn);
+  return TiedGradient::run(ties_, shape[-1] + (is_rectangular() ? shape[-2] : 0), of_values, of_turn);
 }
 
 Tensor Spectrum::gradient(const Factors& cotangents) const {
   if (!cotangents.left.defined() && !cotangents.right.defined()) return gradient_in_ties(cotangents.values, {});
-  const Divisors by = divisors(ties_->of_vectors);
+  const Divisors by = divisors(TieRow::labels_of_vectors);
   if (!is_singular()) {
     const Tensor turn = coordinates(cotangents.left);
     return last_order(divide_no_nan(skew_part(turn), by.gaps) + gradient_in_ties(cotangents.values, turn),
@@ -242,16 +249,19 @@ Tensor Spectrum::gradient(const Factors& cotangents) const {
 }
 
 Tensor Spectrum::diagonal_along(const Tensor& perturbation, const Tensor& weights) const {
-  if (ties_->of_values.empty()) return gradient_in_ties(weights, {});
+  if (!ties_.summary.of_values) return gradient_in_ties(weights, {});
   const Tensor split = is_split(ties_, perturbation);
   // How the vectors of a split tie turn depends on derivatives of a higher order than are at hand.
-  const Tensor blocks = kernel::diagonal_along(TiedGradient::name, *ties_, perturbation, weights) +
+  const auto in_split_basis = [](const kernel::Ties& lists, std::span<const Tensor> given) {
+    return kernel::diagonal_along(TiedGradient::name, lists, given[0], given[1]);
+  };
+  const Tensor blocks = ties_.run(in_split_basis, {perturbation, weights}) +
                         without_derivative(perturbation + by_column(weights), by_column(split));
   return where(by_column(split), blocks, gradient_in_ties(where(split, 0, weights), {}));
 }
 
 Tensor Spectrum::divided_differences(const Tensor& weights, const Tensor& perturbation) const {
-  const Divisors by = divisors(ties_->of_values);
+  const Divisors by = divisors(TieRow::labels_of_values);
   const Tensor square = square_part(perturbation);
   const Tensor differences = by_column(weights) - by_row(weights);
   Tensor result = divide_no_nan(differences, by.gaps) * symmetric_part(square);
@@ -259,17 +269,19 @@ Tensor Spectrum::divided_differences(const Tensor& weights, const Tensor& pertur
     result += divide_no_nan(by_column(weights) + by_row(weights), by.sums) * skew_part(square);
     result = concatenate({result, divide_no_nan(by_column(weights), by.values) * further_rows(perturbation)}, -2);
   }
-  if (ties_->of_vectors.empty()) return result;
+  if (!ties_.summary.of_vectors) return result;
 
   // Just outside a tie, the difference of two weights may be mostly rounding error, and that of their slopes is.
-  const Tensor close = divisors(ties_->of_vectors).gaps != by.gaps;
+  const Tensor close = divisors(TieRow::labels_of_vectors).gaps != by.gaps;
   const Tensor cancelled =
       differences != 0 && abs(differences) < abs(by_row(weights)) * kernel::least_gap_of(weights.dtype());
   result += where(any(close && cancelled, {-2, -1}, keepdims), not_a_number,
                   without_derivative(result, any(close, {-2, -1}, keepdims)));
   // Unequal weights in a tie have no derivative either.
-  return last_order(result, /*at_any_tie=*/false) +
-         kernel::tied_gradient(TiedGradient::name, *ties_, weights, {}, result.shape());
+  const auto of_unequal = [](const kernel::Ties& lists, std::span<const Tensor> given) {
+    return kernel::tied_gradient(TiedGradient::name, lists, given[0], {}, given[1].shape());
+  };
+  return last_order(result, /*at_any_tie=*/false) + ties_.run(of_unequal, {weights, result});
 }
 
 OpList spectrum_ops() { return list_ops<TiedTangent, TiedGradient>(); }

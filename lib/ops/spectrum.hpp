@@ -1,9 +1,7 @@
 // Perturbation theory for eigh and svd, which holds at ties or gives NaN there.
 #pragma once
 
-#include <memory>
-
-#include "launch/linalg/tied_derivatives.hpp"
+#include "ops/ties.hpp"
 
 namespace tapegrad::detail {
 
@@ -21,10 +19,10 @@ class Spectrum {
  public:
   /// Finds the ties among the `factors` of `a`.
   Spectrum(std::string_view op, const Tensor& a, Factors factors);
-  Spectrum(Factors factors, std::shared_ptr<const kernel::Ties> ties);
+  Spectrum(Factors factors, Ties ties);
 
   const Factors& factors() const { return factors_; }
-  const std::shared_ptr<const kernel::Ties>& ties() const { return ties_; }
+  const Ties& ties() const { return ties_; }
 
   /// The perturbation that a change of the matrices is, and its transpose.
   Tensor perturbation(const Tensor& change) const;
@@ -46,19 +44,19 @@ class Spectrum {
  private:
   struct Divisors;
 
-  bool is_singular() const { return ties_->singular; }
+  bool is_singular() const { return ties_.summary.singular; }
   bool is_wide() const;
   bool is_rectangular() const;
   const Tensor& long_vectors() const;
   const Tensor& short_vectors() const;
-  Divisors divisors(const std::vector<kernel::Tie>& ties) const;
+  Divisors divisors(kernel::TieRow labels) const;
   Tensor last_order(const Tensor& terms, bool at_any_tie) const;
   Tensor coordinates(const Tensor& columns) const;
   Tensor columns(const Tensor& coordinates) const;
   Tensor gradient_in_ties(const Tensor& of_values, const Tensor& of_turn) const;
 
   Factors factors_;
-  std::shared_ptr<const kernel::Ties> ties_;
+  Ties ties_;
 };
 
 }  // namespace tapegrad::detail

@@ -49,6 +49,10 @@ struct Reshape : builtin::Linear<Reshape> {
   }
   static Tensor gradient(const OpCall& call, const Tensor& dy) { return reshape(dy, call.input_shape()); }
   static int output_axis(const OpCall& /*call*/, std::size_t /*input*/, int /*axis*/) { return detail::keeps_order; }
+  void batched(const BatchedCall& call) const {
+    const Reshape op{{}, detail::with_batch(call, shape)};
+    detail::run_on_batch(call, &op);
+  }
 };
 
 struct Transpose : builtin::Linear<Transpose> {
@@ -82,6 +86,11 @@ struct Transpose : builtin::Linear<Transpose> {
   int output_axis(const OpCall& /*call*/, std::size_t /*input*/, int axis) const {
     return inverse().order[static_cast<std::size_t>(axis)];
   }
+  void batched(const BatchedCall& call) const {
+    Transpose op;
+    for (std::size_t axis = 1; axis < max_rank; ++axis) op.order[axis] = static_cast<std::uint8_t>(order[axis - 1] + 1);
+    detail::run_on_batch(call, &op);
+  }
 };
 
 struct BroadcastTo : builtin::Linear<BroadcastTo> {
@@ -94,6 +103,10 @@ struct BroadcastTo : builtin::Linear<BroadcastTo> {
   }
   static Tensor gradient(const OpCall& /*call*/, Tensor dy) { return dy; }
   static constexpr auto output_axis = detail::broadcast_axis;
+  Tensor batched(const BatchedCall& call) const {
+    return broadcast_to(detail::with_example_rank(call.input(), detail::rank_of(shape)),
+                        detail::with_batch(call, shape));
+  }
 };
 
 Shape inferred(const Tensor& x, const Shape& given) {

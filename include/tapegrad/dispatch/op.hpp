@@ -21,6 +21,7 @@ enum class Keeps : std::uint8_t { nothing = 0, first = 1, second = 2, third = 4,
 /// What either keeps.
 constexpr Keeps operator|(Keeps a, Keeps b) { return Keeps(static_cast<unsigned>(a) | static_cast<unsigned>(b)); }
 
+class BatchedCall;
 class OpCall;
 
 namespace detail {
@@ -60,6 +61,8 @@ struct OpDefinition {
   /// The axis of the outputs whose entry i needs just entry i along `axis` of an input, and treats it like every other.
   /// lib/ops/axis_rules.hpp has the usual rules, and the answers for when there is no such axis.
   using AxisRule = int (*)(const OpCall& call, std::size_t input, int axis);
+  /// Computes the outputs for all the examples of a batch, or none if it leaves this call to a loop.
+  using BatchRule = void (*)(const BatchedCall& call);
 
   std::string_view name;
   bool differentiable = true;     // if not, results are constants and nothing is recorded
@@ -70,6 +73,7 @@ struct OpDefinition {
   bool wraps_function = false;    // its rules differentiate a whole function, and work out the reach themselves
   bool judges_zeros = false;      // its rules decide for themselves what a vanished derivative gives
   bool reverse_decides = false;   // forward mode may disagree with its reverse rule
+  bool has_closure = false;       // its rules may use values that are neither its inputs nor its outputs
   bool plain_attributes = false;  // equal attributes have equal bytes
   Linearity linearity = Linearity::none;
   std::array<Keeps, 3> keeps = {};  // for the first input's derivative, the second's, and any later one's
@@ -77,6 +81,7 @@ struct OpDefinition {
   Rule forward = nullptr;           // from the inputs' tangents to the outputs'
   Singularity (*singularity)(const OpCall& call) = nullptr;  // null if it never has one
   AxisRule output_axis = nullptr;                            // null if it is elementwise, or may mix along any axis
+  BatchRule batch = nullptr;                                 // null if it is elementwise, or vmap loops over it
   std::size_t attribute_size = 0;
   void (*copy_attributes)(const void* from, void* to) = nullptr;
   void (*destroy_attributes)(void* attributes) = nullptr;
@@ -173,6 +178,12 @@ struct OpCallAccess {
     call.inputs_ = inputs;
     return call;
   }
+  /// `ports` has one for each input, and then one for each output.
+  static OpCall with_ports(OpCall call, std::span<const Port> ports) {
+    call.inputs_ = ports.first(call.input_count());
+    call.outputs_ = ports.last(call.output_count());
+    return call;
+  }
   static const RuleContext& context(const OpCall& call) { return *call.context_; }
   static const OpDefinition& op(const OpCall& call) { return *call.op_; }
   static const void* attributes(const OpCall& call) { return call.attributes_; }
@@ -186,57 +197,77 @@ struct OpCallAccess {
 template <class Op>
 inline constexpr OpDefinition definition_of = Op::define();
 
-/// A reference to the code that computes an op's outputs.
+/// The code that computes an op, and the tensor or list in which it leaves the outputs.
 struct Computation {
-  void (*run)(void* closure, std::span<Tensor>& outputs);
-  void* closure;
+  std::span<Tensor> (*run)(const void* attributes, Inputs inputs, void* result);
+  /// Makes room for `count` outputs, if their number is not fixed.
+  std::span<Tensor> (*resize)(void* result, std::size_t count);
+  void* result;
 };
 
-/// Checks the inputs, runs `computation` unrecorded, gives each output a fresh identity, and records the call.
-TAPEGRAD_API void invoke(const OpDefinition& op, const void* attributes, Inputs inputs, Computation computation);
-TAPEGRAD_API void invoke(const OpDefinition& op, const void* attributes, std::span<const Tensor> inputs,
-                         Computation computation);
-
-template <class Op, class InputList, class Compute>
-auto invoke(const Op& op, InputList inputs, Compute compute) {
-  struct Closure {
-    Compute& compute;
-    std::invoke_result_t<Compute&> result;
-  } closure{compute, {}};
-  const auto run = [](void* erased, std::span<Tensor>& outputs) {
-    auto& self = *static_cast<Closure*>(erased);
-    self.result = self.compute();
-    if constexpr (std::same_as<decltype(self.result), Tensor>) {
-      outputs = {&self.result, 1};
-    } else {
-      outputs = self.result;
-    }
-  };
-  invoke(definition_of<Op>, &op, inputs, Computation{run, &closure});
-  return std::move(closure.result);
+template <class Result>
+std::span<Tensor> outputs_in(Result& result) {
+  if constexpr (std::same_as<Result, Tensor>) {
+    return {&result, 1};
+  } else {
+    return result;
+  }
 }
 
-template <class Op, std::same_as<Tensor>... Tensors>
-auto run_fixed(const Op& op, const Tensors&... inputs) {
-  const std::array<const Tensor*, sizeof...(Tensors)> pointers{&inputs...};
-  return invoke(op, Inputs(pointers), [&] { return op.compute(inputs...); });
+template <class Result>
+std::span<Tensor> resize_outputs(void* erased, [[maybe_unused]] std::size_t count) {
+  Result& result = *static_cast<Result*>(erased);
+  if constexpr (requires { result.resize(count); }) result.resize(count);
+  return outputs_in(result);
+}
+
+/// Checks the inputs, runs `computation` unrecorded, gives each output a fresh identity, and records the call.
+TAPEGRAD_API std::span<Tensor> invoke(const OpDefinition& op, const void* attributes, Inputs inputs,
+                                      const Computation& computation);
+/// The same, for a computation that needs its inputs to lie side by side.
+TAPEGRAD_API std::span<Tensor> invoke(const OpDefinition& op, const void* attributes, std::span<const Tensor> inputs,
+                                      const Computation& computation);
+
+/// `Compute` is a function of the op and its inputs, with no state.
+template <class Op, class InputList, class Compute>
+auto invoke(const Op& op, InputList inputs, Compute /*compute*/) {
+  using Result = std::invoke_result_t<Compute, const Op&, Inputs>;
+  const auto run = [](const void* attributes, Inputs given, void* erased) {
+    Result& result = *static_cast<Result*>(erased);
+    result = Compute()(*static_cast<const Op*>(attributes), given);
+    return outputs_in(result);
+  };
+  Result result{};
+  invoke(definition_of<Op>, &op, inputs, Computation{run, resize_outputs<Result>, &result});
+  return result;
 }
 
 template <class>
 using AsTensor = Tensor;
+template <std::size_t>
+using InputAt = Tensor;
+
+template <class Op, std::size_t... I>
+auto run_fixed(const Op& op, std::index_sequence<I...> /*places*/, const InputAt<I>&... inputs) {
+  const std::array<const Tensor*, sizeof...(I)> pointers{&inputs...};
+  return invoke(op, Inputs(pointers),
+                [](const Op& self, [[maybe_unused]] Inputs given) { return self.compute(*given[I]...); });
+}
 
 }  // namespace detail
 
 /// Runs `op.compute(inputs...)` as one step that tapes record. It returns a tensor, or an array or vector of them.
 template <class Op, std::convertible_to<Tensor>... Tensors>
 auto run_op(const Op& op, const Tensors&... inputs) -> decltype(op.compute(detail::AsTensor<Tensors>()...)) {
-  return detail::run_fixed<Op, detail::AsTensor<Tensors>...>(op, inputs...);
+  return detail::run_fixed(op, std::index_sequence_for<Tensors...>(), inputs...);
 }
 
 /// Runs an op whose `compute` takes any number of inputs, as a span.
 template <class Op>
 auto run_op(const Op& op, std::span<const Tensor> inputs) -> decltype(op.compute(inputs)) {
-  return detail::invoke(op, inputs, [&] { return op.compute(inputs); });
+  return detail::invoke(op, inputs, [](const Op& self, detail::Inputs given) {
+    return self.compute(std::span<const Tensor>(given.empty() ? nullptr : given[0], given.size()));
+  });
 }
 
 }  // namespace tapegrad

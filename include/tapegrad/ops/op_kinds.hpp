@@ -11,6 +11,7 @@
 
 #include <tapegrad/dispatch/op.hpp>
 #include <tapegrad/ops/arithmetic.hpp>
+#include <tapegrad/ops/batched_call.hpp>
 
 namespace tapegrad {
 
@@ -117,6 +118,7 @@ constexpr OpDefinition describe(Keeps first, Keeps second, Keeps later) {
   if constexpr (requires { op.linearity = Op::linearity; }) op.linearity = Op::linearity;
   if constexpr (requires { op.singularity = Op::singularity; }) op.singularity = Op::singularity;
   op.output_axis = axis_rule_of<Op>();
+  op.batch = batch_rule_of<Op>();
   return op;
 }
 
@@ -303,7 +305,8 @@ struct Discrete {
     return {.name = Op::name,
             .differentiable = false,
             .elementwise = has_kernel,
-            .output_axis = detail::axis_rule_of<Op>()};
+            .output_axis = detail::axis_rule_of<Op>(),
+            .batch = detail::batch_rule_of<Op>()};
   }
 };
 

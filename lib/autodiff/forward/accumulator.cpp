@@ -6,6 +6,7 @@
 #include "autodiff/forward/tangent.hpp"
 #include "autodiff/reverse/tape.hpp"
 #include "core/no_destructor.hpp"
+#include "dispatch/batch_level.hpp"
 #include "dispatch/set_aside.hpp"
 #include "dispatch/strays.hpp"
 #include "dispatch/thread_context.hpp"
@@ -105,7 +106,9 @@ void Accumulator::add_own_work(IdSpan made) {
   own_work_.push_back(made);
 }
 
-void Accumulator::disown(const Tensor& tensor) { add({tensor, {}, {}, own_work_failure()}); }
+void Accumulator::disown(const Tensor& tensor) {
+  for (const Tensor* layer = &tensor; layer; layer = layer_below(*layer)) add({*layer, {}, {}, own_work_failure()});
+}
 
 std::int64_t Accumulator::weight() const { return footprint_.elements() + entry_weight * std::ssize(entries_); }
 
@@ -161,6 +164,7 @@ Zeros Accumulator::zeros_of(const Tensor& target) const {
 Tensor Accumulator::jvp(const Tensor& target, Unconnected unconnected) {
   check_thread("jvp");
   check_floating("jvp", target);
+  check_visible("jvp", *this, target);
   catch_up_with_workers();
   const auto strayed = [&](const Variable& variable) { return strayed_from(variable, target, since_); };
   if (is_marked(target) && (strayed_from_session(target, since_) || std::ranges::any_of(variables_, strayed)))

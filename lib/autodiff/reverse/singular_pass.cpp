@@ -13,7 +13,7 @@ bool keeps_non_finite(const OpCall& call, std::span<const Tensor> cotangents) {
   const auto is_non_finite = [&](const Port& port) {
     if (!port.kept.defined() || !is_floating(port.kept.dtype()) || kernel::all_finite(port.kept)) return false;
     const Unobserved hidden;
-    return !OpCallAccess::op(call).elementwise || any(!isfinite(port.kept) && cotangents[0] != 0).item<bool>();
+    return !OpCallAccess::op(call).elementwise || holds_anywhere(!isfinite(port.kept) && cotangents[0] != 0);
   };
   return std::ranges::any_of(OpCallAccess::inputs(call), is_non_finite) ||
          std::ranges::any_of(OpCallAccess::outputs(call), is_non_finite);

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "autodiff/reverse/backward_pass.hpp"
-#include "core/finally.hpp"
 #include "core/floating_exceptions.hpp"
+#include "dispatch/batch_level.hpp"
 #include "dispatch/strays.hpp"
 #include "dispatch/thread_context.hpp"
 #include "dispatch/variable_state.hpp"
@@ -88,7 +88,10 @@ void Tape::begin_watching(const Source& source) {
   claim_source(source);
 }
 
-void Tape::disown(const Tensor& tensor) { recording_.add_leaf(tensor).from_own_gradient = true; }
+void Tape::disown(const Tensor& tensor) {
+  for (const Tensor* layer = &tensor; layer; layer = layer_below(*layer))
+    recording_.add_leaf(*layer).from_own_gradient = true;
+}
 
 void Tape::record(const Application& application) {
   if (!busy_) return recording_.add(application);
@@ -108,6 +111,7 @@ void Tape::notice(const Variable& variable) {
 void Tape::watch(std::span<const Source> sources) {
   check_usable("watch");
   check_sources("watch", sources);
+  for (const Source& source : sources) check_visible("watch", *this, key_of(source));
   for (const Source& source : sources) begin_watching(source);
 }
 
@@ -148,6 +152,7 @@ void Tape::check_request(const GradientRequest& request) {
       fail<DTypeError>(request.op, "the target ", target, " is not floating, and integer and boolean tensors have no ",
                        "derivatives.");
     }
+    check_visible(request.op, *this, target);
     check_cotangent(request.op, target, request.cotangents[i]);
     if (is_marked(target)) check_not_strayed(request, target);
     if (const TapeEntry* entry = recording_.find(target); entry && entry->from_own_gradient) {
@@ -158,6 +163,7 @@ void Tape::check_request(const GradientRequest& request) {
     }
   }
   check_sources(request.op, request.sources);
+  for (const Source& source : request.sources) check_visible(request.op, *this, key_of(source));
 }
 
 void Tape::refuse_unconnected(const GradientRequest& request, std::size_t index) const {
@@ -200,11 +206,7 @@ void Tape::gradient(const GradientRequest& request, std::span<Tensor> gradients)
   sources.reserve(request.sources.size());
   for (const Source& source : request.sources) sources.push_back(recording_.find(key_of(source)));
 
-  bool spends = false;
-  const Finally conclude([&] {
-    busy_ = false;
-    if (spends) spend();
-  });
+  Differentiating differentiating(*this);
   BackwardPass pass(recording_, targets, sources, {.recorder = this, .transposes = records_rule});
   for (std::size_t i = 0; i < sources.size() && request.unconnected == Unconnected::error; ++i) {
     if (!pass.connected(sources[i])) refuse_unconnected(request, i);
@@ -214,21 +216,35 @@ void Tape::gradient(const GradientRequest& request, std::span<Tensor> gradients)
     // Rules hand one tensor to several inputs, but each result must have an identity of its own.
     if (gradient.defined()) {
       gradients[i] = identity(gradient);
-      for (const Tensor& target : request.targets) inherit_mark(gradients[i], target);
     } else if (pass.connected(sources[i]) || request.unconnected == Unconnected::zero) {
       gradients[i] = zeros_like(key_of(request.sources[i]));
     }
-    if (options_.persistent && gradients[i].defined()) disown(gradients[i]);
+    if (gradients[i].defined()) differentiating.mark_result(gradients[i], request.targets);
     if (request.on_ready) unmasked(std::cref(*request.on_ready))(i, gradients[i]);
   };
-  std::optional<Pause> not_its_own(std::in_place, *this);
-  // Others can hand on any value of this pass, so a tape that will be asked again listens, to mark them all.
-  if (options_.persistent && is_recording()) not_its_own.reset();
   const bool release = request.last && !options_.persistent;
-  busy_ = true;
-  spends = !options_.persistent;  // also if a rule throws
+  differentiating.begin();
   pass.run(cotangents, {release, request.on_ready != nullptr, request.zeros}, std::cref(deliver));
-  spends = release;
+  differentiating.finish(request.last);
+}
+
+void Tape::Differentiating::begin() {
+  not_its_own_.emplace(tape_);
+  // Others can hand on any value of this pass, so a tape that will be asked again listens, to mark them all.
+  if (tape_.options_.persistent && is_recording()) not_its_own_.reset();
+  tape_.busy_ = true;
+  spends_ = !tape_.options_.persistent;
+}
+
+void Tape::Differentiating::mark_result(const Tensor& gradient, std::span<const Tensor> targets) const {
+  for (const Tensor& target : targets) inherit_mark(gradient, target);
+  if (tape_.options_.persistent) tape_.disown(gradient);
+}
+
+Tape::Differentiating::~Differentiating() {
+  not_its_own_.reset();
+  tape_.busy_ = false;
+  if (spends_) tape_.spend();
 }
 
 void Tape::spend() noexcept {

@@ -33,6 +33,26 @@ class Tape final : public Recorder {
     std::uint64_t since;  // an id from the moment at which it began
   };
 
+  /// The state of a tape from when its rules `begin` to run. A tape that is not persistent is then spent at the end of
+  /// this scope, even by an exception, unless `finish` says that more is to come. So it must outlive any pass.
+  class Differentiating {
+   public:
+    explicit Differentiating(Tape& tape) : tape_(tape) {}
+    Differentiating(const Differentiating&) = delete;
+    Differentiating& operator=(const Differentiating&) = delete;
+    ~Differentiating();
+
+    void begin();
+    /// For a gradient of `targets`, with an identity of its own, that is about to be handed out.
+    void mark_result(const Tensor& gradient, std::span<const Tensor> targets) const;
+    void finish(bool last) { spends_ &= last; }
+
+   private:
+    Tape& tape_;
+    std::optional<Pause> not_its_own_;
+    bool spends_ = false;
+  };
+
   explicit Tape(GradientTapeOptions options);
 
   void record(const Application& application) override;

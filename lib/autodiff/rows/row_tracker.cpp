@@ -1,5 +1,7 @@
 #include "autodiff/rows/row_tracker.hpp"
 
+#include <algorithm>
+
 #include <tapegrad/ops/rearranging.hpp>
 
 #include "autodiff/applied_call.hpp"
@@ -24,6 +26,11 @@ void RowTracker::end(const Invocation& invocation, std::span<const Tensor> /*res
 
 void RowTracker::inspect(const Invocation& invocation, std::span<const Tensor> results) {
   if (!invocation.definition || open_ops_ > 0) return;
+  // The layouts are those of physical tensors, which this op hides.
+  if (std::ranges::any_of(results, batched_of)) {
+    lost_track_ = true;
+    return;
+  }
   pool::Vector<RowLayout> inputs;
   inputs.reserve(invocation.inputs.size());
   for (const Tensor* input : invocation.inputs) inputs.push_back(layout_of(*input));

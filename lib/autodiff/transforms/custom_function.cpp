@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "autodiff/lineage.hpp"
+#include "dispatch/batch_level.hpp"
 #include "dispatch/strays.hpp"
 
 namespace tapegrad::detail {
@@ -72,7 +73,7 @@ void FollowedFunction::record(const OpDefinition& op, const void* attributes, co
   for (const Tensor& input : inputs) pointers.push_back(&input);
   if (may_stray(pointers)) mark_strays(pointers, outputs);
   for (const auto& recorder : recorders) {
-    const auto tell = [&](const Application& application) { recorder->record(application); };
+    const auto tell = [&](const Application& application) { record_lowered(*recorder, application); };
     tell({op, attributes, pointers, outputs});
     for (const StoredApplication* later : after) later->pass_to(tell);
   }

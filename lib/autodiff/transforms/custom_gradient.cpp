@@ -25,7 +25,7 @@ struct Custom : General<Custom, Keeps::nothing> {
 
   static constexpr OpDefinition define() {
     OpDefinition op = General::define();
-    op.reverse_decides = true;
+    op.reverse_decides = op.has_closure = true;
     return op;
   }
 

@@ -1,4 +1,5 @@
-// The one loop behind every Jacobian and Hessian, in C++, in C and in the command: a pass for each row or column.
+// The one loop behind every Jacobian and Hessian, in C++, in C and in the command: a pass for each row or column,
+// with many of those batched into one.
 #pragma once
 
 #include <cstddef>

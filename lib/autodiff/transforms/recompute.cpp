@@ -157,7 +157,7 @@ struct Recompute : General<Recompute<ReverseDecides>, Keeps::inputs> {
 
   static constexpr OpDefinition define() {
     OpDefinition op = General<Recompute, Keeps::inputs>::define();
-    op.own_rules = op.wraps_function = true;
+    op.own_rules = op.wraps_function = op.has_closure = true;
     op.reverse_decides = ReverseDecides;
     return op;
   }

@@ -37,7 +37,8 @@ std::uint64_t combined(std::uint64_t a, std::uint64_t b) {
 
 void Fingerprint::add(std::uint64_t word) { total_ += combined(word, 0); }
 
-void Fingerprint::add(const Tensor& tensor) {
+void Fingerprint::add(const Tensor& given) {
+  const Tensor& tensor = whole_batch(given);
   if (const Tensor host = tensor.device().is_cpu() ? tensor : kernel::known_on_host(tensor); host.defined()) {
     const Tensor packed = kernel::contiguous(name, host);
     return add(hash_of(data_of(packed), static_cast<std::size_t>(packed.size()) * item_size(packed.dtype())));

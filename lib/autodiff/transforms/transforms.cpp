@@ -1,6 +1,8 @@
 #include <tapegrad/autodiff/forward_accumulator.hpp>
 #include <tapegrad/autodiff/transforms.hpp>
 
+#include <tapegrad/ops/linalg.hpp>
+#include "autodiff/forward/laplacian_sweep.hpp"
 #include "autodiff/transforms/captures.hpp"
 #include "autodiff/transforms/jacobian.hpp"
 #include "ops/op.hpp"
@@ -24,13 +26,32 @@ struct Taped {
   GradientTape tape;
 };
 
-ValueAnd<Tensors> pulled_back(std::string_view op, const ListFunction& function, const Tensors& at,
-                              const Tensor& cotangent) {
-  Taped taped(op, at);
-  ValueAnd<Tensors> result{function(taped.arguments), Tensors(at.size())};
-  TapeAccess::tape(taped.tape)
-      .gradient({op, {&result.value, 1}, {&cotangent, 1}, taped.sources, Unconnected::zero}, result.derivative);
-  return result;
+void check_cotangents(const Tensors& values, const Tensors& cotangents) {
+  if (values.size() != cotangents.size()) {
+    fail<ValueError>("vjp", "there are ", cotangents.size(), " cotangents for ", values.size(), " results.");
+  }
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    check_floating("vjp", values[i]);
+    const auto mismatch = [&] {
+      const std::string which = values.size() == 1 ? "the result" : message("result ", i);
+      return message("the cotangent is ", cotangents[i], ", but ", which, " is ", values[i], ".");
+    };
+    if (cotangents[i].dtype() != values[i].dtype()) fail<DTypeError>("vjp", mismatch(), " Convert it with cast.");
+    if (cotangents[i].shape() != values[i].shape())
+      fail<ShapeError>("vjp", mismatch(), " It must have the same shape.");
+  }
+}
+
+// The trace of each output's Hessian, from two tapes that have both recorded it.
+Tensor hessian_traces(Tape& inner, Tape& outer, const Tensor& value, const Source& source) {
+  constexpr std::string_view op = "laplacian";
+  const Tensor slopes = sweep_jacobians(inner, {op, {&value, 1}, {&source, 1}})[0];
+  const Pause finished(inner);
+  const Tensor curvatures = sweep_jacobians(outer, {op, {&slopes, 1}, {&source, 1}})[0];
+  const std::int64_t count = key_of(source).size();
+  const Pause also_finished(outer);
+  const Tensor traces = reshape(trace(reshape(curvatures, {value.size(), count, count})), value.shape());
+  return cast(traces, value.dtype()).to(value.device());
 }
 
 Tensors checked_primals(std::string_view op, const Tensors& at, const Tensors& tangents) {
@@ -42,27 +63,31 @@ Tensors checked_primals(std::string_view op, const Tensors& at, const Tensors& t
 }  // namespace
 
 ValueAnd<Tensors> gradient_of(std::string_view op, const ListFunction& function, const Tensors& at) {
-  return pulled_back(op, function, at, {});
+  Taped taped(op, at);
+  ValueAnd<Tensors> result{function(taped.arguments), Tensors(at.size())};
+  const Tensor ones;
+  TapeAccess::tape(taped.tape)
+      .gradient({op, {&result.value, 1}, {&ones, 1}, taped.sources, Unconnected::zero}, result.derivative);
+  return result;
 }
 
-ValueAnd<Tensors> vjp_of(const ListFunction& function, const Tensors& at, const Tensor& cotangent) {
-  check_defined("vjp", cotangent);
-  const auto checked = [&](const Tensors& arguments) {
-    Tensor value = function(arguments);
-    check_floating("vjp", value);
-    const auto mismatch = [&] { return message("the cotangent is ", cotangent, ", but the result is ", value, "."); };
-    if (cotangent.dtype() != value.dtype()) fail<DTypeError>("vjp", mismatch(), " Convert it with cast.");
-    if (cotangent.shape() != value.shape()) fail<ShapeError>("vjp", mismatch(), " It must have the same shape.");
-    return value;
-  };
-  return pulled_back("vjp", checked, at, cotangent);
+ValueAnd<Tensors, Tensors> vjp_of(const ListToList& function, const Tensors& at, const Tensors& cotangents) {
+  for (const Tensor& cotangent : cotangents) check_defined("vjp", cotangent);
+  Taped taped("vjp", at);
+  ValueAnd<Tensors, Tensors> result{function(taped.arguments), Tensors(at.size())};
+  check_cotangents(result.value, cotangents);
+  TapeAccess::tape(taped.tape)
+      .gradient({"vjp", result.value, cotangents, taped.sources, Unconnected::zero}, result.derivative);
+  return result;
 }
 
-ValueAnd<Tensor> jvp_of(const ListFunction& function, const Tensors& at, const Tensors& tangents) {
+ValueAnd<Tensors, Tensors> jvp_of(const ListToList& function, const Tensors& at, const Tensors& tangents) {
   const Tensors primals = checked_primals("jvp", at, tangents);
   const ForwardAccumulator forward(primals, tangents);
-  const Tensor value = function(primals);
-  return {value, forward.jvp(value, {.unconnected = Unconnected::zero})};
+  ValueAnd<Tensors, Tensors> result{function(primals), {}};
+  for (const Tensor& value : result.value)
+    result.derivative.push_back(forward.jvp(value, {.unconnected = Unconnected::zero}));
+  return result;
 }
 
 // Reverse over reverse. An accumulator would hold each partial sum of a gradient, so that none could grow in place,
@@ -92,6 +117,27 @@ std::vector<Tensors> hessian_of(const ListFunction& function, const Tensors& at)
     blocks.push_back(whole_jacobians(TapeAccess::tape(taped.tape), {"hessian", {&gradient, 1}, taped.sources}));
   }
   return blocks;
+}
+
+// The function runs only once, and until it has, nothing says whether the forward Laplacian will serve. So a second
+// tape records it too.
+Tensors laplacian_of(const ListFunction& function, const Tensors& at) {
+  constexpr std::string_view op = "laplacian";
+  Taped taped(op, at, /*persistent=*/true);
+  GradientTape second({.persistent = true, .watch_accessed_variables = false});
+  second.watch(taped.sources);
+  const Tensor value = function(taped.arguments);
+  check_floating(op, value);
+  Tape& outer = TapeAccess::tape(taped.tape);
+  Tape& inner = TapeAccess::tape(second);
+  Tensors laplacians;
+  for (const Source& source : taped.sources) {
+    const std::optional<Tensor> found = sweep_laplacian(op, inner, outer, value, key_of(source));
+    laplacians.push_back(!found             ? hessian_traces(inner, outer, value, source)
+                         : found->defined() ? identity(*found)
+                                            : zeros_like(value));
+  }
+  return laplacians;
 }
 
 }  // namespace tapegrad::detail

@@ -27,6 +27,18 @@ struct PassWithGradient : General<PassWithGradient, Keeps::nothing> {
 
   static std::vector<Tensor> compute(std::span<const Tensor> inputs) { return {inputs.begin(), inputs.end()}; }
 
+  static constexpr detail::OpDefinition define() {
+    detail::OpDefinition op = General::define();
+    op.has_closure = true;
+    return op;
+  }
+
+  static std::vector<Tensor> batched(const BatchedCall& call) {
+    std::vector<Tensor> outputs(call.input_count());
+    for (std::size_t i = 0; i < outputs.size(); ++i) outputs[i] = call.batched_input(i);
+    return outputs;
+  }
+
   void gradients(const OpCall& call, std::span<Tensor> cotangents, std::span<Tensor> gradients) const {
     // Transposing a rule for forward mode depends on its values alone, and not on the rules inside it, which TensorFlow
     // never saves. That of `tf.recompute_grad` has one.
@@ -104,7 +116,9 @@ Results pass_with_gradient(const std::shared_ptr<const GradientRule>& rule, Resu
 
   const PassWithGradient op{{}, std::make_shared<PassWithGradient::Closure>(std::move(closure))};
   std::vector<Tensor> outputs = run_op(op, std::span<const Tensor>(inputs));
-  for (std::size_t i = 0; i < outputs.size(); ++i) values[i].tensor = std::move(outputs[i]);
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (is_floating(outputs[i].dtype())) values[i].tensor = std::move(outputs[i]);  // under vmap, a shape stays shared
+  }
   return values;
 }
 

@@ -4,7 +4,7 @@
 #include <functional>
 #include <unordered_set>
 
-#include "core/block.hpp"
+#include "core/batched.hpp"
 
 namespace tapegrad::kernel {
 
@@ -12,7 +12,8 @@ namespace tapegrad::kernel {
 /// unwritten tensor not at all. The tensors must stay alive until `clear`.
 class Footprint {
  public:
-  void add(const Tensor& x) {
+  void add(const Tensor& tensor) {
+    const Tensor& x = detail::whole_batch(tensor);
     if (detail::is_unwritten(x)) return;
     const detail::Block& holder = detail::memory_of(detail::written_out(x));
     if (holder.size > largest_ignored && counted_.insert(holder.data).second) elements_ += holder.size;

@@ -5,6 +5,7 @@
 #include <limits>
 #include <numeric>
 
+#include "core/shapes.hpp"
 #include "launch/linalg/host_matrices.hpp"
 
 namespace tapegrad::kernel {
@@ -56,6 +57,14 @@ class RoundedValues {
   double largest_;
 };
 
+void add_labelled(std::vector<Tie>& ties, int64_t matrix, Matrix table, TieRow row) {
+  const double* labels = &table(static_cast<int64_t>(row), 0);
+  for (int64_t first = 0, end = 0; first < table.columns; first = end) {
+    for (end = first + 1; end < table.columns && labels[end] == labels[first];) ++end;
+    if (labels[first] < 0 || end > first + 1) ties.push_back({matrix, first, end, labels[first] < 0});
+  }
+}
+
 }  // namespace
 
 double epsilon_of(DType dtype) {
@@ -96,14 +105,32 @@ Ties find_ties(std::string_view op, const Tensor& values, const Tensor& sensitiv
   return ties;
 }
 
-Tensor tie_labels(std::string_view op, const Tensor& values, const std::vector<Tie>& ties) {
-  const HostMatrices labels(op, values.shape(), 1);
-  labels.for_each([](int64_t, Matrix row) { std::iota(row.data, row.data + row.columns, 0.0); });
-  for (const Tie& tie : ties) {
-    double* const row = labels[tie.matrix].data;
-    std::fill(row + tie.first, row + tie.end, tie.is_zero ? -1 : static_cast<double>(tie.first));
+Tensor tie_table(std::string_view op, const Ties& ties) {
+  const HostMatrices values(op, ties.values, 1);
+  const HostMatrices table(op, detail::with_axis(ties.values.shape(), ties.values.rank() - 1, 3));
+  table.for_each([&](int64_t index, Matrix rows) { std::ranges::copy(values[index].elements(), rows.data); });
+  for (const auto& [row, list] :
+       {std::pair{TieRow::labels_of_values, &ties.of_values}, {TieRow::labels_of_vectors, &ties.of_vectors}}) {
+    const auto labels = [&, row = row](int64_t matrix) { return &table[matrix](static_cast<int64_t>(row), 0); };
+    table.for_each([&](int64_t index, Matrix rows) { std::iota(labels(index), labels(index) + rows.columns, 0.0); });
+    for (const Tie& tie : *list) {
+      std::fill(labels(tie.matrix) + tie.first, labels(tie.matrix) + tie.end,
+                tie.is_zero ? -1 : static_cast<double>(tie.first));
+    }
   }
-  return labels.result(values);
+  return table.result(ties.values);
+}
+
+Ties ties_in(std::string_view op, const Tensor& table, bool singular) {
+  const HostMatrices values(op, detail::without_axis(table.shape(), table.rank() - 2), 1);
+  Ties ties{singular, {}, {}, {}};
+  HostMatrices(op, table).for_each([&](int64_t index, Matrix rows) {
+    std::copy_n(rows.data, rows.columns, values[index].data);
+    add_labelled(ties.of_values, index, rows, TieRow::labels_of_values);
+    add_labelled(ties.of_vectors, index, rows, TieRow::labels_of_vectors);
+  });
+  ties.values = values.result(table);
+  return ties;
 }
 
 }  // namespace tapegrad::kernel

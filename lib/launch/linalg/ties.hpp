@@ -41,9 +41,13 @@ bool may_have_ties(std::string_view op, const Tensor& values, bool singular);
 /// Rounding the matrix's elements moves each value by about epsilon times its `sensitivity`.
 Ties find_ties(std::string_view op, const Tensor& values, const Tensor& sensitivity, bool singular);
 
-/// A label for each value, such that two values have the same label exactly if they are tied. A singular value of zero
-/// has the label -1.
-Tensor tie_labels(std::string_view op, const Tensor& values, const std::vector<Tie>& ties);
+/// The rows of a table of ties, `[..., 3, values]`. Two values have the same label exactly if they are tied, and a
+/// singular value of zero has the label -1.
+enum class TieRow : std::uint8_t { values, labels_of_values, labels_of_vectors };
+
+/// `ties` as a tensor, and back. Unlike the lists, that can be batched.
+Tensor tie_table(std::string_view op, const Ties& ties);
+Ties ties_in(std::string_view op, const Tensor& table, bool singular);
 
 /// The distance from 1 to the next number of a floating `dtype`.
 double epsilon_of(DType dtype);
