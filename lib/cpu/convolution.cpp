@@ -166,7 +166,7 @@ class ByPatches {
   kernel::FlatKernel add_ = kernels().map[kernel::function_of<kernel::Add>.index][detail::index_of(dtype_of<T>)];
 };
 
-// With one input channel to a group, the matrices would be single columns. Vectors run across the groups instead.
+// With one input channel to a group and few outputs, the matrices would be thin columns. Vectors run across the groups instead.
 template <class T>
 class Depthwise {
  public:
@@ -297,7 +297,8 @@ void run_pass(const auto& method, const ConvolutionTask& task) {
 
 template <class T>
 void convolve(const ConvolutionTask& task) {
-  if (task.sizes.groups > 1 && task.sizes.groups == task.sizes.in) return run_pass<T>(Depthwise<T>(task.sizes), task);
+  const auto& [windows, in, out, groups] = task.sizes;
+  if (groups > 1 && groups == in && out < 8 * in) return run_pass<T>(Depthwise<T>(task.sizes), task);
   run_pass<T>(ByPatches<T>(task.sizes, task.pass), task);
 }
 

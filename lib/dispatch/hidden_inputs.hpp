@@ -27,7 +27,8 @@ class HiddenInputFinder final : public Recorder {
   HiddenInputFinder(Recorders outer, Inputs inputs);
 
   void record(const Application& application) override;
-  bool tracks(const Tensor& /*tensor*/) const override { return false; }
+  /// The finder of an op that runs inside this one asks it in place of the paused recorders.
+  bool tracks(const Tensor& tensor) const override { return any_tracks(outer_, tensor); }
   void notice(const Variable& variable) override;
   void consider(const Tensor& tensor);
 

@@ -32,6 +32,10 @@ struct ElementwiseBackward : BackwardOf<ElementwiseBackward<Forward, Formula>, F
   using Kernel = Formula;
 
   Tensor operator()(Tensor incoming, const Tensor& kept) const {
+    // In a batched pass, many derivatives meet one value, whose slope is worth computing only once.
+    if (Formula::cost > 1 && whole_batch(incoming).size() > 2 * whole_batch(kept).size()) {
+      return chain_multiply(std::move(incoming), elementwise<ElementwiseBackward>(1, kept));
+    }
     return elementwise<ElementwiseBackward>(std::move(incoming), kept);
   }
   Tensor operator()(Tensor incoming, By<0>, const auto&... kept) const {

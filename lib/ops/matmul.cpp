@@ -22,6 +22,18 @@ Tensor stacked_rows(const Tensor& x) {
 // `matmul` of operands that are known to fit.
 Tensor product(const Tensor& a, const Tensor& b);
 
+// Rows that are one row broadcast, as in the gradient of a sum or the seed of a Jacobian, need one product.
+Tensor multiplied(std::string_view op, const Tensor& a, const Tensor& b, const Tensor& bias = {}) {
+  const std::size_t rows = a.shape().size() - 2;
+  if (detail::is_contiguous(a) || a.shape()[rows] < 2 || detail::strides_of(a)[rows] != 0)
+    return kernel::gemm(op, a, b, bias);
+  const Tensor first = detail::make_view(a, detail::with_length(a.shape(), a.rank() - 2, 1), detail::strides_of(a));
+  const Tensor row = kernel::gemm(op, first, b, bias);
+  const Shape shape = detail::with_length(row.shape(), row.rank() - 2, a.shape()[rows]);
+  detail::checked_size(op, shape);
+  return detail::make_view(row, shape, detail::broadcast_strides(row.shape(), detail::strides_of(row), shape));
+}
+
 // A product that stays deferred, as its two factors, unless an observer is there to time it or to check it.
 struct ThinProduct : builtin::Discrete<ThinProduct> {
   static constexpr std::string_view name = "thin_product";
@@ -91,7 +103,7 @@ struct Matmul : builtin::Bilinear<Matmul> {
     return axis == summed ? detail::mixes : detail::broadcast_axis(call, input, axis);
   }
 
-  static Tensor compute(const Tensor& a, const Tensor& b) { return kernel::gemm(name, a, b); }
+  static Tensor compute(const Tensor& a, const Tensor& b) { return multiplied(name, a, b); }
   static constexpr auto batched = batched_product;
 
   static Tensor gradient(const OpCall& call, const Tensor& dy, std::size_t input) {
@@ -119,7 +131,7 @@ struct Affine : builtin::General<Affine> {
   }
 
   static Tensor compute(const Tensor& x, const Tensor& weights, const Tensor& bias) {
-    return kernel::gemm(name, x, weights, bias);
+    return multiplied(name, x, weights, bias);
   }
 
   static Tensor batched(const BatchedCall& call) {

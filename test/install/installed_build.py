@@ -28,6 +28,7 @@ def program_faults(installation, scratch):
     yield from results.pair_faults(results.model_faults, folder / "model_gradient", installation.has_shared)
     yield from results.pair_faults(results.resume_faults, folder / "resume_training", installation.has_shared)
     yield from results.self_check_faults(folder / "right_or_loud", 36)
+    yield from results.self_check_faults(folder / "vectorized", 14)
     yield from results.self_check_faults(folder / "model_traps", 9, results.REFERENCE)
     yield from results.regression_faults(folder / "softmax_regression")
     yield from results.command_faults(installation.prefix / "bin/tapegrad")

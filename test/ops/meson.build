@@ -54,6 +54,13 @@ foreach isa : instruction_sets.keys()
   test('table.' + isa, op_table, env: {'TAPEGRAD_ISA': isa}, timeout: 1200)
 endforeach
 
+# Batching rules run no kernel of their own, so one instruction set is enough.
+test(
+  'batching',
+  executable('test_batching', 'batching.cpp', link_whole: row_library, kwargs: test_settings),
+  timeout: 1200,
+)
+
 # What the table is too small or too smooth for: awkward points, special values and large inputs.
 foreach area : ['array', 'elementwise', 'image', 'linalg', 'long_sums', 'masking', 'neural', 'scales', 'statistics']
   kernel_tests += {area: files(area + '.cpp')}

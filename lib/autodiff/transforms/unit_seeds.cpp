@@ -9,7 +9,7 @@ namespace tapegrad::detail {
 namespace {
 
 constexpr std::int64_t memory_limit = std::int64_t{256} << 20;
-constexpr std::int64_t cache_limit = std::int64_t{256} << 10;
+constexpr std::int64_t cache_limit = std::int64_t{4} << 20;  // with less, threads would get too little of each op
 
 // `count` seeds, each with its repeats along a broadcast axis.
 Tensor seeds_for(std::string_view op, const Tensor& x, std::int64_t first, std::int64_t count, std::int64_t period) {

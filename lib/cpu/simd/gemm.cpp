@@ -163,6 +163,19 @@ void multiply_small(const Product& product) {
   }
 }
 
+// An outer product is bound by its writes, which are fastest in order.
+template <class T>
+void multiply_outer(const Product& product) {
+  const auto* b = static_cast<const T*>(product.b.data);
+  for (std::int64_t row = 0; row < product.m; ++row) {
+    const Vector<T> factor(*View<T>(product.a).at(row, 0));
+    T* const c = static_cast<T*>(product.c) + row * product.c_stride;
+    for_each_vector<T>(product.n, [&](std::int64_t at, auto n) {
+      multiply_add(factor, load(b + at, n), Vector<T>(0)).store(c + at, n);
+    });
+  }
+}
+
 template <std::floating_point T>
 [[gnu::flatten]] void multiply(const Product& product, void* memory) {
   T* const scratch = static_cast<T*>(memory);
@@ -175,6 +188,7 @@ template <std::floating_point T>
     return multiply<T>({1, m, k, {b.data, 0, b.row_stride}, {a.data, a.column_stride, 1}, c, m, nullptr, accumulate},
                        scratch);
   }
+  if (k == 1 && b.column_stride == 1 && !bias && !accumulate) return multiply_outer<T>(product);
   if (is_small<T>(product)) return multiply_small<T>(product);
   constexpr std::int64_t size = Vector<T>::size;
   const auto idle_lanes = [](std::int64_t length) { return (size - length % size) % size; };
