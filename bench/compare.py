@@ -10,7 +10,7 @@ from pathlib import Path
 
 import harness
 from chart import speed_chart
-from harness import TARGETS
+from harness import TARGETS, three_digits
 from peers import BENCH, jax_python
 
 BRANCHES_LIMIT = 1.15
@@ -39,10 +39,6 @@ OPERATIONS = {
     "cnn": trained(64 * 28 * 28, 9, 32) + 3 * (dense(64 * 14 * 14, 288, 64) + dense(64, 3136, 128, 10)),
     "transformer": 3 * (4 * BLOCK + dense(1024, 128, 256)),
 }
-
-
-def three_digits(value: float) -> str:
-    return f"{float(f'{value:.3g}'):,.7g}"
 
 
 def main() -> int:

@@ -92,6 +92,10 @@ def require_cases(options: Options, results: Results) -> None:
         sys.exit(f"No case matches {' or '.join(options.names)}.")
 
 
+def three_digits(value: float) -> str:
+    return f"{float(f'{value:.3g}'):,.7g}"
+
+
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     """Prints a table that reads well in a terminal and is Markdown too."""
     widths = [max(3, *map(len, column)) for column in zip(header, *rows, strict=True)]

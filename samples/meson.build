@@ -8,8 +8,10 @@ foreach name : [
   'char_transformer',
   'fashion_cnn',
   'gpt2',
+  'helium',
   'meta_learning',
   'physics_informed',
+  'private_sgd',
   'softmax_regression',
 ] + (has_importers ? ['fine_tune', 'model_gradient'] : [])
   samples += {name: executable(name, name + '.cpp', dependencies: tapegrad)}

@@ -166,7 +166,7 @@ class ByPatches {
   kernel::FlatKernel add_ = kernels().map[kernel::function_of<kernel::Add>.index][detail::index_of(dtype_of<T>)];
 };
 
-// With one input channel to a group and few outputs, the matrices would be thin columns. Vectors run across the groups instead.
+// With one input channel to a group and few outputs, the matrices would be thin. Vectors run across the groups instead.
 template <class T>
 class Depthwise {
  public:

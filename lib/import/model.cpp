@@ -1,13 +1,15 @@
 #include <algorithm>
 
 #include <tapegrad/dispatch/operand.hpp>
+#include <tapegrad/dispatch/substitute.hpp>
 #include <tapegrad/ops/conversion.hpp>
 
-#include "core/block.hpp"
+#include "core/batched.hpp"
 #include "core/fail.hpp"
 #include "dispatch/variable_state.hpp"
 #include "import/model_state.hpp"
 #include "import/rethrow.hpp"
+#include "import/run/by_example.hpp"
 #include "import/run/row_proof.hpp"
 #include "import/wording.hpp"
 
@@ -17,34 +19,24 @@ namespace {
 using detail::fail;
 using importer::Results;
 
+// Unlike a read, this is neither recorded nor substituted.
+Tensor stored_value(const Variable& variable) {
+  detail::VariableState& state = detail::state_of(variable);
+  const std::scoped_lock lock(state.mutex);
+  return state.value;
+}
+
 // A call that fails halfway leaves the variables as it found them.
 Results execute_in_turn(const importer::Program& program, std::span<const Tensor> inputs, importer::Weights& weights) {
   const std::scoped_lock turn(weights.turn);
   const std::vector<Variable>& variables = *weights.context.variables;
   std::vector<Tensor> before;
-  for (const Variable& variable : variables) {
-    detail::VariableState& state = detail::state_of(variable);
-    const std::scoped_lock lock(state.mutex);
-    before.push_back(state.value);
-  }
+  for (const Variable& variable : variables) before.push_back(stored_value(variable));
   try {
     return execute(program, inputs, weights.context);
   } catch (...) {
     for (std::size_t i = 0; i < variables.size(); ++i) variables[i].assign(before[i]);
     throw;
-  }
-}
-
-Results evaluate(const importer::Entry& entry, std::span<const Tensor> inputs, importer::Weights& weights) {
-  const importer::Plan& plan = entry.plan();
-  entry.check_order();
-  entry.check_inputs(inputs);
-  const DeviceScope beside_model(entry.contents().device);
-  try {
-    return plan.writes() ? execute_in_turn(plan.program(), inputs, weights)
-                         : execute(plan.program(), inputs, weights.context);
-  } catch (...) {
-    importer::rethrow_at(entry.contents().path);
   }
 }
 
@@ -60,15 +52,53 @@ Tensor output_at(std::size_t place, Results& results, const importer::Entry& ent
   return detail::is_only_handle(value.tensor) ? std::move(value.tensor) : identity(value.tensor);
 }
 
-std::vector<Tensor> all_outputs(const importer::Entry& entry, std::span<const Tensor> inputs,
-                                importer::Weights& weights) {
-  Results results = evaluate(entry, inputs, weights);
+Results run_plan(const importer::Entry& entry, std::span<const Tensor> inputs, importer::Weights& weights) {
+  const importer::Plan& plan = entry.plan();
+  const DeviceScope beside_model(entry.contents().device);
+  try {
+    return plan.writes() ? execute_in_turn(plan.program(), inputs, weights)
+                         : execute(plan.program(), inputs, weights.context);
+  } catch (...) {
+    importer::rethrow_at(entry.contents().path);
+  }
+}
+
+std::vector<Tensor> all_outputs(Results results, const importer::Entry& entry, const importer::Weights& weights) {
   std::vector<Tensor> outputs;
   outputs.reserve(results.size());
   for (std::size_t place = 0; place < results.size(); ++place) {
     outputs.push_back(output_at(place, results, entry, weights));
   }
   return outputs;
+}
+
+// The weights become further inputs. They are substituted for copies, since other threads may be reading the model's.
+Results evaluate_by_example(const detail::ModelState& model, std::span<const Tensor> inputs) {
+  std::vector<Tensor> operands(inputs.begin(), inputs.end());
+  std::vector<Variable> copies;
+  for (const Variable& variable : *model.weights->context.variables) {
+    operands.push_back(variable.value());
+    copies.emplace_back(stored_value(variable));
+  }
+  const auto of_one = [entry = model.entry, weights = std::make_shared<importer::Weights>(std::move(copies)),
+                       count = inputs.size()](std::span<const Tensor> given) {
+    const std::span values = given.subspan(count);
+    const Substitute substitute(*weights->context.variables, {values.begin(), values.end()});
+    return all_outputs(run_plan(*entry, given.first(count), *weights), *entry, *weights);
+  };
+  return importer::run_by_example(of_one, operands);
+}
+
+Results evaluate(const detail::ModelState& model, std::span<const Tensor> inputs) {
+  const importer::Plan& plan = model.entry->plan();
+  model.entry->check_order();
+  model.entry->check_inputs(inputs);
+  try {
+    return run_plan(*model.entry, inputs, *model.weights);
+  } catch (const detail::BatchedReadout&) {
+    if (plan.writes()) throw;
+  }
+  return evaluate_by_example(model, inputs);
 }
 
 const std::vector<std::string>* unless_empty(const std::vector<std::string>& names) {
@@ -86,12 +116,12 @@ Tensor Model::only_output(std::span<const Tensor> inputs) const {
     fail<ValueError>(state_->entry->contents().path, "it has ", names.size(),
                      " outputs: ", importer::quoted_list(names), ". Use call or run, or select one.");
   }
-  Results results = evaluate(*state_->entry, inputs, *state_->weights);
+  Results results = evaluate(*state_, inputs);
   return output_at(0, results, *state_->entry, *state_->weights);
 }
 
 std::vector<Tensor> Model::call(const std::vector<Tensor>& inputs) const {
-  return all_outputs(*state_->entry, inputs, *state_->weights);
+  return all_outputs(evaluate(*state_, inputs), *state_->entry, *state_->weights);
 }
 
 void Model::call(std::span<const Tensor> inputs, std::span<Tensor> outputs) const {
@@ -100,7 +130,7 @@ void Model::call(std::span<const Tensor> inputs, std::span<Tensor> outputs) cons
     fail<ValueError>(entry.contents().path, "it has ", importer::counted(entry.outputs().size(), "output"),
                      ", but the list for them has a length of ", outputs.size(), ".");
   }
-  Results results = evaluate(entry, inputs, *state_->weights);
+  Results results = evaluate(*state_, inputs);
   for (std::size_t place = 0; place < outputs.size(); ++place) {
     outputs[place] = output_at(place, results, entry, *state_->weights);
   }
@@ -115,7 +145,8 @@ std::map<std::string, Tensor> Model::run(const std::map<std::string, Tensor>& in
     tensors.push_back(tensor);
   }
   const std::shared_ptr<importer::Entry> entry = state_->entry->select(&names, unless_empty(outputs));
-  const std::vector<Tensor> results = all_outputs(*entry, tensors, *state_->weights);
+  const std::vector<Tensor> results =
+      all_outputs(evaluate({entry, state_->weights}, tensors), *entry, *state_->weights);
   std::map<std::string, Tensor> named;
   for (std::size_t i = 0; i < results.size(); ++i) {
     named[outputs.empty() ? entry->outputs()[i].name : outputs[i]] = results[i];

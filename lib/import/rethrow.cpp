@@ -4,6 +4,7 @@
 
 #include <tapegrad/import/model.hpp>
 
+#include "core/batched.hpp"
 #include "core/rethrow.hpp"
 
 namespace tapegrad::importer {
@@ -12,7 +13,7 @@ void rethrow_at(const std::string& place) {
   try {
     throw;
   } catch (const Error& error) {
-    detail::rethrow_within<UnsupportedError>(place, error);
+    detail::rethrow_within<UnsupportedError, detail::BatchedReadout>(place, error);
   } catch (const std::bad_alloc&) {
     throw MemoryError(place + ": out of memory.");
   } catch (const std::length_error&) {

@@ -143,6 +143,14 @@ TEST_CASE("a derivative by what an op holds beside its inputs is an error") {
   check_error<GradientError>([&] { return tape.gradient(y, w); }, {"scale: ", "run_op"});
 }
 
+TEST_CASE("a derivative by what an op inside another op holds is an error") {
+  const auto f = [](T k) {
+    const auto inner = [k] { return run_op(Scale{{}, [k] { return k; }}, tensor(1.0)); };
+    return k + run_op(Scale{{}, inner}, tensor(3.0));
+  };
+  check_error<GradientError>([&] { return grad(f)(tensor(2.0)); }, {"scale: ", "run_op"});
+}
+
 TEST_CASE("a rule that stops before its first step on zeros has the Hessian at an optimum") {
   const auto halve = [](T b) {
     Tensor x = zeros_like(b);

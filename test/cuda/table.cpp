@@ -2,7 +2,7 @@
 #include <map>
 
 #include "cuda/gpu.hpp"
-#include "ops/cases.hpp"
+#include "ops/batches.hpp"
 
 namespace tapegrad::testing {
 namespace {
@@ -116,6 +116,15 @@ TEST_CASE("every op on CPU tensors stays on the CPU while the default device is 
     for (const auto& derivatives : {results.first_order, results.second_order}) {
       for (const auto& [name, derivative] : derivatives) CHECK(derivative.device() == Device::cpu());
     }
+  });
+}
+
+TEST_CASE("every op under vmap on the GPU is the loop on the CPU", "[table]") {
+  for_each_batch([](const Case& c, const Batch& batch) {
+    const ListFunction call = [&](In x) { return Tensors{c.row.call(x)}; };
+    const Results expected = results_of([&](In x) { return batch.looped(call, x)[0]; }, batch.inputs, Depth::gradients);
+    const auto vectorized = [&](In x) { return batch.vectorized(call, x)[0]; };
+    check_like(results_of(vectorized, on_gpu(batch.inputs), Depth::gradients), expected, float64);
   });
 }
 

@@ -17,6 +17,7 @@ import_tests = files(
   'tensorflow1.cpp',
   'tensorflow_math.cpp',
   'tensorflow_ops.cpp',
+  'vmap.cpp',
 )
 tests += {
   'import': import_tests,

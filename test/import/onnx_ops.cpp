@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include "catch.hpp"
+#include "import/batched_models.hpp"
 #include "import/onnx_slopes.hpp"
 
 namespace tapegrad::testing {
@@ -15,6 +16,15 @@ Tolerance tolerance_of(const OnnxOutline& outline) {
   if (outline.types.contains("float16")) return {.absolute = 1e-5, .of_largest = 0x1p-8};
   if (outline.types.contains("float32")) return {.absolute = 1e-6, .of_largest = 1e-4};
   return {.absolute = 1e-11, .of_largest = 1e-9};
+}
+
+void check_under_vmap(const OnnxCase& example, const OnnxOutline& outline, bool differentiate) {
+  const Model loaded = model_of(example, outline);
+  const ModelFunction model = [&](const TensorList& inputs) { return loaded.call(inputs); };
+  check_batched(differentiate ? with_gradients(model) : model, inputs_of(example, loaded),
+                [&](const Tensor& batched, const Tensor& looped) {
+                  compare("a result under vmap", batched, looped, tolerance_of(outline));
+                });
 }
 
 TEST_CASE("stored examples give onnxruntime's outputs, and the slopes of their differences") {
@@ -33,6 +43,7 @@ TEST_CASE("stored examples give onnxruntime's outputs, and the slopes of their d
       check_inferred_dtypes(example);
       const Slopes slopes = example.has_gradient ? SlopeCheck(example, outline).run() : Slopes::absent;
       if (slopes == Slopes::rough) mismatch("it is not differentiable. If that is right, say gradient=False.");
+      check_under_vmap(example, outline, slopes == Slopes::checked);
       checked += slopes == Slopes::checked ? 1 : 0;
     } catch (const std::exception& error) {
       std::cout << example.name << ": " << error.what() << '\n';

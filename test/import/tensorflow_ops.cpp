@@ -14,6 +14,7 @@
 #include <tapegrad/import/model.hpp>
 
 #include "catch.hpp"
+#include "import/batched_models.hpp"
 
 namespace tapegrad::testing {
 namespace {
@@ -152,6 +153,7 @@ class Example {
   void check() const {
     const Tensors outputs = decoded_list(record_.at("outputs"), in_float64_);
     compare("output", call(prepared()), outputs, tolerance_);
+    if (!in_float64_ && !model_.is_stateful()) check_under_vmap();
     if (!record_.contains("gradients")) return;
     const Tensors weights = decoded_list(record_.at("weights"), in_float64_);
     const Tensors gradients = decoded_list(record_.at("gradients"), in_float64_);
@@ -160,9 +162,11 @@ class Example {
   }
 
  private:
-  Tensors call(const Model& model) const {
+  Tensors call(const Model& model) const { return call(model, inputs_); }
+
+  static Tensors call(const Model& model, const Tensors& inputs) {
     std::map<std::string, Tensor> named;
-    for (const Tensor& input : inputs_) named.emplace('x' + std::to_string(named.size()), input);
+    for (const Tensor& input : inputs) named.emplace('x' + std::to_string(named.size()), input);
     const std::map<std::string, Tensor> results = model.run(named);
     Tensors outputs;
     while (outputs.size() < results.size()) outputs.push_back(results.at('y' + std::to_string(outputs.size())));
@@ -174,6 +178,14 @@ class Example {
     const Model model = model_.clone();
     for (int done = 1; done < record_.value("calls", 1); ++done) call(model);
     return model;
+  }
+
+  void check_under_vmap() const {
+    const ModelFunction model = [this](const Tensors& inputs) { return call(model_, inputs); };
+    check_batched(record_.contains("gradients") ? with_gradients(model) : model, inputs_,
+                  [this](const Tensor& batched, const Tensor& looped) {
+                    compare("a result under vmap", batched, looped, tolerance_);
+                  });
   }
 
   void check_reverse(const Tensors& outputs, const Tensors& weights, const Tensors& gradients) const {
