@@ -69,8 +69,8 @@ endforeach
 
 # Each layer lists each of its sources in one of these:
 # - essential_sources are those that the default sample links, and so all that scripts/run compiles for it.
-# - cold_sources are built for size. They run when something is loaded, saved, checked or printed, not for each op or
-#   training step, and hold no loop over a tensor's elements that matters.
+# - cold_sources are built for size. They run when something is loaded, saved, checked or printed, or they spend their
+#   time in the ops that they call. They hold no loop over a tensor's elements that matters.
 # - sources are the rest.
 essential_sources = []
 sources = []

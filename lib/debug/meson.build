@@ -1,6 +1,7 @@
-sources += files(
-  'check_numerics.cpp',
-  'profiler.cpp',
+sources += files('check_numerics.cpp', 'profiler.cpp')
+cold_sources += files(
+  'gradient_check.cpp',
+  'slope_comparison.cpp',
+  'tape_text.cpp',
   'trace_file.cpp',
 )
-cold_sources += files('gradient_check.cpp', 'slope_comparison.cpp', 'tape_text.cpp')

@@ -10,7 +10,6 @@ sources += files(
   'passes/plan.cpp',
   'passes/shape_arithmetic.cpp',
   'run/execution.cpp',
-  'run/row_proof.cpp',
   'run/row_roles.cpp',
   'run/saved_gradient.cpp',
 )
@@ -38,6 +37,7 @@ cold_sources += files(
   'passes/scheduling.cpp',
   'rethrow.cpp',
   'run/by_example.cpp',
+  'run/row_proof.cpp',
   'summary.cpp',
   'wording.cpp',
 )

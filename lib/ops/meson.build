@@ -27,7 +27,6 @@ sources += files(
   'composed_losses.cpp',
   'contraction.cpp',
   'convolution.cpp',
-  'decomposition.cpp',
   'deviations.cpp',
   'dropout.cpp',
   'einsum.cpp',
@@ -51,9 +50,12 @@ sources += files(
   'segment.cpp',
   'sorting.cpp',
   'sparse_rows.cpp',
+  'statistics.cpp',
+  'window_plan.cpp',
+)
+cold_sources += files(
+  'decomposition.cpp',
   'spectral_decomposition.cpp',
   'spectrum.cpp',
-  'statistics.cpp',
   'ties.cpp',
-  'window_plan.cpp',
 )

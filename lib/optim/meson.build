@@ -18,7 +18,6 @@ sources += files(
   'ftrl.cpp',
   'lamb.cpp',
   'lbfgs.cpp',
-  'lbfgs_state.cpp',
   'line_search.cpp',
   'lion.cpp',
   'muon.cpp',
@@ -27,3 +26,4 @@ sources += files(
   'root_mean_square.cpp',
   'side_effects.cpp',
 )
+cold_sources += files('lbfgs_state.cpp')
