@@ -26,6 +26,7 @@ SCALED = [
     ("vector_chain", "tape", 10),
     ("unrolled_lstm", "tape", 1),
 ]
+SCALED_RESEARCH = [("per_example", "batch", 4), ("weight_jacobian", "batch", 4)]
 
 
 class Check(NamedTuple):
@@ -52,8 +53,12 @@ def memory(options: harness.Options) -> Iterator[Check]:
 
 
 def scaling(options: harness.Options) -> Iterator[Check]:
-    program = harness.tapegrad_workloads(options)
-    for workload, grown, scale in SCALED:
+    yield from growth(options, harness.tapegrad_workloads(options), SCALED)
+    yield from growth(options, [harness.build(options, "bench/research"), str(options.threads)], SCALED_RESEARCH)
+
+
+def growth(options: harness.Options, program: Command, scaled: list[tuple[str, str, int]]) -> Iterator[Check]:
+    for workload, grown, scale in scaled:
         before, after = footprints(options, workload, *([*program, "--scale", str(n)] for n in (scale, 10 * scale)))
         for what, unit, small, large in zip(("time", "memory"), ("ms", "MB"), before, after, strict=True):
             name = f"`{workload}`: {what} at ten times the {grown}"

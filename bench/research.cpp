@@ -1,5 +1,6 @@
 // The research workloads of docs/performance.md in tapegrad, through its public interface alone.
-// Usage: research THREADS [WORKLOAD...]   It prints "name microseconds checksum".
+// Usage: research THREADS [--scale N] [--footprint] [WORKLOAD...]
+// It prints "name microseconds checksum", or with --footprint "name microseconds kilobytes".
 #include <cmath>
 #include <utility>
 
@@ -19,6 +20,8 @@ using tg::Tensor;
 using tg::Variable;
 using Tensors = std::vector<Tensor>;
 using Step = std::function<Tensors()>;
+
+std::int64_t scale = 1;  // multiplies the batch of per-example gradients
 
 Tensor noise(const tg::Shape& shape, int seed, tg::DType dtype) {
   std::int64_t size = 1;
@@ -64,6 +67,12 @@ Step hessian() {
       [of = tg::hessian(Network({64, 128, 128, 1})), x = noise({64}, 1, float32)]() mutable { return Tensors{of(x)}; };
 }
 
+Step nested_jacobian() {
+  return [of = tg::jacobian(tg::jacobian(Network({8, 64, 64, 8}))), x = noise({8}, 1, float32)]() mutable {
+    return Tensors{of(x)};
+  };
+}
+
 Step batch_jacobian() {
   return [net = Network({12, 64, 64, 12}), x = noise({1000, 12}, 1, float32)] {
     tg::GradientTape tape({.watch_accessed_variables = false});
@@ -72,13 +81,28 @@ Step batch_jacobian() {
   };
 }
 
+struct Regression {
+  Tensor loss(const Tensor& x, const Tensor& y) const { return tg::sum(tg::square(net(x) - y)); }
+
+  Network net{{32, 64, 64, 1}};
+  Tensor xs = noise({256 * scale, 32}, 1, float32), ys = noise({256 * scale, 1}, 2, float32);
+};
+
 Step per_example() {
-  return [net = Network({32, 64, 64, 1}), xs = noise({256, 32}, 1, float32), ys = noise({256, 1}, 2, float32)] {
+  return [problem = Regression()] {
     const auto of_one = [&](const Tensor& x, const Tensor& y) {
       tg::GradientTape tape;
-      return tape.gradient(tg::sum(tg::square(net(x) - y)), net.weights);
+      return tape.gradient(problem.loss(x, y), problem.net.weights);
     };
-    return tg::vmap(of_one)(xs, ys);
+    return tg::vmap(of_one)(problem.xs, problem.ys);
+  };
+}
+
+Step weight_jacobian() {
+  return [problem = Regression()] {
+    const auto loss = [&](const Tensor& x, const Tensor& y) { return problem.loss(x, y); };
+    tg::GradientTape tape;
+    return tape.jacobian(tg::vmap(loss)(problem.xs, problem.ys), problem.net.weights);
   };
 }
 
@@ -164,12 +188,17 @@ double checksum(const Tensors& results) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (argc < 2) return std::fputs("usage: research THREADS [WORKLOAD...]\n", stderr), 2;
+  if (argc < 2) return std::fputs("usage: research THREADS [--scale N] [--footprint] [WORKLOAD...]\n", stderr), 2;
   tg::set_num_threads(std::stoi(argv[1]));
+  std::vector<std::string> arguments(argv + 2, argv + argc);
+  scale = std::stoi(timing::take_option(arguments, "--scale", "1"));
+  const bool footprint = std::erase(arguments, "--footprint") > 0;
   const std::pair<std::string, Step (*)()> workloads[] = {{"jacobian", jacobian},
                                                           {"hessian", hessian},
+                                                          {"nested_jacobian", nested_jacobian},
                                                           {"batch_jacobian", batch_jacobian},
                                                           {"per_example", per_example},
+                                                          {"weight_jacobian", weight_jacobian},
                                                           {"poisson", poisson},
                                                           {"wave", wave},
                                                           {"pair_forces", pair_forces},
@@ -178,7 +207,8 @@ int main(int argc, char** argv) {
                                                           {"clustering", clustering},
                                                           {"gaussian_process", gaussian_process}};
   for (const auto& [name, prepare] : workloads) {
-    if (argc > 2 && std::find(argv + 2, argv + argc, name) == argv + argc) continue;
+    if (!arguments.empty() && std::ranges::find(arguments, name) == arguments.end()) continue;
+    if (footprint) return timing::print_footprint(name, prepare), 0;
     const Step step = prepare();
     std::printf("%s %.3f %.9g\n", name.c_str(), timing::microseconds(step), checksum(step()));
     std::fflush(stdout);

@@ -48,6 +48,10 @@ def hessian() -> Step:
     return compiled(jax.hessian(mlp, 1), network(64, 128, 128, 1), noise((64,), 1, np.float32))
 
 
+def nested_jacobian() -> Step:
+    return compiled(jax.jacfwd(jax.jacrev(mlp, 1), 1), network(8, 64, 64, 8), noise((8,), 1, np.float32))
+
+
 def batch_jacobian() -> Step:
     return compiled(jax.vmap(jax.jacrev(mlp, 1), (None, 0)), network(12, 64, 64, 12), noise((1000, 12), 1, np.float32))
 
@@ -56,6 +60,11 @@ def per_example() -> Step:
     of_one = jax.grad(lambda net, x, y: jnp.square(mlp(net, x) - y).sum())
     xs, ys = noise((256, 32), 1, np.float32), noise((256, 1), 2, np.float32)
     return compiled(jax.vmap(of_one, (None, 0, 0)), network(32, 64, 64, 1), xs, ys)
+
+
+def weight_jacobian() -> Step:
+    """JAX's own `jacrev` of the batch's losses is quadratic, so it gets the same values in its fastest way."""
+    return per_example()
 
 
 def poisson() -> Step:
@@ -138,8 +147,8 @@ def gaussian_process() -> Step:
 
 
 WORKLOADS = [
-    jacobian, hessian, batch_jacobian, per_example, poisson, wave, pair_forces, monte_carlo, mixture, clustering,
-    gaussian_process,
+    jacobian, hessian, nested_jacobian, batch_jacobian, per_example, weight_jacobian, poisson, wave, pair_forces,
+    monte_carlo, mixture, clustering, gaussian_process,
 ]  # fmt: skip
 
 if __name__ == "__main__":

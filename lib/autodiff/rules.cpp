@@ -36,7 +36,7 @@ Derivatives run_and_conform(const Rule& rule, std::span<const Tensor> derivative
 }
 
 // The newest level at which a user's rule meets a batch, if it could take one example at a time. It cannot if a
-// recorder inside that level needs its logical ops, or if it may have captured a batched value.
+// recorder inside that level needs its logical ops.
 const BatchLevel* level_to_loop_over(const Rule& rule, std::span<const Tensor> derivatives) {
   if (rule.op().own_rules || !thread_state.levels.newest()) return nullptr;
   const BatchLevel* level = nullptr;
@@ -44,11 +44,11 @@ const BatchLevel* level_to_loop_over(const Rule& rule, std::span<const Tensor> d
   for (const std::span side : {rule.given(), rule.resulting()}) {
     for (const Port& port : side) level = newer_level(rule.call.name(), port.kept, level);
   }
-  return level && !level->has_inner_listener() && (!rule.op().has_closure || level->batches_seeds()) ? level : nullptr;
+  return level && !level->has_inner_listener() ? level : nullptr;
 }
 
 // A user's rule may read its values into C++, or have effects. So it gets one example at a time, unless its op is known
-// to take batches and it turns out to read nothing.
+// to take batches, or it may have captured one, and it turns out to read nothing.
 Derivatives run_on_examples(RuleRunner run, const Rule& rule, std::span<const Tensor> derivatives) {
   const BatchLevel* level = level_to_loop_over(rule, derivatives);
   if (!level) return run(rule, derivatives);
@@ -57,7 +57,8 @@ Derivatives run_on_examples(RuleRunner run, const Rule& rule, std::span<const Te
       return run_on_examples(run, {call, rule.phase}, of_one);
     });
   };
-  if (!rule.op().batch && !rule.op().elementwise) return loop();
+  const bool may_hold_batch = rule.op().has_closure && !level->batches_seeds();
+  if (!rule.op().batch && !rule.op().elementwise && !may_hold_batch) return loop();
   try {
     return run(rule, derivatives);
   } catch (const BatchedReadout&) {

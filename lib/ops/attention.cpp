@@ -6,6 +6,7 @@
 #include <tapegrad/ops/matmul.hpp>
 #include <tapegrad/ops/rearranging.hpp>
 
+#include "core/floating_exceptions.hpp"
 #include "device/formulas/comparison.hpp"
 #include "launch/attention.hpp"
 #include "launch/copy.hpp"
@@ -223,7 +224,10 @@ struct FinitePart : builtin::General<FinitePart, Keeps::second> {
 };
 
 // A GPU is not asked, as that would make it wait.
-bool is_known_to_be_finite(const Tensor& x) { return x.device().is_cpu() && kernel::all_finite(x); }
+bool is_known_to_be_finite(const Tensor& x) {
+  const detail::MaskedExceptions masked;
+  return x.device().is_cpu() && kernel::all_finite(x);
+}
 
 // Whether each query sees each key, in four axes that broadcast to those of the scores.
 Tensor visibility(const Tensor& query, const Tensor& key, const Tensor& mask, kernel::AttentionForm form) {

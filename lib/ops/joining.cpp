@@ -213,7 +213,11 @@ Tensor concatenate(const std::vector<Tensor>& parts, Axis axis) {
                        " and part ", &part - parts.data(), " is ", part, ".");
     }
   }
-  return run_op(Concatenate{{}, along}, parts);
+  return detail::concatenate_alike(parts, along);
+}
+
+Tensor detail::concatenate_alike(std::span<const Tensor> parts, int axis) {
+  return run_op(Concatenate{{}, axis}, parts);
 }
 
 Tensor stack(const std::vector<Tensor>& parts, Axis axis) {

@@ -1,9 +1,5 @@
 essential_sources += files('progress_bar.cpp', 'progress_display.cpp')
-sources += files(
-  'batches.cpp',
-  'record_file.cpp',
-  'tensorboard.cpp',
-)
+sources += files('batches.cpp', 'record_file.cpp')
 cold_sources += files(
   'checkpoint.cpp',
   'checkpoint_file.cpp',
@@ -11,5 +7,6 @@ cold_sources += files(
   'item_tensors.cpp',
   'restoration.cpp',
   'saved_streams.cpp',
+  'tensorboard.cpp',
   'weights.cpp',
 )

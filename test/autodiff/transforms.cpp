@@ -57,7 +57,7 @@ struct CountedSquare : Elementwise<CountedSquare, Keeps::first> {
   Tensor partial(const Tensor& x) const { return ++*passes, 2 * x; }
 };
 
-TEST_CASE("a batch Jacobian takes one backward pass for each output column, whatever the batch size") {
+TEST_CASE("a batch Jacobian takes one batched pass, whatever the batch size") {
   const Tensor w = reshape(arange(6, float64), {2, 3});
   for (const int batch : {1, 50}) {
     const Tensor x = reshape(arange(2 * batch, float64), {batch, 2});
@@ -65,7 +65,7 @@ TEST_CASE("a batch Jacobian takes one backward pass for each output column, what
     GradientTape tape;
     tape.watch(x);
     const Tensor found = tape.batch_jacobian(matmul(run_op(CountedSquare{{}, &passes}, x), w), x);
-    CHECK(passes == 3);
+    CHECK(passes == 1);
     check_tensor(found, {batch, 3, 2}, (2 * reshape(x, {batch, 1, 2}) * transpose(w)).to_vector<double>());
   }
 }

@@ -153,6 +153,51 @@ TEST_CASE("a custom gradient's shared argument gets the sum over the examples") 
   check_values(jvp(total, tensor({1.0, -1.0}), tensor({1.0, 1.0})).derivative, {3, 0, 5, 2, 7, 4});
 }
 
+TEST_CASE("a custom gradient's rule gets each example's cotangent of an output that they share") {
+  const auto scale_gradient = custom_gradient(
+      [](T w, T factor) { return std::pair(identity(w), [factor](T dy) { return Tensors{dy * factor, Tensor()}; }); });
+  const Tensor x = tensor({1.0, 2.0, 3.0});
+  for (const int chunk : {1, 2, 3}) {
+    const auto total = [&](T w) {
+      return vmap([&](T e) { return scale_gradient(w, e) * e; }, {.chunk_size = chunk})(x);
+    };
+    check_values(grad(total)(tensor(5.0)), {14});
+    check_values(jvp(total, tensor(5.0), tensor(1.0)).derivative, {1, 4, 9});
+  }
+  const auto nested = [&](T w) {
+    return vmap([&](T a) { return vmap([&](T b) { return scale_gradient(w * b, a) * a; })(x); })(x);
+  };
+  check_values(grad(nested)(tensor(5.0)), {14 * 6});
+}
+
+TEST_CASE("a shared output that a rule captures takes its derivative from the rule") {
+  const auto root = custom_gradient([](T a, T x) {
+    const Tensor y = tensor(std::sqrt(a.item<double>()));
+    return std::pair(Tensors{y, 2 * x}, [y](const Tensors& dy) { return Tensors{dy[0] / (2 * y), 2 * dy[1]}; });
+  });
+  const auto total = [&](T a) { return sum(vmap([&](T x) { return root(a, x)[0] * x; })(tensor({1.0, 3.0}))); };
+  check_values(grad(total)(tensor(4.0)), {1});
+  check_values(hessian(total)(tensor(4.0)), {-0.125});
+}
+
+TEST_CASE("a custom gradient on shared values alone runs once, on the sum of the examples' cotangents") {
+  const auto total = [](T w) { return vmap([&](T x) { return clipped(w) * x; })(rows()); };
+  check_values(grad(total)(tensor({1.0, 1.0})), {0.6, 0.8});
+}
+
+TEST_CASE("a custom gradient's rule may look at each example's numbers to end an iteration") {
+  const auto twice = custom_gradient([](T x) {
+    return std::pair(2 * x, [](T dy) {
+      Tensor total = dy;
+      for (Tensor term = dy / 2; max(abs(term)).item<double>() > 1e-15; term = term / 2) total = total + term;
+      return total;
+    });
+  });
+  const auto f = [&](T x) { return twice(x) * x; };
+  check_close(grad(vmap(f))(rows()), 4 * rows());
+  check_close(vmap(grad(f))(rows()), 4 * rows());
+}
+
 TEST_CASE("an override sees one example, and no op that vmap runs for itself") {
   const auto f = [](T x) { return square(tanh(x / 8)); };
   {

@@ -45,7 +45,8 @@ inline void check_batched(const ModelFunction& model, const TensorList& first, c
   } catch (const Error&) {
     other.clear();
   }
-  if (!std::ranges::equal(other, expected, {}, &Tensor::shape, &Tensor::shape)) second = first, other = expected;
+  const auto same_shape = [](const Tensor& a, const Tensor& b) { return a.shape() == b.shape(); };
+  if (!std::ranges::equal(other, expected, same_shape)) second = first, other = expected;
 
   for (const bool integers_too : {false, true}) {
     TensorList batch = first;

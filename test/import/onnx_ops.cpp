@@ -19,6 +19,7 @@ Tolerance tolerance_of(const OnnxOutline& outline) {
 }
 
 void check_under_vmap(const OnnxCase& example, const OnnxOutline& outline, bool differentiate) {
+  if (example.name.starts_with("random/")) return;  // each call draws other numbers
   const Model loaded = model_of(example, outline);
   const ModelFunction model = [&](const TensorList& inputs) { return loaded.call(inputs); };
   check_batched(differentiate ? with_gradients(model) : model, inputs_of(example, loaded),

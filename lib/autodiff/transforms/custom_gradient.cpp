@@ -16,9 +16,10 @@ struct CustomRules {
   std::size_t argument_count;
   std::vector<Variable> variables;
   Hiding hiding;
+  std::vector<std::size_t> spread;  // the outputs that `spread_over_examples` replaced
 };
 
-// Its inputs are those of Captures::inputs.
+// Its inputs are those of Captures::inputs. Its outputs are the function's, and then those that were spread.
 struct Custom : General<Custom, Keeps::nothing> {
   static constexpr std::string_view name = "custom_gradient";
   std::shared_ptr<const CustomRules> rules;
@@ -34,7 +35,11 @@ struct Custom : General<Custom, Keeps::nothing> {
     for (std::size_t input = covered; input < call.input_count(); ++input) {
       if (call.wants(input)) refuse_capture(call, input);
     }
-    const Tensors given = or_zeros(cotangents, OpCallAccess::outputs(call));
+    const std::size_t returned = call.output_count() - rules->spread.size();
+    for (std::size_t i = 0; i < rules->spread.size(); ++i) {
+      accumulate(cotangents[rules->spread[i]], std::move(cotangents[returned + i]));
+    }
+    const Tensors given = or_zeros(cotangents.first(returned), OpCallAccess::outputs(call));
     const Tensors results =
         run_custom_rule(rules->hiding, given, [&] { return rules->call.backward(given, rules->variables); });
     if (results.size() != covered) {
@@ -53,10 +58,10 @@ struct Custom : General<Custom, Keeps::nothing> {
     }
     const Tensors given = or_zeros(tangents.first(rules->argument_count), OpCallAccess::inputs(call));
     results = run_custom_rule(rules->hiding, given, [&] { return rules->call.forward(given); });
-    if (results.size() != call.output_count()) {
-      fail<GradientError>(name, "the forward rule returned ", results.size(), " tangents for ", call.output_count(),
-                          " outputs.");
+    if (const std::size_t returned = call.output_count() - rules->spread.size(); results.size() != returned) {
+      fail<GradientError>(name, "the forward rule returned ", results.size(), " tangents for ", returned, " outputs.");
     }
+    for (const std::size_t output : rules->spread) results.push_back(Tensor(results[output]));
     return results;
   }
 
@@ -79,6 +84,34 @@ struct Custom : General<Custom, Keeps::nothing> {
   }
 };
 
+bool is_batched_wherever(const Tensor& tensor, const Tensor& other) {
+  const Batched* level = batched_of(other);
+  if (!level) return true;
+  const Batched* own = batched_of(tensor);
+  while (own && own->level != level->level) own = batched_of(own->physical);
+  return own && is_batched_wherever(tensor, level->physical);
+}
+
+// Under vmap, the rule may treat each example's cotangent in its own way, even for an output that the examples share.
+// So each gets a copy of such an output. The original goes to the end, since the rule may have captured it.
+std::vector<std::size_t> spread_over_examples(Tensors& outputs, Tensors inputs) {
+  if (!thread_state.levels.newest() || !is_recording()) return {};
+  const PauseAll unrecorded;
+  inputs.insert(inputs.end(), outputs.begin(), outputs.end());
+  std::vector<std::size_t> spread;
+  for (std::size_t i = 0, returned = outputs.size(); i < returned; ++i) {
+    const Tensor original = outputs[i];
+    for (const Tensor& x : inputs) {
+      if (!is_floating(original.dtype()) || is_batched_wherever(outputs[i], x)) continue;
+      outputs[i] = where(any(isnan(x)).to(original.device()), outputs[i], outputs[i]);  // batched as `x` is too
+    }
+    if (id_of(outputs[i]) == id_of(original)) continue;
+    spread.push_back(i);
+    outputs.push_back(original);
+  }
+  return spread;
+}
+
 }  // namespace
 
 // The function's own ops are recorded too. No first derivative visits them, but a second goes through whatever the
@@ -94,11 +127,14 @@ Tensors call_custom(const std::function<CustomCall(const Tensors&)>& function, c
   const std::uint64_t start = is_recording() ? tick() : UINT64_MAX;
   const Captures captures = run_capturing(Custom::name, run, arguments, {.substituted_variables = true});
   for (const Tensor& output : captures.outputs) forgive_stray(output, start);
+  const Tensors inputs = captures.inputs(arguments);
+  Tensors outputs = captures.outputs;
   const Custom op{{},
-                  std::make_shared<CustomRules>(
-                      CustomRules{std::move(call), arguments.size(), captures.variables, followed.hiding()})};
-  followed.record(definition_of<Custom>, &op, captures.inputs(arguments), captures.outputs);
-  return captures.outputs;
+                  std::make_shared<CustomRules>(CustomRules{std::move(call), arguments.size(), captures.variables,
+                                                            followed.hiding(), spread_over_examples(outputs, inputs)})};
+  followed.record(definition_of<Custom>, &op, inputs, outputs);
+  outputs.resize(captures.outputs.size());
+  return outputs;
 }
 
 }  // namespace tapegrad::detail

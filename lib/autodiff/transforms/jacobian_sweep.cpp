@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include <tapegrad/ops/indexing.hpp>
-#include <tapegrad/ops/joining.hpp>
 
 #include "autodiff/forward/tangent_sweep.hpp"
 #include "autodiff/rows/independent_rows.hpp"
@@ -11,11 +10,10 @@
 #include "autodiff/transforms/unit_seeds.hpp"
 #include "launch/copy.hpp"
 #include "ops/op.hpp"
+#include "ops/stacking.hpp"
 
 namespace tapegrad::detail {
 namespace {
-
-using Parts = std::vector<Tensor>;
 
 class JacobianSweep {
  public:
@@ -74,7 +72,7 @@ class JacobianSweep {
   }
 
   // Makes a block of what the passes gave, once each part is transposed to `order`. With no parts, it is zeros.
-  void assemble(std::size_t target, std::size_t source, Parts parts, const Axes& order) {
+  void assemble(std::size_t target, std::size_t source, Derivatives parts, const Axes& order) {
     const Tensor& x = key_of(request_.sources[source]);
     const Shape shape{request_.rows, row_size(request_.targets[target]), row_size(x)};
     Tensor& block = blocks_[target * request_.sources.size() + source];
@@ -82,11 +80,11 @@ class JacobianSweep {
       block = kernel::filled(request_.op, shape, 0, x.dtype(), x.device());
       return;
     }
-    const auto passes_axis = std::ranges::find(order, 0) - order.begin();
+    const auto passes_axis = static_cast<int>(std::ranges::find(order, 0) - order.begin());
     const bool is_in_order = passes_axis == 1 && parts[0].shape()[1] == 1;
     for (Tensor& part : parts) part = is_in_order ? std::move(part) : transpose(part, order);
     const bool is_whole = is_in_order && parts.size() == 1;
-    block = reshape(is_whole ? parts[0] : concatenate(parts, is_in_order ? 0 : passes_axis), shape);
+    block = reshape(is_whole ? parts[0] : concatenate_alike(parts, is_in_order ? 0 : passes_axis), shape);
   }
 
   // If the target is a batch of examples that meet the sources apart, one pass serves an element of each.
@@ -108,7 +106,7 @@ class JacobianSweep {
       if (!tangents_from.is_possible()) return false;
       const Tensor& x = key_of(request_.sources[source]);
       const std::int64_t passes = row_size(x), chunk = even_chunk(passes, most_at_once_);
-      std::vector<Parts> columns(request_.targets.size());
+      pool::Vector<Derivatives> columns(request_.targets.size());
       for (std::int64_t first = 0; first < passes; first += chunk) {
         const Derivatives tangents =
             run_passes(x, first, std::min(chunk, passes - first), passes, request_.rows, std::cref(tangents_from));
@@ -130,7 +128,7 @@ class JacobianSweep {
     // An empty target still gets one pass, which finds unconnected sources and spends the tape.
     const std::int64_t per_row = std::max<std::int64_t>(row_size(y), 1);
     const std::int64_t passes = together ? per_row : y.size(), chunk = even_chunk(per_row, most_at_once_);
-    std::vector<Parts> parts(request_.sources.size());
+    pool::Vector<Derivatives> parts(request_.sources.size());
     for (std::int64_t first = 0, count = 0; first < passes; first += count) {
       const std::int64_t row = first / per_row;
       count = std::min(chunk, (row + 1) * per_row - first);

@@ -7,25 +7,30 @@
 #include <tapegrad/ops/op_kinds.hpp>
 #include <tapegrad/ops/view.hpp>
 
+#include "core/batched.hpp"
 #include "core/fail.hpp"
 #include "import/rethrow.hpp"
 
 namespace tapegrad::importer {
 namespace {
 
-struct PassWithGradient : General<PassWithGradient, Keeps::nothing> {
+// Its inputs are the values that it passes on, and then the batched captures, so that a loop can take those apart.
+struct PassWithGradient : General<PassWithGradient, Keeps::inputs> {
   static constexpr std::string_view name = "saved_gradient";
 
   struct Closure {
     std::shared_ptr<const GradientRule> rule;
     std::vector<Value> captures;
-    std::vector<Tensor> zeros;  // the cotangents of outputs that nothing used
+    std::vector<std::size_t> batched_captures;  // their places
+    std::vector<Tensor> zeros;                  // the cotangents of outputs that nothing used
     Context context;
     Device device = default_device();  // the model's
   };
   std::shared_ptr<const Closure> closure;
 
-  static std::vector<Tensor> compute(std::span<const Tensor> inputs) { return {inputs.begin(), inputs.end()}; }
+  std::vector<Tensor> compute(std::span<const Tensor> inputs) const {
+    return {inputs.begin(), inputs.begin() + std::ssize(closure->zeros)};
+  }
 
   static constexpr detail::OpDefinition define() {
     detail::OpDefinition op = General::define();
@@ -33,8 +38,8 @@ struct PassWithGradient : General<PassWithGradient, Keeps::nothing> {
     return op;
   }
 
-  static std::vector<Tensor> batched(const BatchedCall& call) {
-    std::vector<Tensor> outputs(call.input_count());
+  std::vector<Tensor> batched(const BatchedCall& call) const {
+    std::vector<Tensor> outputs(closure->zeros.size());
     for (std::size_t i = 0; i < outputs.size(); ++i) outputs[i] = call.batched_input(i);
     return outputs;
   }
@@ -54,6 +59,9 @@ struct PassWithGradient : General<PassWithGradient, Keeps::nothing> {
       wanted.push_back(call.wants(i));
     }
     arguments.insert(arguments.end(), closure->captures.begin(), closure->captures.end());
+    for (std::size_t input = cotangents.size(); const std::size_t place : closure->batched_captures) {
+      arguments[cotangents.size() + place].tensor = call.input(input++);
+    }
     std::ranges::move(closure->rule->apply(arguments, wanted, closure->context), gradients.begin());
   }
 };
@@ -102,7 +110,7 @@ std::vector<Tensor> GradientRule::apply(const std::vector<Value>& arguments, con
 
 Results pass_with_gradient(const std::shared_ptr<const GradientRule>& rule, Results values, const Context& context) {
   if (!is_recording()) return values;
-  PassWithGradient::Closure closure{rule, {}, {}, context};
+  PassWithGradient::Closure closure{rule, {}, {}, {}, context};
   std::vector<Tensor> inputs;
   for (std::size_t i = 0; i < rule->input_count(); ++i) {
     const Tensor& x = values[i].tensor;
@@ -112,7 +120,13 @@ Results pass_with_gradient(const std::shared_ptr<const GradientRule>& rule, Resu
     inputs.push_back(x);
     closure.zeros.push_back(broadcast_to(zeros({}, x.dtype()), x.shape()));
   }
-  for (std::size_t i = inputs.size(); i < values.size(); ++i) closure.captures.push_back(values[i]);
+  for (std::size_t i = rule->input_count(); i < values.size(); ++i) {
+    if (detail::any_batched(values[i].tensor)) {
+      closure.batched_captures.push_back(closure.captures.size());
+      inputs.push_back(values[i].tensor);
+    }
+    closure.captures.push_back(values[i]);
+  }
 
   const PassWithGradient op{{}, std::make_shared<PassWithGradient::Closure>(std::move(closure))};
   std::vector<Tensor> outputs = run_op(op, std::span<const Tensor>(inputs));
