@@ -52,19 +52,21 @@ bool TangentSweep::is_possible() const {
 Derivatives TangentSweep::operator()(const Tensor& tangent) const {
   const Pause not_its_own(tape_);
   Derivatives tangents(register_count_), given, results;
-  pool::Vector<Zeros> zeros(register_count_), given_zeros, found_zeros;
+  pool::Vector<Zeros> zeros(is_singular_ ? register_count_ : 0), given_zeros, found_zeros;
   if (paths_.wanted(source_)) tangents[registers_.at(source_)] = tangent;
   const std::span places = paths_.places();
   for (auto place = places.rbegin(); place != places.rend(); ++place) {
     Node& node = paths_.node(*place);
     given.assign(node.input_count, {});
-    given_zeros.assign(node.input_count, {});
-    found_zeros.assign(node.output_count, {});
+    if (is_singular_) {
+      given_zeros.assign(node.input_count, {});
+      found_zeros.assign(node.output_count, {});
+    }
     for (std::size_t i = 0; i < given.size(); ++i) {
       if (!paths_.wanted(node.inputs()[i].info)) continue;
       const std::size_t held_in = registers_.at(node.inputs()[i].info);
       given[i] = tangents[held_in];
-      given_zeros[i] = zeros[held_in];
+      if (is_singular_) given_zeros[i] = zeros[held_in];
     }
     const OpCall call = paths_.call_of(node);
     results = is_singular_ ? push_forward(call, given, {given_zeros, found_zeros}) : push_forward(call, given);
@@ -72,7 +74,7 @@ Derivatives TangentSweep::operator()(const Tensor& tangent) const {
       if (!paths_.wanted(node.outputs()[i].info)) continue;
       const std::size_t held_in = registers_.at(node.outputs()[i].info);
       tangents[held_in] = std::move(results[i]);
-      zeros[held_in] = std::move(found_zeros[i]);
+      if (is_singular_) zeros[held_in] = std::move(found_zeros[i]);
     }
   }
   results.clear();
