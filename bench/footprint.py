@@ -26,7 +26,8 @@ SCALED = [
     ("vector_chain", "tape", 10),
     ("unrolled_lstm", "tape", 1),
 ]
-SCALED_RESEARCH = [("per_example", "batch", 4), ("weight_jacobian", "batch", 4)]
+# These only write their results, which is three times faster while they fit in the cache. So they start past it.
+SCALED_RESEARCH = [("per_example", "batch", 10), ("weight_jacobian", "batch", 10)]
 
 
 class Check(NamedTuple):
