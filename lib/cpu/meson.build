@@ -14,9 +14,10 @@ essential_sources += files(
   'team.cpp',
 )
 sources += files(
-  'linalg/elimination.cpp',
+  'linalg/determinant.cpp',
   'linalg/fourier.cpp',
   'linalg/orthogonal.cpp',
+  'linalg/triangular.cpp',
 )
 
 subdir('simd')

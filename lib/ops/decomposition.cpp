@@ -7,6 +7,7 @@
 #include <tapegrad/ops/slice.hpp>
 
 #include "launch/linalg/ties.hpp"
+#include "ops/fused.hpp"
 #include "ops/matrices.hpp"
 
 namespace tapegrad {
@@ -35,8 +36,18 @@ struct Cholesky : builtin::General<Cholesky, Keeps::output> {
     return divide_by_triangle(l, transposed(divide_by_triangle(l, x, triangle)), triangle);
   }
 
+  // It keeps to the triangles, and so takes a sixth of the arithmetic of the composed rule.
+  struct Backward : detail::BackwardOf<Backward, Cholesky> {
+    static Tensor compute(const Tensor& dl, const Tensor& l) {
+      return kernel::cholesky_backward(Cholesky::name, dl, l);
+    }
+    static constexpr auto output_axis = detail::leading_axis<2>;
+    static constexpr auto batched = detail::batch_leading;
+  };
+
   static Tensor gradient(const OpCall& call, const Tensor& dl) {
     const Tensor& l = call.output();
+    if (!is_recording()) return run_op(Backward{}, dl, l);
     return symmetric_part(divide_both_sides(l, mirrored(matmul(transposed(l), tril(dl))), true)) * 0.5;
   }
 

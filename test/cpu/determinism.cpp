@@ -77,6 +77,17 @@ TEST_CASE("products in all transposes train to the same bits") {
   });
 }
 
+TEST_CASE("factorizations and solves train to the same bits") {
+  check_repeatable([](DType dtype) {
+    const Variable root = weights({261, 261}, dtype), sides = weights({261, 150}, dtype);
+    const auto loss = [=] {
+      const Tensor a = matmul(root, transpose(root)) + eye(261, dtype);
+      return mean(square(triangular_solve(cholesky(a), sides) - solve(a + root / 10, sides)));
+    };
+    return Problem{{root, sides}, loss};
+  });
+}
+
 TEST_CASE("convolution, pooling and batch normalization train to the same bits") {
   check_repeatable([](DType dtype) {
     const Variable first = weights({3, 3, 1, 18}, dtype), second = weights({3, 3, 18, 11}, dtype);

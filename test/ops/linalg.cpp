@@ -244,6 +244,50 @@ TEST_CASE("matrices larger than a block are factorized and solved") {
   check_close(matmul(corner, vectors), vectors * values);
 }
 
+TEST_CASE("every triangle of every size is solved for any number of columns") {
+  const std::int64_t n = GENERATE(1, 2, 3, 7, 16, 17, 33, 65, 131, 300), columns = GENERATE(1, 2, 5, 70);
+  const Tensor a = scattered({n, n}) / n + 2 * unit(n), x = scattered({n, columns}, 1);
+  for (const bool lower : {false, true}) {
+    for (const bool unit_diagonal : {false, true}) {
+      CAPTURE(n, columns, lower, unit_diagonal);
+      const Tensor triangle = (lower ? tril(a, -1) : triu(a, 1)) + (unit_diagonal ? unit(n) : a * unit(n));
+      check_close(triangular_solve(a, matmul(triangle, x), {.lower = lower, .unit_diagonal = unit_diagonal}), x);
+      check_close(triangular_solve(a, matmul(transpose(triangle), x),
+                                   {.lower = lower, .transposed = true, .unit_diagonal = unit_diagonal}),
+                  x);
+    }
+  }
+}
+
+TEST_CASE("factors of every size are those that made the matrix, and have its gradient") {
+  const std::int64_t n = GENERATE(1, 2, 3, 7, 16, 17, 33, 65, 131, 300);
+  CAPTURE(n);
+  const Tensor l = tril(scattered({n, n})) / n + 2 * unit(n), a = matmul(l, transpose(l));
+  check_close(cholesky(a), l);
+
+  const Tensor weights = scattered({n, n}, 1);
+  const auto rebuilt = [&](const Tensor& x) {
+    const Tensor factor = cholesky(x);
+    return sum(weights * matmul(factor, transpose(factor)));
+  };
+  check_close(gradient_of(rebuilt, a), (weights + transpose(weights)) / 2);
+
+  // Moving the last row to the top is n - 1 swaps, which pivoting must undo.
+  const Tensor rolled = roll(a, 1, 0);
+  check_close(solve(rolled, matmul(rolled, weights)), weights);
+  check_close(slogdet(rolled).logabsdet, 2 * sum(log(diagonal(l))));
+  check_values(slogdet(rolled).sign, {n % 2 == 0 ? -1.0 : 1.0});
+}
+
+TEST_CASE("a large matrix with a repeated row or a column of zeros is singular") {
+  const Tensor a = scattered({90, 90});
+  const Tensor repeated = concatenate({slice(a, range(0, 89)), slice(a, range(20, 21))});
+  check_error<ValueError>([&] { return inv(repeated); }, {"singular", "column 89"});
+  const Tensor without_column = where(arange(90) == 40, 0, a);
+  check_error<ValueError>([&] { return inv(without_column); }, {"singular", "column 40 is 0"});
+  check_values(det(without_column), {0});
+}
+
 TEST_CASE("rfft is the sum that defines it at every length, and irfft undoes it") {
   for (int length = 1; length <= 70; ++length) {
     INFO("length " << length);

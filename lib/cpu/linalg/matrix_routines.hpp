@@ -1,5 +1,5 @@
-// Routines on one float64 matrix in host memory. They are slow to compile, so they include nothing else of ours.
-// Matrices are not empty, and those that are factorized are finite.
+// Routines on one float64 matrix in host memory. Those that use Eigen are slow to compile, so they include nothing
+// else of ours. Matrices are not empty, and those that are factorized are finite.
 #pragma once
 
 #include <cstdint>
@@ -35,6 +35,9 @@ int factorize_lu(Matrix a, std::int64_t* places);
 /// Turns a symmetric `a` into its Cholesky factor, or returns the place of the first pivot that is not positive, which
 /// is left on the diagonal.
 std::optional<std::int64_t> factorize_cholesky(Matrix a);
+
+/// Turns the `cotangent` of a Cholesky factor, whose upper triangle does not count, into the symmetric gradient.
+void differentiate_cholesky(Matrix factor, Matrix cotangent);
 
 /// `factor` times the product of the diagonal, with no overflow or underflow on the way.
 double diagonal_product(Matrix a, double factor);

@@ -36,7 +36,7 @@ void symmetrize(Matrix a) {
 // Rewrites `a` as the triangular matrix that `triangle` selects, but does not transpose it.
 void keep_triangle(Matrix a, host::Triangle triangle) {
   for (int64_t i = 0; i < a.rows; ++i) {
-    for (int64_t j = 0; j < i; ++j) (triangle.lower ? a(j, i) : a(i, j)) = 0;
+    std::fill_n(triangle.lower ? &a(i, i) + 1 : &a(i, 0), triangle.lower ? a.rows - i - 1 : i, 0);
     if (triangle.unit_diagonal) a(i, i) = 1;
   }
 }
@@ -226,6 +226,12 @@ Tensor cholesky(std::string_view op, const Tensor& a) {
     }
   });
   return factors.result(a);
+}
+
+Tensor cholesky_backward(std::string_view op, const Tensor& cotangent, const Tensor& factor) {
+  const HostMatrices gradients(op, cotangent), factors(op, factor);
+  gradients.for_each([&](int64_t index, Matrix matrix) { host::differentiate_cholesky(factors[index], matrix); });
+  return gradients.result(factor);
 }
 
 std::array<Tensor, 2> eigh(std::string_view op, const Tensor& a) {

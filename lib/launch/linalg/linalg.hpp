@@ -34,6 +34,9 @@ Tensor cholesky(std::string_view op, const Tensor& a);
 std::array<Tensor, 2> eigh(std::string_view op, const Tensor& a);
 Tensor eigenvalues(std::string_view op, const Tensor& a);
 
+/// The gradient of `cholesky`, from its result and the cotangent of that, which have one shape.
+Tensor cholesky_backward(std::string_view op, const Tensor& cotangent, const Tensor& factor);
+
 std::array<Tensor, 2> qr(std::string_view op, const Tensor& a);
 std::array<Tensor, 3> svd(std::string_view op, const Tensor& a);
 Tensor singular_values(std::string_view op, const Tensor& a);

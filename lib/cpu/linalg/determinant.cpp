@@ -1,4 +1,4 @@
-// The matrix routines that work by Gaussian elimination.
+// Determinants from pivots, and their derivatives at any rank.
 #include "cpu/linalg/mapped.hpp"
 
 #include <Eigen/LU>
@@ -12,17 +12,7 @@ namespace tapegrad::kernel::host {
 namespace {
 
 using Eigen::Index;
-using Eigen::MatrixXd;
 using Eigen::VectorXd;
-
-template <int Side>
-void substitute_in(const auto& a, bool unit_diagonal, Matrix b) {
-  if (unit_diagonal) {
-    a.template triangularView<Side | Eigen::UnitDiag>().solveInPlace(mapped(b));
-  } else {
-    a.template triangularView<Side>().solveInPlace(mapped(b));
-  }
-}
 
 Matrix matrix_of(RowMajor& a) { return {a.data(), a.rows(), a.cols()}; }
 
@@ -83,42 +73,6 @@ void divide_by_triangles(Matrix factors, bool transposed, RowMajor& x) {
 }
 
 }  // namespace
-
-void substitute(Matrix a, Triangle triangle, Matrix b) {
-  const auto in = [&](const auto& matrix, bool lower) {
-    lower ? substitute_in<Eigen::Lower>(matrix, triangle.unit_diagonal, b)
-          : substitute_in<Eigen::Upper>(matrix, triangle.unit_diagonal, b);
-  };
-  triangle.transposed ? in(mapped(a).transpose(), !triangle.lower) : in(mapped(a), triangle.lower);
-}
-
-int factorize_lu(Matrix a, std::int64_t* places) {
-  const Eigen::PartialPivLU<MatrixXd> lu(mapped(a));
-  mapped(a) = lu.matrixLU();
-  std::copy_n(lu.permutationP().indices().data(), a.rows, places);
-  return static_cast<int>(lu.permutationP().determinant());
-}
-
-// Eigen's LLT does not say where it failed.
-std::optional<std::int64_t> factorize_cholesky(Matrix a) {
-  constexpr Index panel = 64;
-  Eigen::Map<RowMajor> factor = mapped(a);
-  for (Index first = 0; first < a.rows; first += panel) {
-    const Index width = std::min(panel, a.rows - first);
-    const auto known = factor.bottomLeftCorner(a.rows - first, first);
-    if (first > 0)
-      factor.block(first, first, known.rows(), width).noalias() -= known * known.topRows(width).transpose();
-    for (Index column = first; column < first + width; ++column) {
-      for (Index row = column; row < a.rows; ++row) {
-        for (Index k = first; k < column; ++k) a(row, column) -= a(row, k) * a(column, k);
-        if (row == column && !(a(row, row) > 0)) return row;
-        a(row, column) = row == column ? std::sqrt(a(row, row)) : a(row, column) / a(column, column);
-      }
-    }
-  }
-  factor.triangularView<Eigen::StrictlyUpper>().setZero();
-  return std::nullopt;
-}
 
 double diagonal_product(Matrix a, double factor) { return WideProduct(a, a.rows).times(factor); }
 

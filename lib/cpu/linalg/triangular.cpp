@@ -1,0 +1,211 @@
+// The matrix routines on triangular factors. Each halves its matrix down to single rows, so that nearly all of its
+// work is in matrix products, which bring their speed and their threads.
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "core/pool.hpp"
+#include "cpu/drivers.hpp"
+#include "cpu/linalg/matrix_routines.hpp"
+#include "device/tasks.hpp"
+
+namespace tapegrad::kernel::host {
+namespace {
+
+using std::int64_t;
+
+// Part of a matrix, or of its transpose. One that is written to has contiguous rows.
+struct Block {
+  double* data;
+  int64_t rows, columns;
+  int64_t row_stride, column_stride;
+
+  double& operator()(int64_t row, int64_t column) const { return data[row * row_stride + column * column_stride]; }
+  Block transposed() const { return {data, columns, rows, column_stride, row_stride}; }
+  Block top(int64_t count) const { return {data, count, columns, row_stride, column_stride}; }
+  Block below(int64_t row) const { return {&(*this)(row, 0), rows - row, columns, row_stride, column_stride}; }
+  Block left(int64_t count) const { return transposed().top(count).transposed(); }
+  Block right_of(int64_t column) const { return transposed().below(column).transposed(); }
+};
+
+Block whole(Matrix a) { return {a.data, a.rows, a.columns, a.columns, 1}; }
+
+// A block as [first, upper; lower, second], where `first` is square.
+struct Quarters {
+  explicit Quarters(const Block& a)
+      : half(a.columns <= 16 ? a.columns / 2 : a.columns / 16 * 8),  // in whole vectors, where there are enough
+        first(a.top(half).left(half)),
+        upper(a.top(half).right_of(half)),
+        lower(a.below(half).left(half)),
+        second(a.below(half).right_of(half)) {}
+
+  int64_t half;
+  Block first, upper, lower, second;
+};
+
+void add_product(const Block& c, const Block& a, const Block& b) {
+  if (a.columns * b.columns > 4 && c.rows * a.columns * b.columns > 64) {
+    return cpu::gemm({float64,
+                      {.m = c.rows,
+                       .n = c.columns,
+                       .k = a.columns,
+                       .a = {a.data, a.row_stride, a.column_stride},
+                       .b = {b.data, b.row_stride, b.column_stride},
+                       .c = c.data,
+                       .c_stride = c.row_stride,
+                       .accumulate = true}});
+  }
+  for (int64_t i = 0; i < c.rows; ++i) {
+    for (int64_t j = 0; j < c.columns; ++j) {
+      double sum = c(i, j);
+      for (int64_t k = 0; k < a.columns; ++k) sum += a(i, k) * b(k, j);
+      c(i, j) = sum;
+    }
+  }
+}
+
+// The same in the upper triangle of a square `c`. What is below it may change too.
+void add_product_above(const Block& c, const Block& a, const Block& b) {
+  if (c.rows <= 64) return add_product(c, a, b);
+  const Quarters q(c);
+  add_product_above(q.first, a.top(q.half), b.left(q.half));
+  add_product(q.upper, a.top(q.half), b.right_of(q.half));
+  add_product_above(q.second, a.below(q.half), b.right_of(q.half));
+}
+
+void assign(const Block& to, const Block& from, double factor) {
+  constexpr int64_t strip = 8;  // a cache line of each row of a transposed source
+  for (int64_t first = 0; first < to.rows; first += strip) {
+    for (int64_t j = 0; j < to.columns; ++j) {
+      for (int64_t i = first; i < std::min(first + strip, to.rows); ++i) to(i, j) = factor * from(i, j);
+    }
+  }
+}
+
+void negate(const Block& a) {
+  for (int64_t i = 0; i < a.rows; ++i) {
+    for (double& element : std::span(&a(i, 0), static_cast<std::size_t>(a.columns))) element = -element;
+  }
+}
+
+// Turns `b` into minus the solution for that triangle of `a`, since a product can only be added.
+void solve_negated(const Block& a, bool lower, bool unit_diagonal, const Block& b) {
+  if (a.rows == 1) {
+    if (unit_diagonal) return negate(b);
+    const double divisor = -a(0, 0);
+    for (double& element : std::span(b.data, static_cast<std::size_t>(b.columns))) element /= divisor;
+    return;
+  }
+  const Quarters q(a);
+  const Block top = b.top(q.half), bottom = b.below(q.half);
+  if (lower) {
+    solve_negated(q.first, lower, unit_diagonal, top);
+    add_product(bottom, q.lower, top);
+    solve_negated(q.second, lower, unit_diagonal, bottom);
+  } else {
+    solve_negated(q.second, lower, unit_diagonal, bottom);
+    add_product(top, q.upper, bottom);
+    solve_negated(q.first, lower, unit_diagonal, top);
+  }
+}
+
+// Reads the upper triangle, and writes the factor in the lower.
+std::optional<int64_t> cholesky(const Block& a) {
+  if (a.rows == 1) {
+    if (!(a(0, 0) > 0)) return 0;
+    a(0, 0) = std::sqrt(a(0, 0));
+    return std::nullopt;
+  }
+  const Quarters q(a);
+  if (const auto place = cholesky(q.first)) return place;
+  solve_negated(q.first, /*lower=*/true, /*unit_diagonal=*/false, q.upper);
+  assign(q.lower, q.upper.transposed(), -1);
+  add_product_above(q.second, q.lower, q.upper);
+  if (const auto place = cholesky(q.second)) return q.half + *place;
+  return std::nullopt;
+}
+
+// The steps of `cholesky` in reverse. The upper triangle of `x` is the transposed cotangent of `factor`, times -1/2,
+// and `x` becomes the symmetric gradient.
+void reverse_cholesky(const Block& factor, const Block& x) {
+  if (x.rows == 1) return solve_negated(factor, /*lower=*/true, /*unit_diagonal=*/false, x);
+  const Quarters l(factor), q(x);
+  reverse_cholesky(l.second, q.second);
+  add_product(q.upper, l.lower.transposed(), q.second);
+  solve_negated(l.first.transposed(), /*lower=*/false, /*unit_diagonal=*/false, q.upper);
+  assign(q.lower, q.upper.transposed(), 1);
+  add_product_above(q.first, l.lower.transposed(), q.lower);
+  reverse_cholesky(l.first, q.first);
+}
+
+// Gaussian elimination with partial pivoting.
+class Elimination {
+ public:
+  explicit Elimination(Matrix a) : origins(static_cast<std::size_t>(a.rows)), a_(a) {
+    std::iota(origins.begin(), origins.end(), 0);
+    factorize(whole(a));
+  }
+
+  detail::pool::Vector<int64_t> origins;  // where each row was at first
+  int sign = 1;
+
+ private:
+  // `panel` is some columns, from the diagonal down.
+  void factorize(const Block& panel) {
+    if (panel.columns == 1) return eliminate(a_.rows - panel.rows);
+    const Quarters q(panel);
+    factorize(panel.left(q.half));
+    solve_negated(q.first, /*lower=*/true, /*unit_diagonal=*/true, q.upper);
+    add_product(q.second, q.lower, q.upper);
+    negate(q.upper);
+    factorize(q.second);
+  }
+
+  void eliminate(int64_t column) {
+    int64_t best = column;
+    double largest = 0;
+    for (int64_t row = column; row < a_.rows; ++row) {
+      if (const double magnitude = std::abs(a_(row, column)); magnitude > largest) best = row, largest = magnitude;
+    }
+    if (largest == 0) return;
+    if (best != column) {
+      std::swap_ranges(&a_(column, 0), &a_(column, 0) + a_.columns, &a_(best, 0));
+      std::swap(origins[static_cast<std::size_t>(column)], origins[static_cast<std::size_t>(best)]);
+      sign = -sign;
+    }
+    const double pivot = a_(column, column);
+    for (int64_t row = column + 1; row < a_.rows; ++row) a_(row, column) /= pivot;
+  }
+
+  Matrix a_;
+};
+
+}  // namespace
+
+void substitute(Matrix a, Triangle triangle, Matrix b) {
+  solve_negated(triangle.transposed ? whole(a).transposed() : whole(a), triangle.lower != triangle.transposed,
+                triangle.unit_diagonal, whole(b));
+  negate(whole(b));
+}
+
+int factorize_lu(Matrix a, int64_t* places) {
+  const Elimination done(a);
+  for (int64_t row = 0; const int64_t origin : done.origins) places[origin] = row++;
+  return done.sign;
+}
+
+std::optional<int64_t> factorize_cholesky(Matrix a) {
+  const std::optional<int64_t> failure = cholesky(whole(a));
+  for (int64_t i = 0; i < a.rows; ++i) std::fill_n(&a(i, i) + 1, a.columns - i - 1, 0);
+  return failure;
+}
+
+void differentiate_cholesky(Matrix factor, Matrix cotangent) {
+  for (int64_t i = 0; i < factor.rows; ++i) {
+    for (int64_t j = i; j < factor.rows; ++j) cotangent(i, j) = cotangent(j, i) / -2;
+  }
+  reverse_cholesky(whole(factor), whole(cotangent));
+}
+
+}  // namespace tapegrad::kernel::host
