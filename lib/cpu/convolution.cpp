@@ -77,14 +77,14 @@ class ByPatches {
   void add_by_input(const T* y, const T* weights, T* x, Range panel, std::int64_t group, std::byte* scratch) const {
     for_each_piece({0, taps_}, taps_at_once_, [&](Range taps) {
       const std::int64_t depth = taps.size() * in_;
-      gemm_({.m = panel.size(),
-             .n = depth,
-             .k = out_,
-             .a = {y + panel.first * sizes_.out + group * out_, sizes_.out, 1},
-             .b = {weights + taps.first * in_ * sizes_.out + group * out_, 1, sizes_.out},
-             .c = patches_in(scratch),
-             .c_stride = row_stride_},
-            scratch);
+      const T* pixels = y + panel.first * sizes_.out + group * out_;
+      const T* filters = weights + taps.first * in_ * sizes_.out + group * out_;
+      // The patches lie as `copy_patches` lays them.
+      const auto multiply = [&](const T* a, std::int64_t m, const T* b, std::int64_t n, std::int64_t c_stride) {
+        gemm_({m, n, out_, {a, sizes_.out, 1}, {b, 1, sizes_.out}, patches_in(scratch), c_stride}, scratch);
+      };
+      has_many_channels() ? multiply(pixels, panel.size(), filters, depth, row_stride_)
+                          : multiply(filters, depth, pixels, panel.size(), panel.size());
       add_patches(patches_in(scratch), x + group * in_, panel, taps);
     });
   }
@@ -143,14 +143,20 @@ class ByPatches {
 
   void add_patches(const T* patches, T* x, Range panel, Range taps) const {
     const auto add = [&](Run run) {
-      for (std::int64_t i = 0; i < run.count; ++i) {
-        const T* from = patches + (run.window + i - panel.first) * row_stride_ + (run.tap - taps.first) * in_;
-        T* to = x + (run.pixel + i * run.step) * sizes_.in;
-        if (has_many_channels()) {
-          add_(to, to, from, nullptr, run.taps * in_, 0);
-        } else {
-          for (std::int64_t channel = 0; channel < in_; ++channel) to[channel] += from[channel];
+      const std::int64_t window = run.window - panel.first, column = (run.tap - taps.first) * in_;
+      const std::int64_t step = run.step * sizes_.in;
+      T* const to = x + run.pixel * sizes_.in;
+      if (has_many_channels()) {
+        const T* from = patches + window * row_stride_ + column;
+        for (std::int64_t i = 0; i < run.count; ++i) {
+          add_(to + i * step, to + i * step, from + i * row_stride_, nullptr, run.taps * in_, 0);
         }
+        return;
+      }
+      for (std::int64_t channel = 0; channel < in_; ++channel) {
+        const T* from = patches + (column + channel) * panel.size() + window;
+        if (step == 1) return add_(to, to, from, nullptr, run.count, 0);
+        for (std::int64_t i = 0; i < run.count; ++i) to[i * step + channel] += from[i];
       }
     };
     for_each_run(sizes_.windows, panel, taps, joins_taps(), add, [](Run) {});

@@ -85,6 +85,9 @@ struct Layer {
 
 std::vector<Layer> large_layers() {
   return {{"one channel", {{5, 28, 28, 1}, 3, 1, 1}, 8},
+          {"a stencil", {{2, 70, 93, 1}, 3, 1, 1}, 1},
+          {"a stencil with a stride and a dilation", {{2, 70, 93, 1}, 5, 2, 3, 2}, 1},
+          {"a stencil for each channel, with many outputs", {{2, 31, 30, 2}, 3, 1, 1}, 18, 2},
           {"one tall image", {{1, 150, 23, 6}, 3, 1, 2, 2}, 5},
           {"bands longer than a panel", {{1, 12, 420, 2}, 3, 1, 1}, 6},
           {"patches taken in parts", {{2, 9, 9, 130}, 3, 2, 1}, 7},
