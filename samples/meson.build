@@ -13,6 +13,7 @@ foreach name : [
   'physics_informed',
   'private_sgd',
   'softmax_regression',
+  'wave_inversion',
 ] + (has_importers ? ['fine_tune', 'model_gradient'] : [])
   samples += {name: executable(name, name + '.cpp', dependencies: tapegrad)}
 endforeach
