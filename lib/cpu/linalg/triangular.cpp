@@ -1,4 +1,4 @@
-// The matrix routines on triangular factors. Each halves its matrix down to single rows, so that nearly all of its
+// The matrix routines on triangular factors. Each halves its matrix until the parts are tiny, so that nearly all of its
 // work is in matrix products, which bring their speed and their threads.
 #include <algorithm>
 #include <cmath>
@@ -14,6 +14,8 @@ namespace tapegrad::kernel::host {
 namespace {
 
 using std::int64_t;
+
+constexpr int64_t tiny = 8;  // up to this side, plain loops are faster than halving
 
 // Part of a matrix, or of its transpose. One that is written to has contiguous rows.
 struct Block {
@@ -45,7 +47,7 @@ struct Quarters {
 };
 
 void add_product(const Block& c, const Block& a, const Block& b) {
-  if (a.columns * b.columns > 4 && c.rows * a.columns * b.columns > 64) {
+  if (c.rows * a.columns * b.columns > tiny * tiny) {
     return cpu::gemm({float64,
                       {.m = c.rows,
                        .n = c.columns,
@@ -89,14 +91,25 @@ void negate(const Block& a) {
   }
 }
 
+void add_scaled(double* to, const double* from, double factor, int64_t count) {
+#pragma omp simd
+  for (int64_t j = 0; j < count; ++j) to[j] += factor * from[j];
+}
+
+void solve_negated_by_rows(const Block& a, bool lower, bool unit_diagonal, const Block& b) {
+  for (int64_t done = 0; done < a.rows; ++done) {
+    const int64_t i = lower ? done : a.rows - 1 - done, first = lower ? 0 : i + 1;
+    double* const row = &b(i, 0);
+    for (int64_t k = first; k < first + done; ++k) add_scaled(row, &b(k, 0), a(i, k), b.columns);
+    const double divisor = unit_diagonal ? -1 : -a(i, i);
+#pragma omp simd
+    for (int64_t j = 0; j < b.columns; ++j) row[j] /= divisor;
+  }
+}
+
 // Turns `b` into minus the solution for that triangle of `a`, since a product can only be added.
 void solve_negated(const Block& a, bool lower, bool unit_diagonal, const Block& b) {
-  if (a.rows == 1) {
-    if (unit_diagonal) return negate(b);
-    const double divisor = -a(0, 0);
-    for (double& element : std::span(b.data, static_cast<std::size_t>(b.columns))) element /= divisor;
-    return;
-  }
+  if (a.rows <= (b.columns <= 2 * tiny ? tiny : 2)) return solve_negated_by_rows(a, lower, unit_diagonal, b);
   const Quarters q(a);
   const Block top = b.top(q.half), bottom = b.below(q.half);
   if (lower) {
@@ -110,13 +123,24 @@ void solve_negated(const Block& a, bool lower, bool unit_diagonal, const Block& 
   }
 }
 
+std::optional<int64_t> cholesky_by_columns(const Block& a) {
+  for (int64_t column = 0; column < a.rows; ++column) {
+    for (int64_t row = column; row < a.rows; ++row) {
+      double rest = a(column, row);
+      for (int64_t k = 0; k < column; ++k) rest -= a(row, k) * a(column, k);
+      if (row == column && !(rest > 0)) {
+        a(row, row) = rest;
+        return row;
+      }
+      a(row, column) = row == column ? std::sqrt(rest) : rest / a(column, column);
+    }
+  }
+  return std::nullopt;
+}
+
 // Reads the upper triangle, and writes the factor in the lower.
 std::optional<int64_t> cholesky(const Block& a) {
-  if (a.rows == 1) {
-    if (!(a(0, 0) > 0)) return 0;
-    a(0, 0) = std::sqrt(a(0, 0));
-    return std::nullopt;
-  }
+  if (a.rows <= 2 * tiny) return cholesky_by_columns(a);
   const Quarters q(a);
   if (const auto place = cholesky(q.first)) return place;
   solve_negated(q.first, /*lower=*/true, /*unit_diagonal=*/false, q.upper);
@@ -153,7 +177,11 @@ class Elimination {
  private:
   // `panel` is some columns, from the diagonal down.
   void factorize(const Block& panel) {
-    if (panel.columns == 1) return eliminate(a_.rows - panel.rows);
+    if (panel.columns <= tiny) {
+      const int64_t first = a_.rows - panel.rows, past = first + panel.columns;
+      for (int64_t column = first; column < past; ++column) eliminate(column, past);
+      return;
+    }
     const Quarters q(panel);
     factorize(panel.left(q.half));
     solve_negated(q.first, /*lower=*/true, /*unit_diagonal=*/true, q.upper);
@@ -162,7 +190,8 @@ class Elimination {
     factorize(q.second);
   }
 
-  void eliminate(int64_t column) {
+  // It updates only the columns before `past`.
+  void eliminate(int64_t column, int64_t past) {
     int64_t best = column;
     double largest = 0;
     for (int64_t row = column; row < a_.rows; ++row) {
@@ -175,7 +204,10 @@ class Elimination {
       sign = -sign;
     }
     const double pivot = a_(column, column);
-    for (int64_t row = column + 1; row < a_.rows; ++row) a_(row, column) /= pivot;
+    for (int64_t row = column + 1; row < a_.rows; ++row) {
+      const double multiplier = a_(row, column) /= pivot;
+      for (int64_t j = column + 1; j < past; ++j) a_(row, j) -= multiplier * a_(column, j);
+    }
   }
 
   Matrix a_;
