@@ -48,7 +48,7 @@ struct Network {
   std::vector<Variable> weights;
 };
 
-Step gradients(auto function, const Tensors& at) {
+Step gradients(const auto& function, const Tensors& at) {
   return [=] {
     tg::GradientTape tape;
     tape.watch(at);

@@ -77,7 +77,7 @@ bool write_picture(const std::string& path, const Tensor& speeds) {
   const Tensor pixels = tg::repeat(tg::repeat(shades, 8, 0), 8, 1);
   std::ofstream file(path, std::ios::binary);
   file << "P5\n" << pixels.shape()[1] << ' ' << pixels.shape()[0] << "\n255\n";
-  for (const std::uint8_t pixel : pixels.to_vector<std::uint8_t>()) file << pixel;
+  for (const std::uint8_t pixel : pixels.to_vector<std::uint8_t>()) file.put(static_cast<char>(pixel));
   return file.flush().good();
 }
 

@@ -31,6 +31,7 @@ Results execute_in_turn(const importer::Program& program, std::span<const Tensor
   const std::scoped_lock turn(weights.turn);
   const std::vector<Variable>& variables = *weights.context.variables;
   std::vector<Tensor> before;
+  before.reserve(variables.size());
   for (const Variable& variable : variables) before.push_back(stored_value(variable));
   try {
     return execute(program, inputs, weights.context);

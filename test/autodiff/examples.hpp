@@ -12,7 +12,7 @@ inline Tensor rows() { return tensor({{1.0, 2.0}, {3.0, 4.0}, {5.0, 6.0}}); }
 inline Tensor flatten_all(T x) { return reshape(x, {x.size()}); }
 
 /// What `vmap(f)` must equal.
-inline auto looped(auto f) {
+inline auto looped(const auto& f) {
   return [f](T x) {
     Tensors parts = unstack(x);
     for (Tensor& part : parts) part = f(part);

@@ -62,15 +62,15 @@ TEST_CASE("vmap nests with the transforms in any order") {
     check_close(transform(vmap(f))(x), transform(looped(f))(x));
     check_close(transform(vmap(grad(f), {.chunk_size = 2}))(x), transform(looped(grad(f)))(x));
   };
-  both_ways([](auto g) { return grad(g); });
-  both_ways([](auto g) { return jacobian(g); });
-  both_ways([](auto g) { return hessian(g); });
-  both_ways([](auto g) { return laplacian(g); });
-  both_ways([](auto g) { return jacobian(jacobian(g)); });
-  both_ways([](auto g) { return [g](T v) { return jvp(g, v, cos(v)).derivative; }; });
-  both_ways([](auto g) { return [g](T v) { return hvp(g, v, cos(v)); }; });
-  both_ways([](auto g) { return grad(recompute_grad(g)); });
-  both_ways([](auto g) { return recompute_grad(grad(g)); });
+  both_ways([](const auto& g) { return grad(g); });
+  both_ways([](const auto& g) { return jacobian(g); });
+  both_ways([](const auto& g) { return hessian(g); });
+  both_ways([](const auto& g) { return laplacian(g); });
+  both_ways([](const auto& g) { return jacobian(jacobian(g)); });
+  both_ways([](const auto& g) { return [g](T v) { return jvp(g, v, cos(v)).derivative; }; });
+  both_ways([](const auto& g) { return [g](T v) { return hvp(g, v, cos(v)); }; });
+  both_ways([](const auto& g) { return grad(recompute_grad(g)); });
+  both_ways([](const auto& g) { return recompute_grad(grad(g)); });
 }
 
 TEST_CASE("a tape between two vmaps gives each outer example the sum over the inner ones") {

@@ -58,16 +58,16 @@ class Level::Loop {
   Tensor stacked(Derivatives& parts) const {
     const auto first = std::ranges::find_if(parts, &Tensor::defined);
     if (first == parts.end()) return {};
-    const Tensor model = *first;
-    const Shape shape = without_axis(level_.physical_shape(model.shape()), 0);
+    const Shape shape = first->shape();
     const NoOverrides plain;
     for (Tensor& part : parts) {
-      if (!part.defined()) part = zeros_like(model);
-      if (part.shape() != model.shape() || part.dtype() != model.dtype()) refuse(model, " and ", part);
-      part = with_shape(std::move(part), shape);
+      if (!part.defined()) part = zeros_like(*first);
+      if (part.shape() != shape || part.dtype() != first->dtype()) refuse(*first, " and ", part);
     }
+    const Shape stored = without_axis(level_.physical_shape(shape), 0);
+    for (Tensor& part : parts) part = with_shape(std::move(part), stored);
     const Tensor physical = stack_alike(parts, 0);
-    return level_.wrap(level_.size() == 0 ? slice(physical, range(0, 0)) : physical, model.shape());
+    return level_.wrap(level_.size() == 0 ? slice(physical, range(0, 0)) : physical, shape);
   }
 
   const Level& level_;
