@@ -15,8 +15,8 @@ class Memory(CommandTest):
         line = f"grad --input - --output y.csv --gradient g.npy {flags}"
         end = ",cat\n" if "--skip-columns" in flags else "\n"
         hundred = "".join(f"{row % 7}.5" + ",0.25" * (width - 1) + end for row in range(100)).encode()
-        # The sanitizer would hold on to freed memory.
-        options = os.environ.get("ASAN_OPTIONS", "") + ":quarantine_size_mb=0"
+        # The sanitizer would hold on to freed memory, and to the frames of calls that have returned.
+        options = os.environ.get("ASAN_OPTIONS", "") + ":quarantine_size_mb=0:detect_stack_use_after_return=0"
         settings = {"cwd": self.folder, "stdin": subprocess.PIPE, "env": os.environ | {"ASAN_OPTIONS": options}}
         with subprocess.Popen(words(line, REFERENCE / "models" / model / "model"), **settings) as process:
             for _ in range(rows // 100):
