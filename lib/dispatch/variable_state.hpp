@@ -40,4 +40,10 @@ inline VariableState& state_of(const Variable& variable) { return VariableAccess
 /// `the variable "w" (float32[3])`, for messages.
 std::string describe(const Variable& variable);
 
+/// The variable's own value. This ignores any `Substitute`, and tapes do not record it.
+inline Tensor held_value(const Variable& variable) {
+  const std::scoped_lock lock(state_of(variable).mutex);
+  return state_of(variable).value;
+}
+
 }  // namespace tapegrad::detail

@@ -19,20 +19,13 @@ namespace {
 using detail::fail;
 using importer::Results;
 
-// Unlike a read, this is neither recorded nor substituted.
-Tensor stored_value(const Variable& variable) {
-  detail::VariableState& state = detail::state_of(variable);
-  const std::scoped_lock lock(state.mutex);
-  return state.value;
-}
-
 // A call that fails halfway leaves the variables as it found them.
 Results execute_in_turn(const importer::Program& program, std::span<const Tensor> inputs, importer::Weights& weights) {
   const std::scoped_lock turn(weights.turn);
   const std::vector<Variable>& variables = *weights.context.variables;
   std::vector<Tensor> before;
   before.reserve(variables.size());
-  for (const Variable& variable : variables) before.push_back(stored_value(variable));
+  for (const Variable& variable : variables) before.push_back(detail::held_value(variable));
   try {
     return execute(program, inputs, weights.context);
   } catch (...) {
@@ -79,7 +72,7 @@ Results evaluate_by_example(const detail::ModelState& model, std::span<const Ten
   std::vector<Variable> copies;
   for (const Variable& variable : *model.weights->context.variables) {
     operands.push_back(variable.value());
-    copies.emplace_back(stored_value(variable));
+    copies.emplace_back(detail::held_value(variable));
   }
   const auto of_one = [entry = model.entry, weights = std::make_shared<importer::Weights>(std::move(copies)),
                        count = inputs.size()](std::span<const Tensor> given) {

@@ -17,12 +17,6 @@ namespace tapegrad::detail {
 
 inline std::uint64_t id_of(const Variable& variable) { return id_of(state_of(variable).key); }
 
-/// The variable's own value. This ignores any `Substitute`, and tapes do not record it.
-inline Tensor held_value(const Variable& variable) {
-  const std::scoped_lock lock(state_of(variable).mutex);
-  return state_of(variable).value;
-}
-
 /// What the program chose in making an optimizer. Clones share it.
 struct Settings {
   Settings(Method given, const optim::OptimizerOptions& common);
