@@ -15,6 +15,7 @@ sources += files(
 )
 cold_sources += files(
   'files/folder.cpp',
+  'files/format.cpp',
   'load.cpp',
   'math/bands.cpp',
   'math/blend.cpp',
@@ -33,6 +34,7 @@ cold_sources += files(
   'passes/pruning.cpp',
   'passes/repeats.cpp',
   'passes/scheduling.cpp',
+  'refusals.cpp',
   'rethrow.cpp',
   'run/by_example.cpp',
   'run/row_proof.cpp',

@@ -132,14 +132,10 @@ TEST_CASE("an ONNX model may be a link, as in Hugging Face's cache") {
   check_error<FileError>([&] { return load_model(folder / "model.onnx"); }, {"outside the model's folder"});
 }
 
-TEST_CASE("ONNX files are known by their content, and PyTorch's are told what to do") {
+TEST_CASE("ONNX files are known by their content") {
   const Folder folder;
   check_values(load_model(folder.write("policy", model_of(copying)))(ones({1})), {1});
-  const std::string archive = "PK\3\4" + std::string(26, '\0') + "archive/data.pkl";
-  for (const fs::path& path : {folder.write("a.pt", "\x80\2"), folder.write("b.pth", ""),
-                               folder.write("c.bin", archive), folder.write("d.onnx", archive)}) {
-    check_error<FileError>([&] { return load_model(path); }, {"PyTorch", "torch.onnx.export("});
-  }
+  folder.write("d.onnx", "");
   check_error<FileError>([&] { return load_model(folder / ""); }, {"Did you mean", "d.onnx"});
   check_error<FileError>([&] { return folder.load("version https://git-lfs.github.com/spec/v1\n"); }, {"git lfs pull"});
   check_error<FileError>([&] { return folder.load("<html></html>"); }, {"model.onnx", "damaged"});

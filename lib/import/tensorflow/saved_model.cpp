@@ -44,7 +44,7 @@ std::string tags_text(const Tags& tags) {
 
 Message choose_meta_graph(const Message& file, const std::optional<std::vector<std::string>>& chosen) {
   const std::vector<std::string_view> graphs = file.all_bytes(saved_model::meta_graphs);
-  if (graphs.empty()) throw FileError("saved_model.pb holds no graph. It may be empty, truncated, or a frozen graph.");
+  if (graphs.empty()) throw FileError("saved_model.pb holds no graph. It may be empty or truncated.");
   if (!chosen && graphs.size() == 1) return Message(graphs[0]);
   const Tags wanted = chosen ? Tags(chosen->begin(), chosen->end()) : Tags{"serve"};
   std::string offered;
@@ -179,8 +179,9 @@ Contents parse_meta_graph(const Message& meta_graph, const std::filesystem::path
 
 }  // namespace
 
-Contents read_saved_model(const std::filesystem::path& folder, const LoadModelOptions& options) {
-  const File file(folder, "saved_model.pb");
+Contents read_saved_model(const std::filesystem::path& path, const LoadModelOptions& options) {
+  const std::filesystem::path folder = path.has_parent_path() ? path.parent_path() : ".";
+  const File file(folder, path.filename());
   const std::string bytes = file.contents(limits::graph_bytes);
   try {
     return parse_meta_graph(choose_meta_graph(Message(bytes), options.tags), folder, options);
