@@ -14,6 +14,7 @@
 #include "launch/positions.hpp"
 #include "nn/layer.hpp"
 #include "nn/sequence_checks.hpp"
+#include "ops/recurrent_steps.hpp"
 
 namespace tapegrad::nn {
 namespace {
@@ -43,10 +44,6 @@ Variable new_bias(bool is_lstm, std::int64_t units, const RecurrentOptions& opti
     bias.assign(concatenate(gates));
   }
   return bias;
-}
-
-Tensor affine(const Tensor& x, const Tensor& weights, const Tensor& bias) {
-  return bias.defined() ? linear(x, weights, bias) : matmul(x, weights);
 }
 
 // The mask of the steps that are not padding, as `[batch, length]`, or undefined if there is no padding.
@@ -85,20 +82,10 @@ class Recurrent::Pass {
         is_lstm_(layer.kind_ == Kind::lstm),
         state_shape_(batch, layer.recurrent_kernel.shape()[0]),
         mode_(mode),
-        recurrent_kernel_(layer.recurrent_kernel) {
+        weights_{layer.recurrent_kernel} {
     if (drops(options_)) check_mode_reached(name_of(is_lstm_), mode);
-    const std::int64_t units = state_shape_[1];
-    if (layer.bias) input_bias_ = *layer.bias;
-    if (is_lstm_) return;
-    if (!options_.reset_after) {
-      const std::vector<Tensor> kernels = split_with_sizes(recurrent_kernel_, {2 * units, units}, 1);
-      recurrent_kernel_ = kernels[0];
-      candidate_kernel_ = kernels[1];
-    } else if (layer.bias) {
-      const std::vector<Tensor> rows = unstack(input_bias_);
-      input_bias_ = rows[0];
-      recurrent_bias_ = rows[1];
-    }
+    if (layer.bias) weights_.input_bias = *layer.bias;
+    if (!is_lstm_) weights_.split_for_gru(options_.reset_after);
   }
 
   Tensor zero_state() const { return filled(state_shape_, 0); }
@@ -118,33 +105,19 @@ class Recurrent::Pass {
     if (mode_ == training && options_.recurrent_dropout > 0) {
       hidden_noise_ = noise(state_shape_, options_.recurrent_dropout);
     }
-    return affine(x, layer_.kernel, input_bias_);
+    return affine(x, layer_.kernel, weights_.input_bias);
   }
 
   State advance(const Tensor& projected, const State& state) const {
     const Tensor seen = hidden_noise_.defined() ? state.hidden * hidden_noise_ : state.hidden;
-    return is_lstm_ ? advance_lstm(projected, seen, state.cell) : State{advance_gru(projected, seen, state.hidden)};
+    const auto& gate = options_.recurrent_activation;
+    if (!is_lstm_) return {gru_step(weights_, projected, seen, state.hidden, gate, options_.activation)};
+    const std::vector<Tensor> sums = split(matmul(seen, weights_.recurrent_kernel) + projected, 4, 1);
+    auto [hidden, cell] = lstm_step(sums, state.cell, gate, options_.activation);
+    return {std::move(hidden), std::move(cell)};
   }
 
  private:
-  State advance_lstm(const Tensor& projected, const Tensor& seen, const Tensor& cell) const {
-    const std::vector<Tensor> gates = split(matmul(seen, recurrent_kernel_) + projected, 4, 1);
-    const Tensor next = gate(gates[1]) * cell + gate(gates[0]) * options_.activation(gates[2]);
-    return {gate(gates[3]) * options_.activation(next), next};
-  }
-
-  Tensor advance_gru(const Tensor& projected, const Tensor& seen, const Tensor& hidden) const {
-    const std::vector<Tensor> outer = split(projected, 3, 1);
-    const std::vector<Tensor> inner =
-        split(affine(seen, recurrent_kernel_, recurrent_bias_), options_.reset_after ? 3 : 2, 1);
-    const Tensor update = gate(outer[0] + inner[0]);
-    const Tensor reset = gate(outer[1] + inner[1]);
-    Tensor recalled = options_.reset_after ? reset * inner[2] : matmul(reset * seen, candidate_kernel_);
-    return update * hidden + (1 - update) * options_.activation(std::move(recalled) + outer[2]);
-  }
-
-  Tensor gate(Tensor x) const { return options_.recurrent_activation(std::move(x)); }
-
   Tensor filled(const Shape& shape, double value) const {
     const DeviceScope beside_weights(layer_.kernel.device());
     return full(shape, value, layer_.kernel.dtype());
@@ -169,7 +142,8 @@ class Recurrent::Pass {
   bool is_lstm_;
   Shape state_shape_;
   Mode mode_;
-  Tensor recurrent_kernel_, candidate_kernel_, input_bias_, recurrent_bias_, hidden_noise_;
+  RecurrentWeights weights_;
+  Tensor hidden_noise_;
 };
 
 Recurrent::Recurrent(Kind kind, std::int64_t inputs, std::int64_t units, const RecurrentOptions& options)

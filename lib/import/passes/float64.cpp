@@ -135,6 +135,8 @@ void convert_to_float64(Contents& contents) {
   contents.description += ", computed in float64";
 }
 
+void convert_to_float64(Node& node) { convert_attributes(node); }
+
 DType default_floating(const Node& node) { return node.has(converted_mark) ? float64 : float32; }
 
 ElementType type_in_file(const Node& node, std::string_view attribute, std::optional<ElementType> fallback) {

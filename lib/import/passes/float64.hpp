@@ -14,6 +14,9 @@ struct Contents;
 /// still gives in float32 is converted. The graphs are changed in place, so a parser must not make them as constants.
 void convert_to_float64(Contents& contents);
 
+/// The same for the attributes of one op.
+void convert_to_float64(Node& node);
+
 /// The dtype of a result that the format defines as float32, whatever the op's inputs are.
 DType default_floating(const Node& node);
 
