@@ -61,7 +61,10 @@ foreach name, test_sources : tests + kernel_tests
   program = executable('test_' + name, objects: test_objects.extract_objects(test_sources), kwargs: test_settings)
   if name in tests
     test(name, program, timeout: 600)
-    if name == 'threads'
+    if name == 'onnx_conformance'
+      cases = meson.project_source_root() / '.cache/onnx-cases'
+      test('onnx_conformance.current', program, env: {'TAPEGRAD_ONNX_TESTDATA': cases}, timeout: 600)
+    elif name == 'threads'
       test('threads.openmp', program, args: '[openmp]', env: {'OMP_NUM_THREADS': '6', 'OMP_PROC_BIND': 'true'})
     endif
     continue

@@ -1,6 +1,6 @@
 """Exports PyTorch models to ONNX, and compares the command with onnxruntime's outputs and PyTorch's gradients.
 
-Usage: python check_onnx_exports.py [--command PATH_TO_TAPEGRAD] [--keep FOLDER] [NAME...]
+Usage: python check_onnx_exports.py [--command PATH_TO_TAPEGRAD] [--keep FOLDER] [--opset N] [NAME...]
 
 A name is one in torch_models.py, or MiniLM, which is downloaded. Without a command, it lists the ops of each export.
 It needs torch, transformers, onnx, onnxscript and onnxruntime.
@@ -19,9 +19,9 @@ import numpy as np
 
 # Of the largest expected magnitude, as in the reference cases.
 TOLERANCES = {"float32": 1e-4, "float64": 1e-9}
-# The last opset of the TorchScript exporter, and the first and last that are tried with torch.export.
+# The last opset of the TorchScript exporter, and those that are tried in turn with torch.export.
 NEWEST_SCRIPTED = 20
-DYNAMO_OPSETS = (18, 21)
+DYNAMO_OPSETS = (18, 21, 23)
 
 
 def record(folder: Path, inputs: dict[str, np.ndarray], fallback: np.ndarray | None = None) -> None:
@@ -66,7 +66,7 @@ def make_minilm(folder: Path) -> None:
     record(folder, {"input_ids": words * mask, "attention_mask": mask, "token_type_ids": np.zeros_like(words)})
 
 
-def variants(names: list[str]) -> Iterator[tuple[str, Callable[[Path], None]]]:
+def variants(names: list[str], only_opset: int | None) -> Iterator[tuple[str, Callable[[Path], None]]]:
     """A label for each file to check, and what writes it into a folder."""
     from torch_models import SUBJECTS
 
@@ -75,12 +75,12 @@ def variants(names: list[str]) -> Iterator[tuple[str, Callable[[Path], None]]]:
     for place, (name, subject) in enumerate(SUBJECTS.items()):
         if names and name not in names:
             continue
-        if subject.oldest:
+        if subject.oldest and not only_opset:
             newer = range(subject.oldest + 1, NEWEST_SCRIPTED + 1)
             for opset in (subject.oldest, newer[-1 - place % len(newer)]):
                 yield f"{name}-torchscript-{opset}", functools.partial(make_export, name, opset, False)
         if subject.dynamo:
-            opset = DYNAMO_OPSETS[place % len(DYNAMO_OPSETS)]
+            opset = only_opset or DYNAMO_OPSETS[place % len(DYNAMO_OPSETS)]
             yield f"{name}-dynamo-{opset}", functools.partial(make_export, name, opset, True)
     if not names or "MiniLM" in names:
         yield "MiniLM", make_minilm
@@ -119,11 +119,12 @@ def main() -> bool:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--command", type=Path, help="the tapegrad command")
     parser.add_argument("--keep", type=Path, help="a folder in which to keep the exports for the next run")
+    parser.add_argument("--opset", type=int, help="the one opset to try, with torch.export")
     parser.add_argument("names", nargs="*", metavar="NAME")
     arguments = parser.parse_args()
 
     failed = False
-    for label, make in variants(arguments.names):
+    for label, make in variants(arguments.names, arguments.opset):
         with tempfile.TemporaryDirectory() as scratch:
             folder = (arguments.keep or Path(scratch)) / label
             try:

@@ -7,10 +7,6 @@ namespace {
 
 Tensor list(const Integers& values) { return tensor(values); }
 
-std::string with_text(const std::string& name, const std::string& value) {
-  return field(5, field(1, name) + field(4, value) + field(20, 3));
-}
-
 // Runs one node, leaving out the inputs that are undefined.
 std::vector<Tensor> run(const std::string& op, const std::vector<Tensor>& inputs, const std::string& attributes = "",
                         const Names& outputs = {"y"}) {
@@ -45,6 +41,41 @@ TEST_CASE("ONNX's ops on shapes refuse settings that do not fit their data") {
   check_refused("DepthToSpace", {zeros({1, 4, 1, 1})}, "blocks of 0", with("blocksize", 0));
   check_refused("Range", {tensor(0.0F), tensor(1.0F), tensor(0.0F)}, "no finite count");
   check_refused("OneHot", {list({0}), list({2}), x}, "a value for off");
+}
+
+TEST_CASE("ONNX's ops of attention refuse inputs that do not fit together") {
+  const Tensor x = zeros({1, 2, 3, 4}), rows = zeros({1, 3, 8});
+  check_refused("Attention", {rows, rows, rows}, "the 0 heads");
+  check_refused("Attention", {x, x, x}, "the 3 heads", with("q_num_heads", 3));
+  check_refused("Attention", {x, zeros({1, 3, 3, 4}), x}, "do not fit together");
+  check_refused("Attention", {x, x, x, zeros({3, 2})}, "does not broadcast");
+  check_refused("Attention", {x, x, x, list({1, 0, 1})}, "mask of integers");
+  check_refused("Attention", {x, x, x, {}, x}, "go together");
+  check_refused("Attention", {x, x, x, {}, {}, {}, list({1, 2})}, "each of 1 sequences");
+  check_refused("Attention", {x, x, x}, "qk_matmul_output_mode 4", with("qk_matmul_output_mode", 4));
+  check_refused("Attention", {x, x, x}, "left_window_size, which is unknown", with("left_window_size", 1));
+  check_refused("RotaryEmbedding", {x, rows, rows}, "[batch, length, pairs]");
+  check_refused("RotaryEmbedding", {x, rows, rows}, "not 3", with("rotary_embedding_dim", 3));
+  check_refused("TensorScatter", {x, zeros({1, 2, 2, 4}), list({2})}, "does not fit in a cache of length 3");
+  check_refused("TensorScatter", {x, zeros({1, 2, 2, 4}), list({-1})}, "does not fit in a cache of length 3");
+  check_refused("TensorScatter", {x, x}, "cannot be the first", with("axis", 0));
+  const std::string heads = with("q_num_heads", 2) + with("kv_num_heads", 2);
+  check_refused("LinearAttention", {rows, rows, rows}, "needs decay", heads);
+  check_refused("LinearAttention", {rows, rows, rows, {}, rows, rows}, "beta must have shape", heads);
+  check_refused("CausalConvWithState", {rows, zeros({3, 1, 2}), {}, rows}, "past_state must have shape [1, 3, 1]");
+  check_refused("GroupedMatMul", {zeros({1, 3}), rows, tensor(Integers{1}, {1, 1})}, "no group 1");
+  check_refused("SwiGLU", {rows, zeros({8})}, "differ in shape");
+}
+
+TEST_CASE("ONNX's ops on bits refuse what they would garble") {
+  const Tensor codes = tensor(Integers{1, 8}, uint8);
+  check_refused("Pack", {codes}, "below 8", with("bits", 3));
+  check_refused("Pack", {codes}, "below 2^63", with("radix", 256) + with("group_size", 8));
+  check_refused("Pack", {codes}, "either bits", with("bits", 3) + with("radix", 3));
+  check_refused("Unpack", {codes, list({6})}, "just 6 codes", with("bits", 3));
+  check_refused("BitCast", {codes}, "differ in width", with("to", f32));
+  check_refused("Cast", {tensor(8.0F)}, "outside its range", with("to", i4));
+  check_refused("EyeLike", {zeros({2, 2})}, "to float8e4m3fn", with("dtype", f8));
 }
 
 TEST_CASE("ONNX's ops that cut and pad refuse bounds that do not fit their data") {

@@ -36,10 +36,10 @@ inline std::vector<std::string> listed_in(const char* variable) {
 
 /// The name of a `TensorProto.DataType`, without the variant of a small floating type.
 inline std::string onnx_type_name(std::int64_t code) {
-  constexpr std::array names{"undefined", "float32",    "uint8",    "int8",    "uint16",  "int16",  "int32",
-                             "int64",     "string",     "boolean",  "float16", "float64", "uint32", "uint64",
-                             "complex64", "complex128", "bfloat16", "float8",  "float8",  "float8", "float8",
-                             "uint4",     "int4",       "float4",   "float8",  "uint2",   "int2"};
+  constexpr std::array names{
+      "undefined", "float32", "uint8",  "int8",   "uint16",    "int16",      "int32",    "int64",  "string", "boolean",
+      "float16",   "float64", "uint32", "uint64", "complex64", "complex128", "bfloat16", "float8", "float8", "float8",
+      "float8",    "uint4",   "int4",   "float4", "float8",    "uint2",      "int2",     "float6", "float6"};
   return code >= 0 && code < std::ssize(names) ? names[static_cast<std::size_t>(code)] : names[0];
 }
 

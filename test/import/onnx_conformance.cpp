@@ -14,7 +14,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr Tolerance onnx_tolerance{.absolute = 1e-7, .relative = 1e-3};
+/// That of ONNX's own runner, unless write_onnx_cases.py has noted another for the case.
+Tolerance tolerance_in(const fs::path& folder) {
+  Tolerance tolerance{.absolute = 1e-7, .relative = 1e-3, .of_bfloat16 = 0x1p-6};
+  if (std::ifstream noted{folder / "tolerance.txt"}) noted >> tolerance.absolute >> tolerance.relative;
+  return tolerance;
+}
 
 /// From the worst to the best.
 enum class Outcome : std::uint8_t {
@@ -63,23 +68,28 @@ bool has_erratum(const std::string& name) {
 
 /// The rounding errors in a case's own numbers, if those are more than ONNX's tolerance.
 std::optional<Tolerance> rounding_in(const std::string& name) {
-  // These round to 16 bits after each op. ONNX's runner allows bfloat16 two units in the last place.
-  if (name.starts_with("test_attention") && name.ends_with("_bf16_expanded")) return Tolerance{.relative = 0x1p-6};
+  // These round to 16 bits after each op.
   if (name.starts_with("test_attention") && name.ends_with("_fp16_expanded")) return Tolerance{.relative = 0x1p-9};
   // These hold 2e-7 for an exact zero, beside elements of 50.
   if (name.starts_with("test_dft_inverse")) return Tolerance{.of_largest = 0x1p-22};
   return std::nullopt;
 }
 
+/// Whether it spells a smooth function with `Max`, `Min` and `Abs`, and meets them where they have no derivative.
+bool has_ties(const std::string& name) {
+  return (name.starts_with("test_softplus") || name.starts_with("test_logcumsumexp")) &&
+         name.find("_expanded") != name.npos;
+}
+
 /// Throws if the outputs are wrong.
-Outcome compare_outputs(const OnnxCase& example, const OnnxOutline& outline) {
+Outcome compare_outputs(const OnnxCase& example, const OnnxOutline& outline, Tolerance tolerance) {
   constexpr Tolerance any_number{.absolute = HUGE_VAL};
   if (is_random(outline)) {
     check_outputs(example, outline, any_number);
     return Outcome::shapes;
   }
   try {
-    check_outputs(example, outline, onnx_tolerance);
+    check_outputs(example, outline, tolerance);
     return Outcome::values;
   } catch (const Mismatch&) {
     const std::optional<Tolerance> rounding = rounding_in(example.name);
@@ -92,8 +102,9 @@ Outcome compare_outputs(const OnnxCase& example, const OnnxOutline& outline) {
 std::vector<fs::path> case_folders() {
   const char* const setting = std::getenv("TAPEGRAD_ONNX_TESTDATA");
   fs::path root = setting != nullptr ? setting : "/usr/share/libonnx-testdata";
-  if (setting == nullptr && !fs::exists(root)) {
-    std::cout << "Skipped: libonnx-testdata is not installed. scripts/setup installs it.\n";
+  if (!fs::exists(root)) {
+    std::cout << "Skipped: there is no " << root << ". scripts/setup installs Debian's cases, and scripts/onnx-cases "
+              << "writes the current ones.\n";
     std::exit(77);  // which Meson counts as a skip
   }
   if (fs::exists(root / "data")) root /= "data";
@@ -106,7 +117,7 @@ std::vector<fs::path> case_folders() {
   return folders;
 }
 
-/// The first op or type of the model that `message` names, or else its opset if that is newer than ours, or nothing.
+/// The first op or type of the model that `message` names, or nothing.
 std::string cause_in(const std::string& message, const OnnxOutline& outline) {
   std::string word;
   for (const char letter : message.substr(message.find(": ") + 1) + ' ') {
@@ -121,23 +132,25 @@ std::string cause_in(const std::string& message, const OnnxOutline& outline) {
     }
     word.clear();
   }
-  const std::string opset = "opset " + std::to_string(outline.opset);
-  return outline.opset > 21 && message.find(opset) != std::string::npos ? opset : "";
+  return "";
 }
 
 class Tally {
  public:
   explicit Tally(bool verbose) : verbose_(verbose) {}
 
-  void run(const OnnxCase& example) {
+  void run(const fs::path& folder) {
+    const OnnxCase example = read_onnx_case(folder);
     const OnnxOutline outline(example.model);
     const std::string key = example.name + ' ' + std::to_string(outline.opset);
     INFO(key);
     const Outcome expected = listed.contains(key) ? listed.at(key) : Outcome::refused;
     ++count;
     try {
-      const Outcome outcome = outcome_of(example, outline, expected != Outcome::refused);
+      const Outcome outcome = outcome_of(example, outline, tolerance_in(folder), expected != Outcome::refused);
       ++counts_[outcome];
+      if (outcome == Outcome::shapes || outcome == Outcome::rounding)
+        std::cout << "Misses the tolerance: " << key << '\n';
       if (outcome < expected) mismatch("it passes with ", name_of(outcome), ", not ", name_of(expected));
       if (outcome == expected) return;
       std::cout << "Newly passes: " << key << ' ' << name_of(outcome) << '\n';
@@ -163,13 +176,13 @@ class Tally {
 
  private:
   /// Throws if a result is wrong, or if it is refused though it `must_run`, or for no cause that it names.
-  Outcome outcome_of(const OnnxCase& example, const OnnxOutline& outline, bool must_run) {
+  Outcome outcome_of(const OnnxCase& example, const OnnxOutline& outline, Tolerance tolerance, bool must_run) {
     try {
-      const Outcome outcome = compare_outputs(example, outline);
+      const Outcome outcome = compare_outputs(example, outline, tolerance);
       check_inferred_dtypes(example);
       if (outcome == Outcome::shapes) return outcome;
       ops.insert(outline.ops.begin(), outline.ops.end());
-      const bool has_slopes = SlopeCheck(example, outline).run() == Slopes::checked;
+      const bool has_slopes = SlopeCheck(example, outline).run(has_ties(example.name)) == Slopes::checked;
       return has_slopes && outcome == Outcome::values ? Outcome::gradients : outcome;
     } catch (const UnsupportedError& error) {
       if (must_run) throw;
@@ -201,7 +214,7 @@ TEST_CASE("ONNX's listed cases pass, the others pass or are refused by name, and
   Tally tally(!texts.empty());
   for (const fs::path& folder : case_folders()) {
     const auto in_name = [&](const std::string& text) { return folder.filename().string().find(text) != text.npos; };
-    if (texts.empty() || std::ranges::any_of(texts, in_name)) tally.run(read_onnx_case(folder));
+    if (texts.empty() || std::ranges::any_of(texts, in_name)) tally.run(folder);
   }
   tally.print();
   CHECK(tally.count > 0);

@@ -144,11 +144,11 @@ TEST_CASE("ONNX files are known by their content") {
 
 TEST_CASE("ONNX's opsets are checked") {
   const Folder folder;
-  for (const std::int64_t opset : {0, -1, 28, 99}) {
+  for (const std::int64_t opset : {0, -1, 30, 99}) {
     check_error<UnsupportedError>([&] { return folder.load(model_of(copying, opset)); },
                                   {"opset " + std::to_string(opset), "opset_version="});
   }
-  check_values(folder.load(model_of(copying, 27))(ones({1})), {1});
+  check_values(folder.load(model_of(copying, 29))(ones({1})), {1});
   const std::string late = local_function("F", {}, field(9, field(2, 99)));
   check_error<UnsupportedError>([&] { return folder.load(model_of(copying) + late); }, {"opset 99"});
   // The first versions of the format had no opsets.

@@ -162,15 +162,65 @@ TEST_CASE("what no tensor can hold is refused by name") {
   };
   const std::string copy = step("Identity", {"x"}, {"y"}) + output("y");
   check(input("x", text) + copy, {"\"x\" is string"});
-  check(input("x", f8) + copy, {"\"x\" is float8e4m3fn"});
   check(input("x", c64) + copy, {"\"x\" is complex64"});
   check(field(11, entry("x", field(4, ""))) + copy, {"\"x\" is a sequence"});
   check(field(11, entry("x", field(5, ""))) + copy, {"\"x\" is a map"});
   check(field(11, entry("x", field(9, ""))) + copy, {"\"x\" is an optional"});
-  check(from_x_to_y(initializer(stored("y", i4, {}, ""))), {"Initializer of int4", "\"y\""});
+  check(from_x_to_y(initializer(stored("y", text, {}, ""))), {"Initializer of string", "\"y\""});
   check(from_x_to_y(step("Cast", {"x"}, {"y"}, with("to", text))), {"Cast to string"});
   // It matters only to a call that needs it.
   check_values(load(input("x") + initializer(stored("labels", text, {}, "")) + copy)(ones({1})), {1});
+}
+
+TEST_CASE("small types are constants that only moves, casts and quantization take") {
+  const std::string weights = initializer(stored("w", f8, {2}, field(9, std::string("\x38\xC0"))));
+  const Model model = load(from_x_to_y(weights + step("DequantizeLinear", {"w", "x"}, {"y"})));
+  check_values(model(tensor(3.0F)), {3, -6});
+  CHECK(model.variables().empty());
+  const std::string sum = step("Transpose", {"w"}, {"moved"}) + step("Add", {"moved", "moved"}, {"y"});
+  check_error<UnsupportedError>([&] { return load(from_x_to_y(weights + sum)); }, {"Add on float8e4m3fn"});
+  check_error<FileError>(
+      [&] { return load(from_x_to_y(initializer(stored("y", i4, {3}, field(9, std::string("1")))))); },
+      {"int4[3] takes 2"});
+
+  const Folder folder;
+  folder.write("weights", "\x7F\x08");
+  const std::string outside =
+      field(13, field(1, std::string("location")) + field(2, std::string("weights"))) + field(14, 1);
+  check_values(folder.load(model_of(from_x_to_y(initializer(stored("y", i4, {3}, outside)))))(ones({1})), {-1, 7, -8});
+}
+
+TEST_CASE("a classifier's strings are places among its classes, and its maps are a matrix") {
+  const auto with_list = [](const std::string& name, std::uint32_t number, const std::string& values) {
+    return field(5, field(1, name) + values + field(20, number - 1));
+  };
+  const std::string classes = with_list("classlabels_strings", 9, fields(9, Names{"cat", "dog"}));
+  const std::string settings = classes + with_text("post_transform", "LOGISTIC") +
+                               with_list("coefficients", 7, field(7, bytes_of<float>({-1, 2, 1, -2}))) +
+                               with_list("intercepts", 7, field(7, bytes_of<float>({-0.5F, 0.5F})));
+  const std::string classifier = input("x") + step("ai.onnx.ml.LinearClassifier", {"x"}, {"label", "scores"}, settings);
+  const std::string graph = classifier + step("ai.onnx.ml.ZipMap", {"scores"}, {"maps"}, classes) +
+                            field(12, declared("label", text)) +
+                            field(12, entry("maps", field(4, field(1, field(5, "")))));
+  const Model model = load(graph);
+  CHECK(to_string(model).find(R"(with the classes "cat", "dog")") != std::string::npos);
+  CHECK(model.outputs()[0].dtype == int64);
+  CHECK(model.outputs()[1].dtype == float32);
+
+  // The first row lies on the boundary, where the slope of the logistic function is 1/4.
+  const Tensor x = tensor({1.5F, 1.0F, 3.0F, 0.0F}, {2, 2});
+  GradientTape tape;
+  tape.watch(x);
+  const std::vector<Tensor> outputs = model.call({x});
+  check_values(outputs[0], {0, 1});
+  check_values(tape.gradient(slice(outputs[1], 0, 1), x), {0.25, -0.5, 0, 0});
+  CHECK(model.has_independent_rows({x}));
+
+  // Places in different lists would compare as equal.
+  check_error<UnsupportedError>(
+      [&] { return load(classifier + step("Equal", {"label", "label"}, {"y"}) + output("y")); }, {"Equal on string"});
+  const std::string later = field(8, field(1, std::string("ai.onnx.ml")) + field(2, 6));
+  check_error<UnsupportedError>([&] { return Folder().load(model_of(graph) + later); }, {"ZipMap in opset 6"});
 }
 
 TEST_CASE("narrow integers are followed through a graph, and wrap or are refused") {

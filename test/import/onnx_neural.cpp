@@ -83,4 +83,25 @@ TEST_CASE("in each of ONNX's maximum poolings, the first of equal pixels gets th
   CHECK(slopes("MaxPool", with_list("kernel_shape", {2, 2}) + with_list("dilations", {1, 2})) == first);
 }
 
+TEST_CASE("in ONNX's attention a query that sees no key has no derivatives, and padding may hold anything") {
+  // A fourth output keeps the op from being fused.
+  for (const Names& outputs : {Names{"y"}, Names{"y", "", "", "scores"}}) {
+    const std::string graph =
+        input("x") + input("cache") + input("counts", i64) +
+        step("Attention", {"x", "cache", "cache", "", "", "", "counts"}, outputs, with("is_causal", 1));
+    const Model model = Folder().load(model_of(graph + output("y"), 24));
+    // The first query comes before the one key that is not padding, and the second sees just that.
+    const Tensor x = tensor({1.0F, 2.0F}, {1, 1, 2, 1}), cache = tensor({3.0F, 1e30F}, {1, 1, 2, 1});
+    GradientTape outer;
+    outer.watch(cache);
+    GradientTape inner;
+    inner.watch(cache);
+    const Tensor y = model(x, cache, tensor(Integers{1}));
+    const Tensor slopes = inner.gradient(sum(square(y)), cache);
+    check_values(y, {0, 3});
+    check_values(slopes, {6, 0});
+    check_values(outer.gradient(sum(slopes), cache), {2, 0});
+  }
+}
+
 }  // namespace tapegrad::testing::onnx

@@ -33,14 +33,14 @@ class SlopeCheck {
     }
   }
 
-  /// Throws at the first derivative that is wrong.
-  Slopes run() const {
+  /// Throws at the first derivative that is wrong. If `has_ties`, only points near the case's own are tried.
+  Slopes run(bool has_ties = false) const {
     if (flat_outputs(point_).size() == 0) return Slopes::absent;
     Slopes found = Slopes::absent;
     for (std::size_t source = 0; source < point_.size(); ++source) {
       if (!is_floating(point_[source].dtype()) || point_[source].size() == 0) continue;
       const Tensor& x = point_[source];
-      const bool smooth = check_at(source, x) || check_at(source, x + nudge * direction_at(x));
+      const bool smooth = (!has_ties && check_at(source, x)) || check_at(source, x + nudge * direction_at(x));
       found = std::max(found, smooth ? Slopes::checked : Slopes::rough);
     }
     return found;

@@ -8,6 +8,7 @@
 
 #include <tapegrad/tapegrad.hpp>
 
+#include "import/math/short_floats.hpp"
 #include "import/onnx/tensor_proto.hpp"
 #include "import/onnx_case.hpp"
 #include "import/written_model.hpp"
@@ -51,6 +52,8 @@ struct Tolerance {
   double absolute = 0;
   double relative = 0;
   double of_largest = 0;
+  /// The least `relative` for an output that the file has in bfloat16.
+  double of_bfloat16 = 0;
 };
 
 /// Throws at the first difference in dtype, shape or value. NaN is equal to NaN.
@@ -76,13 +79,17 @@ inline void compare(const std::string& label, const Tensor& actual, const Tensor
   });
 }
 
-/// Throws unless the case's model gives its outputs.
+/// Throws unless the case's model gives its outputs, once those of 16-bit floating types are converted to them.
 inline void check_outputs(const OnnxCase& example, const OnnxOutline& outline, Tolerance tolerance) {
   const Model model = model_of(example, outline);
   const std::vector<Tensor> outputs = model.call(inputs_of(example, model));
   if (outputs.size() != example.outputs.size()) mismatch(outputs.size(), " outputs, not ", example.outputs.size());
   for (std::size_t index = 0; index < outputs.size(); ++index) {
-    compare("output " + std::to_string(index), outputs[index], decoded(example.outputs[index]), tolerance);
+    const auto [expected, type, number] = importer::onnx::parse_tensor(example.outputs[index]);
+    const Tensor actual = importer::is_half(type) ? importer::rounded_to(type, outputs[index]) : outputs[index];
+    Tolerance allowed = tolerance;
+    if (type == importer::ElementType::bfloat16) allowed.relative = std::max(allowed.relative, allowed.of_bfloat16);
+    compare("output " + std::to_string(index), actual, expected, allowed);
   }
 }
 

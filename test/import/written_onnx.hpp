@@ -81,6 +81,9 @@ inline std::string step(const std::string& op, const Names& inputs, const Names&
 inline std::string with(const std::string& name, std::int64_t value) {
   return field(5, field(1, name) + field(3, value) + field(20, 2));
 }
+inline std::string with_text(const std::string& name, const std::string& value) {
+  return field(5, field(1, name) + field(4, value) + field(20, 3));
+}
 inline std::string with_graph(const std::string& name, const std::string& graph) {
   return field(5, field(1, name) + field(6, graph) + field(20, 5));
 }

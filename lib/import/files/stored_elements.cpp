@@ -1,5 +1,6 @@
 #include "import/files/stored_elements.hpp"
 
+#include <algorithm>
 #include <cstdint>
 
 #include "core/block.hpp"
@@ -46,6 +47,14 @@ Value decode_elements(ElementType type, const Shape& shape, const std::function<
   fill({detail::data_of(stored), static_cast<std::size_t>(size) * stored_size(type)});
   widen(stored, type);
   return kernel::on_device(op, stored, default_device());
+}
+
+void encode_elements(const Tensor& x, std::size_t width, std::span<std::byte> bytes) {
+  const Tensor host = kernel::on_device("Bitcast", x, Device::cpu());
+  const std::byte* element = detail::data_of(host);
+  for (std::size_t at = 0; at < bytes.size(); at += width, element += item_size(x.dtype())) {
+    std::copy_n(element, width, &bytes[at]);
+  }
 }
 
 }  // namespace tapegrad::importer

@@ -13,4 +13,7 @@ namespace tapegrad::importer {
 /// widened to `dtype_for(type)`, which must exist. The caller has checked the size against what the file holds.
 Value decode_elements(ElementType type, const Shape& shape, const std::function<void(std::span<std::byte>)>& fill);
 
+/// Writes the elements of a real tensor as a file holds them, in `width` bytes each: narrow integers keep the low ones.
+void encode_elements(const Tensor& x, std::size_t width, std::span<std::byte> bytes);
+
 }  // namespace tapegrad::importer

@@ -7,6 +7,8 @@
 
 #include "core/fail.hpp"
 #include "import/graph/kernel.hpp"
+#include "import/onnx/node_facts.hpp"
+#include "import/onnx/small_types.hpp"
 
 namespace tapegrad::importer::onnx {
 namespace {
@@ -51,10 +53,14 @@ std::optional<detail::Attribute> plain_value(const Message& proto, std::uint32_t
   }
 }
 
-bool names_a_type(std::string_view attribute) {
-  constexpr std::array<std::string_view, 7> names{"to",         "dtype",     "output_dtype",     "output_datatype",
-                                                  "stash_type", "precision", "softmax_precision"};
+bool names_the_results_type(std::string_view attribute) {
+  constexpr std::array<std::string_view, 5> names{"to", "dtype", "output_dtype", "output_datatype", "output_type"};
   return std::ranges::count(names, attribute) != 0;
+}
+
+bool names_a_type(std::string_view attribute) {
+  constexpr std::array<std::string_view, 3> others{"stash_type", "precision", "softmax_precision"};
+  return names_the_results_type(attribute) || std::ranges::count(others, attribute) != 0;
 }
 
 }  // namespace
@@ -74,11 +80,14 @@ void AttributeReader::fill(Node& node, const Settings& settings, bool is_standar
     if (number == field::tensor || number == field::sparse) {
       const StoredTensor& stored = tensor_in(proto.bytes(number), number == field::sparse);
       values.emplace(name, stored.tensor);
-      if (name == "value" || name == "sparse_value") values.emplace("#value type", stored.type);
+      if (name == "value" || name == "sparse_value") values.emplace("#result type", stored.number);
     } else if (is_standard && names_a_type(name) && (number == field::integer || number == field::text)) {
       const std::int64_t type = number == field::text ? type_number_of(proto.bytes(number)) : proto.integer(number);
       if (type == 0 && name != "to") continue;
-      if (!real_dtype_for(element_type_of(type))) unsupported("to " + type_name_of(type));
+      const bool may_be_small = names_the_results_type(name) && is_among(node, " Cast QuantizeLinear ");
+      if (!real_dtype_for(element_type_of(type)) || (small_type_of(type) != nullptr && !may_be_small))
+        unsupported("to " + type_name_of(type));
+      if (names_the_results_type(name)) values.emplace("#result type", type);
       values.emplace(name, element_type_of(type));
     } else if (std::optional<detail::Attribute> value = plain_value(proto, number)) {
       values.emplace(name, *std::move(value));

@@ -20,7 +20,7 @@ class AttributeReader {
   explicit AttributeReader(TensorReader& tensors) : tensors_(tensors) {}
 
   /// Gives `node` each of `settings` that `OpAttributes` can hold. Those of a standard op that name an element type
-  /// become one, and "#value type" is that of a tensor named "value".
+  /// become one. If that is the type of its result, as is that of a tensor named "value", `stated_result` tells it.
   void fill(Node& node, const Settings& settings, bool is_standard);
 
  private:

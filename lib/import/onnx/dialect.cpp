@@ -11,8 +11,9 @@
 #include <tapegrad/ops/matmul.hpp>
 #include <tapegrad/ops/trigonometry.hpp>
 
-#include "core/fail.hpp"
+#include "core/checks.hpp"
 #include "core/no_destructor.hpp"
+#include "import/onnx/hidden_types.hpp"
 #include "import/onnx/parts.hpp"
 
 namespace tapegrad::importer::onnx {
@@ -63,6 +64,14 @@ Results angle_of_quotient(Inputs in) {
   return angle * where(is_undefined, NAN, ones_like(angle));
 }
 
+// ReduceLogSum keeps digits that the two ops in turn would lose. Unlike Log, it would take integers.
+Kernel log_of_sum(Kernel reduce) {
+  return [reduce = std::move(reduce)](Inputs in) {
+    detail::check_floating("Log", in[0]);
+    return reduce(in);
+  };
+}
+
 class Onnx final : public Dialect {
  public:
   explicit Onnx(UserHandlers user_handlers) : user_handlers_(std::move(user_handlers)) {}
@@ -78,6 +87,7 @@ class Onnx final : public Dialect {
   Kernel bind(const Node& node) const override {
     if (is_part(node)) return bind_part(node);
     if (const OpHandler* own = find_handler(user_handlers_, node.op)) return bind_user_handler(*own, node);
+    check_hidden_inputs(node);
     const Handler& handler = *find_handler(node.op);
     if (handler.traits.narrow == Narrow::refused && !handler.traits.shape_only) {
       if (const auto type = first_narrow_input(node)) unsupported(detail::message("on ", name_of(*type)));
@@ -87,9 +97,13 @@ class Onnx final : public Dialect {
 
   Kernel fuse(const Node& producer, const Node& consumer) const override {
     // Before opset 7, Add and Div have a broadcasting of their own.
-    const auto is_plain = [](const Node& node) { return node.inputs.size() == 2 && !first_narrow_input(node); };
+    const auto is_plain = [](const Node& node) {
+      return node.inputs.size() == 2 && hidden_input(node, 0) == 0 && hidden_input(node, 1) == 0;
+    };
     if (producer.op == "Div" && consumer.op == "Atan" && opset_of(producer) >= 7 && is_plain(producer))
       return angle_of_quotient;
+    if (producer.op == "ReduceSum" && consumer.op == "Log" && hidden_input(producer, 0) == 0)
+      return log_of_sum(find_handler("ReduceLogSum")->kernel_for(producer));
     if (producer.op != "MatMul" || consumer.op != "Add" || opset_of(consumer) < 7) return nullptr;
     return is_plain(producer) && is_plain(consumer) ? product_plus(bind(producer)) : nullptr;
   }

@@ -66,7 +66,7 @@ void Draft::receive_captures() {
 
 Wires Draft::write(const Writer& writer, const Wires& arguments) {
   Wires parameters = arguments;
-  for (Wire& wire : parameters) wire = {this, parameter().edge, wire.narrow, {}, {}, wire.dtype};
+  for (Wire& wire : parameters) wire = {this, parameter().edge, wire.hidden, {}, {}, wire.dtype};
   Wires results = writer(*this, parameters);
   for (const Wire& result : results) graph_->results.push_back(edge_of(result));
   return results;
@@ -95,7 +95,7 @@ Wires Draft::branch(const Node& site, const Wire& condition, const Writer& chose
     throw FileError(detail::message("its branches have ", a.size(), " and ", b.size(), " outputs."));
   Wires results = add_nested(site, Node::Kind::conditional, {condition}, first, second, a.size());
   for (std::size_t i = 0; i < a.size(); ++i) {
-    results[i].narrow = a[i].narrow ? a[i].narrow : b[i].narrow;
+    results[i].hidden = a[i].hidden != 0 ? a[i].hidden : b[i].hidden;
     results[i].dtype = a[i].dtype ? a[i].dtype : b[i].dtype;
   }
   return results;
@@ -111,7 +111,7 @@ Wires Draft::loop(const Node& site, const Wires& state, const Writer& condition,
   for (const std::size_t parameter : round.captured_) round.graph_->results.push_back({parameter, 0});
   Wires results = add_nested(site, Node::Kind::loop, state, test, round, state.size());
   for (std::size_t i = 0; i < state.size(); ++i) {
-    results[i].narrow = next.at(i).narrow;
+    results[i].hidden = next.at(i).hidden;
     results[i].dtype = next[i].dtype;
   }
   return results;

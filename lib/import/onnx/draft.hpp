@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <memory>
@@ -21,8 +22,8 @@ struct Wire {
   /// Null for an optional input that is left out.
   const Draft* draft = nullptr;
   Edge edge = {};
-  /// The file's type, if that is one of the narrow integer types.
-  std::optional<ElementType> narrow = {};
+  /// The number of the file's type, if that is one of those in hidden_types.hpp.
+  std::int64_t hidden = 0;
   /// The variable whose value it is.
   std::optional<std::size_t> variable = {};
   /// The file's type, if it is an input of the model or a stored tensor.

@@ -3,8 +3,10 @@
 #include <unordered_set>
 
 #include "core/fail.hpp"
+#include "import/onnx/classes.hpp"
 #include "import/onnx/translation.hpp"
 #include "import/rethrow.hpp"
+#include "import/wording.hpp"
 
 namespace tapegrad::importer::onnx {
 namespace {
@@ -12,9 +14,12 @@ namespace {
 namespace fs = std::filesystem;
 using detail::message;
 
-Terminal terminal_of(const Declaration& declared, Edge edge) {
+Terminal terminal_of(const Declaration& declared, const Translation::Named& value) {
   const std::string name(declared.name);
-  Terminal terminal{{name, name, real_dtype_for(element_type_of(declared.element)), declared.shape}, {}, edge};
+  // A classifier's labels and its maps of probabilities have tensors that stand for them.
+  if (value.names_classes || (declared.holds_maps && value.inferred))
+    return {{name, name, value.inferred, declared.shape}, {}, value.edge};
+  Terminal terminal{{name, name, real_dtype_for(element_type_of(declared.element)), declared.shape}, {}, value.edge};
   terminal.type_name = declared.element != 0 ? type_name_of(declared.element) : std::string(declared.container);
   return terminal;
 }
@@ -23,13 +28,13 @@ Terminal terminal_of(const Declaration& declared, Edge edge) {
 auto tensor_finder(const ModelProto& model, const Translation& translation) {
   auto terminals = std::make_shared<std::map<std::string, Terminal, std::less<>>>();
   for (const auto& [name, value] : translation.values) {
-    terminals->emplace(name, terminal_of({name}, value.edge)).first->second.spec.dtype = value.dtype;
+    terminals->emplace(name, terminal_of({name}, value)).first->second.spec.dtype = value.dtype;
   }
   for (const auto* declarations : {&model.values, &model.graph.outputs, &model.graph.inputs}) {
     for (const Declaration& declared : *declarations) {
       const auto found = terminals->find(declared.name);
       if (found == terminals->end()) continue;
-      found->second = terminal_of(declared, *found->second.edge);
+      found->second = terminal_of(declared, translation.values.at(declared.name));
       if (declarations != &model.graph.inputs) found->second.spec.shape.reset();
     }
   }
@@ -45,11 +50,11 @@ Signature signature_of(const GraphProto& graph, const Translation& translation) 
   Signature signature;
   for (const Declaration& input : graph.inputs) {
     if (!initialized.contains(input.name))
-      signature.inputs.push_back(terminal_of(input, translation.values.at(input.name).edge));
+      signature.inputs.push_back(terminal_of(input, translation.values.at(input.name)));
   }
   for (const Declaration& output : graph.outputs) {
     const Translation::Named& value = translation.values.at(output.name);
-    Terminal& terminal = signature.outputs.emplace_back(terminal_of(output, value.edge));
+    Terminal& terminal = signature.outputs.emplace_back(terminal_of(output, value));
     if (terminal.type_name.empty()) terminal.spec.dtype = value.inferred;
   }
   return signature;
@@ -59,8 +64,10 @@ std::string description_of(const ModelProto& model) {
   std::string text = "ONNX model";
   if (const auto opset = model.opsets.find(""); opset != model.opsets.end())
     text += message(" in opset ", opset->second);
-  if (model.producer.empty()) return text;
-  return message(text, ", from ", model.producer, model.producer_version.empty() ? "" : " ", model.producer_version);
+  if (!model.producer.empty())
+    text += message(", from ", model.producer, model.producer_version.empty() ? "" : " ", model.producer_version);
+  const std::vector<std::string> classes = classes_of(model);
+  return classes.empty() ? text : message(text, ", with the classes ", quoted_list(classes));
 }
 
 }  // namespace

@@ -12,7 +12,7 @@ namespace tapegrad::importer::onnx {
 enum class Narrow : std::uint8_t {
   refused,  // its result would depend on the width
   kept,     // it moves or chooses elements, so its results have the type of its data
-  widened,  // its results have an ordinary type, or one that `narrow_output` knows
+  widened,  // its results have an ordinary type, or one that `hidden_output` knows
 };
 
 struct Traits {
@@ -42,6 +42,9 @@ using Handlers = std::vector<Handler>;
   X(indexing)                     \
   X(sequence)                     \
   X(quantization)                 \
+  X(packing)                      \
+  X(attention)                    \
+  X(state_space)                  \
   X(neural)                       \
   X(convolution)                  \
   X(pooling)                      \

@@ -126,7 +126,7 @@ Wire add_part(Draft& draft, const Node& site, Part part, const Wires& inputs, st
   const bool counts = part == Part::goes_on || part == Part::common_length || part == Part::sequence_length;
   if (counts) return result;
   const Wire& data = inputs[part == Part::append ? 1 : 0];
-  result.narrow = data.narrow;
+  result.hidden = data.hidden;
   result.dtype = data.dtype;
   return result;
 }

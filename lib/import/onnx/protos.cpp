@@ -35,6 +35,7 @@ Declaration parse_declaration(std::string_view bytes) {
   Declaration declared{Message(bytes).bytes(name), {}, tensor.integer(element)};
   declared.notes = Message(bytes).all_bytes(notes);
   if (kind.has(sequence)) declared.container = "a sequence";
+  declared.holds_maps = kind.message(sequence).message(element).has(map);
   if (kind.has(map)) declared.container = "a map";
   if (kind.has(opaque)) declared.container = "an opaque value";
   if (kind.has(sparse)) declared.container = "sparse";

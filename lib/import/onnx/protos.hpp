@@ -33,6 +33,8 @@ struct Declaration {
   std::int64_t element = 0;
   PartialShape shape = {};
   Notes notes = {};
+  /// Whether it is a sequence of maps, as the probabilities of a classifier are.
+  bool holds_maps = false;
 };
 
 struct GraphProto;

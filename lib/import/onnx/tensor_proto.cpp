@@ -14,6 +14,7 @@
 #include "core/shapes.hpp"
 #include "import/files/stored_elements.hpp"
 #include "import/graph/kernel.hpp"
+#include "import/onnx/small_types.hpp"
 
 namespace tapegrad::importer::onnx {
 namespace {
@@ -48,9 +49,6 @@ constexpr std::array types{
     ElementType::boolean, ElementType::float16,   ElementType::float64,    ElementType::uint32,
     ElementType::uint64,  ElementType::complex64, ElementType::complex128, ElementType::bfloat16,
 };
-constexpr std::array<std::string_view, 10> later_types{
-    "float8e4m3fn", "float8e4m3fnuz", "float8e5m2", "float8e5m2fnuz", "uint4",
-    "int4",         "float4e2m1",     "float8e8m0", "uint2",          "int2"};
 
 Shape shape_of(const Integers& lengths) {
   if (lengths.size() > max_rank) unsupported(message("of rank ", lengths.size()));
@@ -85,8 +83,10 @@ std::string listed_elements(const Message& proto, ElementType type) {
                 width);
 }
 
-[[noreturn]] void refuse_size(std::uint64_t given, ElementType type, const Shape& shape, std::uint64_t needed) {
-  throw FileError(message("its data has ", given, " bytes, but ", name_of(type), shape, " takes ", needed, "."));
+void check_size(std::uint64_t given, const Message& proto, const Shape& shape, std::uint64_t needed) {
+  if (given == needed) return;
+  throw FileError(message("its data has ", given, " bytes, but ", type_name_of(proto.integer(field::type)), shape,
+                          " takes ", needed, "."));
 }
 
 std::uint64_t count_in(std::string_view key, std::string_view text) {
@@ -120,13 +120,14 @@ Integers places_of(const Tensor& indices, std::int64_t count, const Shape& shape
 }  // namespace
 
 ElementType element_type_of(std::int64_t number) {
+  if (const SmallType* type = small_type_of(number)) return type->carrier;
   return number >= 1 && number <= std::ssize(types) ? types[static_cast<std::size_t>(number - 1)] : ElementType::other;
 }
 
 std::string type_name_of(std::int64_t number) {
+  if (const SmallType* type = small_type_of(number)) return std::string(type->name);
   if (element_type_of(number) != ElementType::other) return std::string(name_of(element_type_of(number)));
-  const std::size_t place = static_cast<std::size_t>(number) - types.size() - 1;
-  return place < later_types.size() ? std::string(later_types[place]) : message("the unknown type ", number);
+  return message("the unknown type ", number);
 }
 
 std::int64_t type_number_of(std::string_view name) {
@@ -144,26 +145,49 @@ std::string_view tensor_name(std::string_view bytes, bool is_sparse) {
 
 StoredTensor TensorReader::dense(std::string_view bytes) {
   const Message proto(bytes);
-  const ElementType type = element_type_of(proto.integer(field::type));
-  if (!real_dtype_for(type)) unsupported("of " + type_name_of(proto.integer(field::type)));
+  const std::int64_t number = proto.integer(field::type);
+  const ElementType type = element_type_of(number);
+  if (!real_dtype_for(type)) unsupported("of " + type_name_of(number));
   if (proto.has(field::segment)) unsupported("in segments");
   const Shape shape = shape_of(proto.integers(field::dims));
+  if (const SmallType* packed_type = small_type_of(number)) return {small(proto, *packed_type, shape), type, number};
   const std::size_t whole = static_cast<std::size_t>(detail::size_of(shape)) * stored_size(type);
-  if (proto.integer(field::location) != 0) return {external(proto, type, shape, whole), type};
+  if (proto.integer(field::location) != 0) {
+    const auto place = locate(proto, shape, whole);
+    const auto read = [&](std::span<std::byte> destination) { place.first.read(place.second, destination); };
+    return {decode_elements(type, shape, read).tensor, type, number};
+  }
 
   const std::string_view raw = proto.bytes(field::raw);
   const std::string listed = raw.empty() ? listed_elements(proto, type) : "";
   const std::string_view data = raw.empty() ? listed : raw;
-  if (data.size() != whole) refuse_size(data.size(), type, shape, whole);
+  check_size(data.size(), proto, shape, whole);
   const auto fill = [&](std::span<std::byte> destination) {
     std::ranges::copy(std::as_bytes(std::span(data)), destination.begin());
   };
-  return {decode_elements(type, shape, fill).tensor, type};
+  return {decode_elements(type, shape, fill).tensor, type, number};
+}
+
+Tensor TensorReader::small(const Message& proto, const SmallType& type, const Shape& shape) {
+  const auto count = static_cast<std::size_t>(detail::size_of(shape));
+  std::string data(proto.bytes(field::raw));
+  int stride = type.bits;
+  if (proto.integer(field::location) != 0) {
+    const auto [file, offset] = locate(proto, shape, type.packed_size(count));
+    data.resize(type.packed_size(count));
+    file.read(offset, std::as_writable_bytes(std::span(data)));
+  } else if (data.empty()) {
+    // Each listed integer is a byte of the raw data, unless elements would then straddle them.
+    data = packed(proto.integers(field::int32s), 1);
+    if (8 % type.bits != 0) stride = 8;
+  }
+  check_size(data.size(), proto, shape, stride == 8 ? count : type.packed_size(count));
+  return unpacked(type, shape, data, stride);
 }
 
 StoredTensor TensorReader::sparse(std::string_view bytes) {
   const Message proto(bytes);
-  const auto [values, type] = dense(proto.bytes(sparse_field::values));
+  const auto [values, type, number] = dense(proto.bytes(sparse_field::values));
   const Shape shape = shape_of(proto.integers(sparse_field::dims));
   zeros_left_ -= std::max<std::int64_t>(detail::size_of(shape) - values.size() * std::int64_t{limits::padding}, 0);
   if (zeros_left_ < 0) {
@@ -172,12 +196,13 @@ StoredTensor TensorReader::sparse(std::string_view bytes) {
   }
   const NoRecording unrecorded;
   const Tensor blank = zeros({detail::size_of(shape)}, values.dtype());
-  if (values.size() == 0) return {reshape(blank, shape), type};
+  if (values.size() == 0) return {reshape(blank, shape), type, number};
   const Integers places = places_of(dense(proto.bytes(sparse_field::indices)).tensor, values.size(), shape);
-  return {reshape(put_along_axis(blank, tensor(places), reshape(values, {-1}), 0), shape), type};
+  return {reshape(put_along_axis(blank, tensor(places), reshape(values, {-1}), 0), shape), type, number};
 }
 
-Tensor TensorReader::external(const Message& proto, ElementType type, const Shape& shape, std::uint64_t bytes) {
+std::pair<const File&, std::uint64_t> TensorReader::locate(const Message& proto, const Shape& shape,
+                                                           std::uint64_t bytes) {
   std::string_view location;
   std::uint64_t offset = 0;
   for (const std::string_view entry : proto.all_bytes(field::external)) {
@@ -187,7 +212,7 @@ Tensor TensorReader::external(const Message& proto, ElementType type, const Shap
     if (key == "offset") offset = count_in(key, value);
     // Some writers give a length of 0 for one that they do not state.
     const std::uint64_t length = key == "length" ? count_in(key, value) : 0;
-    if (length != 0 && length != bytes) refuse_size(length, type, shape, bytes);
+    if (length != 0) check_size(length, proto, shape, bytes);
   }
   const File& file = open(location);
   file.check_holds(offset, bytes);
@@ -195,7 +220,7 @@ Tensor TensorReader::external(const Message& proto, ElementType type, const Shap
     throw FileError(
         message("the tensors read \"", location, "\" past the limit of ", limits::rereading, " times its size."));
   }
-  return decode_elements(type, shape, [&](std::span<std::byte> destination) { file.read(offset, destination); }).tensor;
+  return {file, offset};
 }
 
 const File& TensorReader::open(std::string_view location) {

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "import/files/folder.hpp"
 #include "import/files/protobuf.hpp"
@@ -15,7 +16,9 @@
 
 namespace tapegrad::importer::onnx {
 
-/// The type with this number in `TensorProto.DataType`, and what to call it, which matters if it is `other`.
+struct SmallType;
+
+/// The type with this number in `TensorProto.DataType`, or the carrier of a small one, and what to call it.
 ElementType element_type_of(std::int64_t number);
 std::string type_name_of(std::int64_t number);
 /// The number of the type that opset 1 names so, as in "FLOAT", or 0.
@@ -28,6 +31,8 @@ struct StoredTensor {
   /// On the default device, in `dtype_for(type)`.
   Tensor tensor;
   ElementType type;
+  /// That of its type in `TensorProto.DataType`.
+  std::int64_t number;
 };
 
 /// Decodes the tensors of one model. A type that no tensor can hold is an `UnsupportedError`, as from `unsupported`.
@@ -43,7 +48,9 @@ class TensorReader {
   StoredTensor sparse(std::string_view bytes);
 
  private:
-  Tensor external(const Message& proto, ElementType type, const Shape& shape, std::uint64_t bytes);
+  /// The file and the offset of the external data of a tensor, which must be `bytes` long.
+  std::pair<const File&, std::uint64_t> locate(const Message& proto, const Shape& shape, std::uint64_t bytes);
+  Tensor small(const Message& proto, const SmallType& type, const Shape& shape);
   const File& open(std::string_view location);
 
   std::filesystem::path model_;

@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include <tapegrad/ops/factories.hpp>
+
 #include "core/fail.hpp"
+#include "import/onnx/classes.hpp"
 #include "import/onnx/control_flow.hpp"
+#include "import/onnx/hidden_types.hpp"
 #include "import/onnx/known_attributes.hpp"
-#include "import/onnx/narrow_types.hpp"
 #include "import/onnx/origins.hpp"
 #include "import/onnx/parts.hpp"
 #include "import/onnx/result_dtypes.hpp"
@@ -92,6 +95,15 @@ bool never_trains(const Node& dropout, const Wires& inputs) {
   return mode.defined() && mode.size() == 1 && !mode.item<bool>();
 }
 
+// A classifier picks its labels from a stored list. If `list` is one of strings, their places stand in for it.
+void number_classes(Draft& draft, Wire& list) {
+  const std::int64_t count = list.draft ? list.draft->graph()->nodes[list.edge.node].integer("#strings", 0) : 0;
+  if (count == 0) return;
+  draft.spend(0, static_cast<std::size_t>(count));
+  list = draft.constant(arange(count, int64));
+  list.hidden = class_names;
+}
+
 class Translator {
  public:
   Translator(const ModelProto& model, TensorReader& tensors, const UserHandlers& user_handlers)
@@ -111,13 +123,14 @@ class Translator {
       if (scope.wires.contains(input.name)) continue;
       Wire& wire = scope.wires[input.name] = draft.parameter(std::string(input.name));
       wire.stated = element_type_of(input.element);
-      wire.narrow = if_narrow(*wire.stated);
+      wire.hidden = if_hidden(input.element);
       wire.dtype = real_dtype_for(*wire.stated);
     }
     use_as_data(add_nodes(scope, model_.graph));
 
     Translation result{draft.graph(), {}, {}};
-    for (const auto& [name, wire] : scope.wires) result.values[name] = {.edge = wire.edge, .inferred = wire.dtype};
+    for (const auto& [name, wire] : scope.wires)
+      result.values[name] = {.edge = wire.edge, .inferred = wire.dtype, .names_classes = wire.hidden == class_names};
     for (const Initializer& initializer : model_.graph.initializers) {
       const auto found = stored_.find(&initializer);
       if (found != stored_.end()) result.values[initializer.name].dtype = found->second.value.tensor.dtype();
@@ -144,7 +157,7 @@ class Translator {
   const Stored& stored(const Initializer& initializer) {
     if (const auto found = stored_.find(&initializer); found != stored_.end()) return found->second;
     Stored made{initializer.is_sparse ? tensors_.sparse(initializer.bytes) : tensors_.dense(initializer.bytes), {}};
-    if (is_floating(made.value.tensor.dtype())) {
+    if (is_floating(made.value.tensor.dtype()) && if_hidden(made.value.number) == 0) {
       std::string name(initializer.name);
       for (std::size_t& repeats = repeats_[name]; name.empty() || !taken_names_.insert(name).second;) {
         name = message(initializer.name, "_", ++repeats);
@@ -155,6 +168,12 @@ class Translator {
           {made.value.tensor, {false, std::move(name)}, found == origins_.end() ? Origin::unknown : found->second});
     }
     return stored_.emplace(&initializer, std::move(made)).first->second;
+  }
+
+  std::int64_t string_count(const Initializer& initializer) {
+    const auto [entry, is_new] = string_counts_.try_emplace(&initializer);
+    if (is_new) entry->second = std::ssize(strings_in(initializer));
+    return entry->second;
   }
 
   void add_initializers(Scope& scope, const GraphProto& graph) {
@@ -168,11 +187,12 @@ class Translator {
         wire = scope.draft.constant(variable ? Value(std::make_shared<Handle>(*variable)) : Value(value.tensor));
         if (variable) wire = add_part(scope.draft, node, Part::read, {wire});
         wire.stated = value.type;
-        wire.narrow = if_narrow(value.type);
+        wire.hidden = if_hidden(value.number);
         wire.variable = variable;
         wire.dtype = value.tensor.dtype();
       } catch (const UnsupportedError& error) {
         node.attributes().clear();
+        node.attributes().emplace("#strings", string_count(initializer));
         node.obstacle = error.what();
         wire = scope.draft.add(std::move(node));
       } catch (...) {
@@ -246,7 +266,7 @@ class Translator {
 
   // It is a node of its own, so that its name can be fed apart from its input's.
   static Wire add_identity(Draft& draft, const Node& site, const Wire& input) {
-    return {&draft,     draft.add(named_as(site, Node::Kind::identity), {input}).edge, input.narrow, input.variable, {},
+    return {&draft,     draft.add(named_as(site, Node::Kind::identity), {input}).edge, input.hidden, input.variable, {},
             input.dtype};
   }
 
@@ -302,11 +322,13 @@ class Translator {
     node.attributes().emplace("#outputs", std::ssize(proto.outputs));
     const bool is_structural = node.op == "Identity" || node.op == "Constant" || lowering_of(node.op);
     if (is_structural || built_in(node.op)) check_attributes(node, settings);
+    if (proto.domain == "ai.onnx.ml" && built_in(node.op) && opset_of(node) > newest_classical_opset)
+      unsupported(message("in opset ", opset_of(node), ", which is newer than ", newest_classical_opset));
 
     if (node.op == "Identity") return {add_identity(scope.draft, node, inputs.empty() ? Wire() : inputs[0])};
     if (node.op == "Constant") {
       Wire value = scope.draft.constant(constant_value(node));
-      value.narrow = narrow_output(node);
+      value.hidden = hidden_output(node);
       return {value};
     }
     if (const Lowering lower = lowering_of(node.op)) {
@@ -333,18 +355,19 @@ class Translator {
         inputs[0].variable && draft.graph()->nodes[inputs[1].edge.node].op == "MatMul") {
       std::swap(inputs[0], inputs[1]);
     }
+    if (handler && node.op == "ai.onnx.ml.ArrayFeatureExtractor" && !inputs.empty()) number_classes(draft, inputs[0]);
     for (std::size_t place = 0; place < inputs.size(); ++place) {
-      if (inputs[place].narrow) node.attributes().emplace(message("#type", place), *inputs[place].narrow);
+      if (inputs[place].hidden != 0) node.attributes().emplace(message("#type", place), inputs[place].hidden);
     }
     if (node.op == "CastLike" && inputs.size() == 2 && inputs[1].stated) {
       node.attributes().emplace("#like", *inputs[1].stated);
     }
     if (handler && node.op == "Dropout" && never_trains(node, inputs)) node.attributes().emplace("#pure", true);
     Wires outputs = outputs_of(draft.add(std::move(node), inputs), output_count(site));
-    const auto narrow = is_standard ? narrow_output(draft.graph()->nodes.back()) : std::nullopt;
+    const std::int64_t hidden = handler || is_standard ? hidden_output(draft.graph()->nodes.back()) : 0;
     // The later outputs of other ops are indices, counts or masks.
     for (Wire& output : outputs) {
-      if (output.edge.output == 0 || site.op == "Split") output.narrow = narrow;
+      if (output.edge.output == 0 || site.op == "Split") output.hidden = hidden;
       if (handler) output.dtype = result_dtype(site, inputs, output.edge.output);
     }
     return outputs;
@@ -356,6 +379,7 @@ class Translator {
   const UserHandlers& user_handlers_;
   std::unordered_map<std::string_view, Origin> origins_;
   std::unordered_map<const Initializer*, Stored> stored_;
+  std::unordered_map<const Initializer*, std::int64_t> string_counts_;
   std::vector<Weight> weights_;
   std::unordered_map<std::string, std::size_t> repeats_;
   std::unordered_set<std::string> taken_names_;

@@ -13,9 +13,10 @@
 
 namespace tapegrad::importer::onnx {
 
-/// The last version of ONNX's own operator set whose changes the handlers know. Those after 21 only add ops and types,
-/// and attributes for those types; 28 changes what Mod and BitShift do.
-inline constexpr std::int64_t newest_opset = 27;
+/// The last versions of ONNX's own operator set, and of ai.onnx.ml, whose changes the handlers know. Before raising
+/// one, compare each op's schemas in `onnx.defs`: 29 changed the default of HammingWindow, for example.
+inline constexpr std::int64_t newest_opset = 29;
+inline constexpr std::int64_t newest_classical_opset = 5;
 
 struct Translation {
   struct Named {
@@ -24,6 +25,8 @@ struct Translation {
     std::optional<DType> dtype = {};
     /// That of any value, as far as its ops tell.
     std::optional<DType> inferred = {};
+    /// Whether it holds places in a list of classes, where the file has their names.
+    bool names_classes = false;
   };
 
   std::shared_ptr<Graph> graph;

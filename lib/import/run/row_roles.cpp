@@ -38,7 +38,9 @@ constexpr std::string_view run_the_same_ops =
     "TensorListGetItem TensorListPopBack TensorListPushBack TensorListReserve TensorListSetItem TensorListStack "
     "ThresholdedRelu TopK TopKV2 Transpose TruncateDiv TruncateMod Unpack Unsqueeze Where Xdivy Xlog1py Xlogy Xor "
     "ai.onnx.ml.ArrayFeatureExtractor ai.onnx.ml.Binarizer ai.onnx.ml.Imputer ai.onnx.ml.LinearRegressor "
-    "ai.onnx.ml.Normalizer ai.onnx.ml.SVMRegressor ai.onnx.ml.Scaler";
+    "ai.onnx.ml.Normalizer ai.onnx.ml.SVMRegressor ai.onnx.ml.Scaler "
+    "Attention CausalConvWithState CumProd GeGLU LinearAttention RotaryEmbedding SwiGLU ai.onnx.ml.LinearClassifier "
+    "ai.onnx.ml.OneHotEncoder ai.onnx.ml.ZipMap";
 
 using Roles = std::unordered_map<std::string_view, RowRole>;
 
@@ -76,6 +78,8 @@ Roles all_roles() {
 RowRole row_role_of(const Node& node) {
   // Quantization by blocks takes a scale for every so many rows.
   if ((node.op == "QuantizeLinear" || node.op == "DequantizeLinear") && node.integer("block_size", 0) != 0) return {};
+  // ONNX's ops of these names pack bits, and are not TensorFlow's.
+  if ((node.op == "Pack" || node.op == "Unpack") && node.has("#opset")) return {};
   static const detail::NoDestructor roles(all_roles());
   const auto found = (*roles).find(node.op);
   return found == (*roles).end() ? RowRole{} : found->second;

@@ -32,3 +32,8 @@ add("Gelu", "Gelu", [X])
 add("Gelu by tanh", "Gelu", [X], approximate="tanh")
 for alpha in (1.0, 0.5):
     add(f"Swish {alpha}", "Swish", [X], alpha=alpha, expected=[X / (1 + np.exp(-alpha * X))])
+
+for form in ("none", "tanh"):
+    add(f"GeGLU {form}", "GeGLU", [normal(2, 3), normal(2, 3)], opset=29, approximate=form, reference=True)
+for alpha in (1.0, 0.5):
+    add(f"SwiGLU {alpha}", "SwiGLU", [normal(2, 3), normal(2, 3)], opset=28, alpha=alpha, reference=True)

@@ -64,3 +64,6 @@ for one_class in (0, 1):
         rho=[0.2],
         one_class=one_class,
     )
+
+add("OneHotEncoder", "OneHotEncoder", [np.float32([[4.5], [1], [9]])], cats_int64s=[1, 4], gradient=False)
+add("OneHotEncoder of known integers", "OneHotEncoder", [np.int64([4, 1])], cats_int64s=[1, 4, 7], zeros=0)

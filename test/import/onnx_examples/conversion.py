@@ -50,3 +50,7 @@ add_rounding(
     [1 + 2**-8, -1 - 3 * 2**-8, 257.5, 3.4e38, 3 * 2**-134],
     [1, -1 - 2**-6, 258, np.inf, 2**-132],
 )
+
+for source, target in ((np.float32, "INT32"), (np.int64, "DOUBLE"), (np.int8, "UINT8"), (np.float32, "UINT32")):
+    bits = source([[1, 100], [-3, 7]]) * source(2**56 if source is np.int64 else 1)
+    add(f"BitCast to {target}", "BitCast", [bits], opset=26, to=getattr(TensorProto, target), reference=True)

@@ -102,3 +102,14 @@ add(
     [np.stack([roots**4, roots**4 - 1]), np.float64(0.25)],
     expected=[np.stack([roots, roots - 1])],
 )
+
+for op in ("Expm1", "Log1p"):
+    add(op, op, [uniform(-0.5, 2, 4)], opset=29, reference=True)
+    add(f"{op} near zero", op, [np.float64([1e-7, -3e-8])], opset=29, reference=True)
+dividends, divisors = np.float32([5.5, -5.5, 5.5, -5.5]), np.float32([2, 2, -2, -2])
+add("Mod of floats by the floor", "Mod", [dividends, divisors], opset=28, reference=True)
+for dtype in (np.int8, np.int32, np.int64):
+    for direction in ("LEFT", "RIGHT"):
+        shifts = [dtype([[-100], [100]]), dtype([-1, 0, 1, 7, 8, 31, 32, 63, 64])]
+        name = f"BitShift {direction} of {dtype.__name__}"
+        add(name, "BitShift", shifts, opset=28, direction=direction, reference=True)

@@ -40,3 +40,8 @@ for order in (0, 1):
     add(f"unique floats {order}", "Unique", [normal(5)], outputs=4, sorted=order)
     add(f"unique slices {order}", "Unique", [integers(0, 2, 3, 9, 1)], outputs=4, sorted=order, axis=-2)
 add("unique int8", "Unique", [integers(-2, 3, 6, dtype=np.int8)], outputs=4)
+
+means = {"opset": 29, "reduction": "mean", "reference": True}
+add("mean of elements", "ScatterElements", [normal(2, 3), [[0, -3, 2], [1, 1, 1]], normal(2, 3)], axis=1, **means)
+add("mean of rows", "ScatterND", [normal(3, 2), np.int32([[2], [0], [2]]), normal(3, 2)], **means)
+add("mean of int8", "ScatterElements", [np.int8([127, -3, 5]), [0, 0, 1], np.int8([127, 126, 0])], **means)

@@ -45,3 +45,11 @@ add("Trilu of booleans", "Trilu", [np.ones((2, 3), bool), np.int64(1)])
 add("EyeLike", "EyeLike", [normal(2, 3)], gradient=False)
 add("EyeLike in another type", "EyeLike", [normal(3, 2)], k=-1, dtype=TensorProto.INT64)
 add("EyeLike far off", "EyeLike", [integers(0, 9, 2, 2)], k=5, dtype=TensorProto.FLOAT)
+
+add("Gemm of a vector", "Gemm", [normal(3), normal(3, 2), normal(2)], opset=29, transA=1, reference=True)
+stacked = [normal(2, 3, 4), normal(2, 3), normal(4, 1)]
+add("Gemm of a stack", "Gemm", stacked, opset=29, transA=1, transB=1, alpha=0.5, reference=True)
+choices = np.int64([[3, 0], [0, 0], [1, 3]])
+add("GroupedMatMul", "GroupedMatMul", [normal(3, 2), normal(4, 2, 3), choices], opset=29, reference=True)
+grouped = [normal(3, 2), normal(4, 3, 2), choices, normal(4, 3)]
+add("GroupedMatMul with a bias", "GroupedMatMul", grouped, opset=29, transB=1, reference=True)

@@ -95,3 +95,13 @@ examples.add(
     expected=[unit],
     gradient=False,
 )
+
+examples.add(
+    "standardized with an epsilon",
+    "MeanVarianceNormalization",
+    [normal(2, 4)],
+    opset=29,
+    axes=[1],
+    epsilon=0.25,
+    reference=True,
+)

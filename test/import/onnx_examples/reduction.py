@@ -51,3 +51,29 @@ add("TopK", "TopK", [normal(4, 2), np.array([3])], opset=10, outputs=2, axis=0)
 add("TopK of none", "TopK", [normal(2, 4), np.array([0])], outputs=2)
 for largest in (0, 1):
     add(f"TopK with ties {largest}", "TopK", [TIES.astype(np.int64), np.array([3])], outputs=2, largest=largest)
+
+for flag in (0, 1):
+    add(
+        f"CumProd {flag}",
+        "CumProd",
+        [normal(2, 4), np.int64(-1)],
+        opset=26,
+        exclusive=flag,
+        reverse=flag,
+        reference=True,
+    )
+add("CumProd with zeros", "CumProd", [np.float32([2, 0, 3, 0]), np.int64(0)], opset=26, reference=True)
+add("CumProd that wraps", "CumProd", [np.int32([70000, 70000, 3]), np.int64(0)], opset=26, reference=True)
+add("LogCumSumExp", "LogCumSumExp", [normal(2, 7)], opset=29, axis=-1, reference=True)
+far_apart = np.float32([-np.inf, -np.inf, -900, 0, 0, 900])
+add("LogCumSumExp far apart", "LogCumSumExp", [far_apart], opset=29, reference=True)
+
+# The sum rounds to 1, and its logarithm is scaled up to where the test would notice a 0.
+confident = """<ir_version: 10, opset_import: ["" : 18]>
+    g (float[3] x) => (float y) {
+        total = ReduceSum<keepdims = 0>(x)
+        logarithm = Log(total)
+        scale = Constant<value_float = 1e8>()
+        y = Mul(logarithm, scale)
+    }"""
+examples.add_text("logarithm of a sum near 1", confident, [np.float32([1e-8, 1, 2e-8])], expected=[np.float32(3)])

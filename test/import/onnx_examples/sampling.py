@@ -50,3 +50,16 @@ examples.add(
     "region of no size", "RoiAlign", [normal(1, 1, 3, 3), np.float32([[1, 1, 1, 2]]), np.array([0])], gradient=False
 )
 examples.add("no regions", "RoiAlign", [normal(1, 2, 3, 3), regions[:0], images[:0]], output_height=2)
+
+examples.add("deformed", "DeformConv", [normal(1, 2, 3, 3), normal(2, 2, 2, 2), normal(1, 8, 2, 2)], opset=19)
+examples.add(
+    "deformed in groups",
+    "DeformConv",
+    [normal(2, 4, 3, 4), normal(6, 2, 2, 1), normal(2, 8, 2, 2), normal(6), uniform(0, 1, 2, 4, 2, 2)],
+    opset=22,
+    group=2,
+    offset_group=2,
+    strides=[1, 3],
+    dilations=[2, 1],
+    pads=[1, 0, 0, 1],
+)

@@ -55,3 +55,7 @@ add("range of nothing", "Range", [np.float32(3), np.float32(1), np.float32(1)])
 add("one hot", "OneHot", [[[0, -1], [5, -4]], 3, normal(2)], axis=1)
 add("one hot of floats", "OneHot", [np.float32([1.7, 0.2]), np.float32([3.5]), normal(2)], opset=11)
 add("one hot of integers", "OneHot", [[1], 3, [4, 7]], opset=9, axis=0)
+
+add(
+    "space to depth by columns", "SpaceToDepth", [normal(1, 3, 2, 4)], opset=28, blocksize=2, mode="CRD", reference=True
+)

@@ -50,3 +50,6 @@ add(
 
 for name, sizes, edges in (("narrow", (8, 16, 8192), (0, 4096)), ("wide", (4, 63, 16000), (300, 7000))):
     add(f"MelWeightMatrix {name}", "MelWeightMatrix", [*map(np.int64, sizes), *map(np.float32, edges)], gradient=False)
+
+add("HammingWindow in opset 29", "HammingWindow", [np.int64(6)], opset=29, reference=True)
+add("HammingWindow with coefficients", "HammingWindow", [np.int64(6)], opset=29, alpha=0.6, beta=0.3, reference=True)

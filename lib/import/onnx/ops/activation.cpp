@@ -6,6 +6,7 @@
 #include <tapegrad/ops/conversion.hpp>
 #include <tapegrad/ops/view.hpp>
 
+#include "core/fail.hpp"
 #include "import/onnx/ops/operand_types.hpp"
 
 namespace tapegrad::importer::onnx {
@@ -63,6 +64,16 @@ Kernel bind_swish(const Node& node) {
   return [alpha](Inputs in) { return in[0] * sigmoid(in[0] * alpha); };
 }
 
+// `activation` of the first input, times the second.
+Kernel gated(const Node& node, Kernel activation) {
+  return [op = node.op, activation = std::move(activation)](Inputs in) {
+    if (in[0].shape() != in[1].shape())
+      detail::fail<ShapeError>(op, "the gate ", in[0], " and the value ", in[1], " differ in shape.");
+    const Tensor value = in[1];
+    return std::move(activation(in)[0].tensor) * value;
+  };
+}
+
 Kernel with_alpha(const Node& node, double fallback, Tensor (*function)(const Tensor&, double)) {
   return [function, alpha = node.real("alpha", fallback)](Inputs in) { return function(in[0], alpha); };
 }
@@ -94,6 +105,8 @@ Handlers activation_handlers() {
       {"Shrink", [](const Node& node) { return bind_shrink(node); }, keeps_type},
       {"Gelu", [](const Node& node) { return bind_gelu(node); }},
       {"Swish", [](const Node& node) { return bind_swish(node); }},
+      {"GeGLU", [](const Node& node) { return gated(node, bind_gelu(node)); }},
+      {"SwiGLU", [](const Node& node) { return gated(node, bind_swish(node)); }},
   };
 }
 

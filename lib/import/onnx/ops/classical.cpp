@@ -1,8 +1,9 @@
-// The ops of ai.onnx.ml that scikit-learn's transformers and differentiable regressors are exported as. Features lie
+// The ops of ai.onnx.ml that scikit-learn's transformers and differentiable estimators are exported as. Features lie
 // along the last axis.
 #include <cmath>
 #include <string>
 
+#include <tapegrad/ops/activation.hpp>
 #include <tapegrad/ops/arithmetic.hpp>
 #include <tapegrad/ops/comparison.hpp>
 #include <tapegrad/ops/conversion.hpp>
@@ -12,6 +13,7 @@
 #include <tapegrad/ops/matmul.hpp>
 #include <tapegrad/ops/norm.hpp>
 #include <tapegrad/ops/reduction.hpp>
+#include <tapegrad/ops/softmax.hpp>
 #include <tapegrad/ops/view.hpp>
 
 #include "core/checks.hpp"
@@ -102,6 +104,50 @@ Kernel bind_linear_regressor(const Node& node) {
   };
 }
 
+// Gives the label and the scores. Labels that are strings are given as their places in the list.
+Kernel bind_linear_classifier(const Node& node) {
+  const std::string transform = node.text("post_transform", "NONE");
+  if (transform != "NONE" && transform != "LOGISTIC" && transform != "SOFTMAX")
+    unsupported("with post_transform " + transform);
+  const std::int64_t names = std::ssize(node.texts("classlabels_strings"));
+  const Tensor labels = names > 0 ? arange(names, int64) : tensor(node.integers("classlabels_ints"));
+  const DType dtype = default_floating(node);
+  const Tensor bias = list_of(node, "intercepts", dtype);
+  // With one row for two classes, onnxruntime and ONNX's reference give different scores.
+  if (labels.size() < 2 || bias.size() != labels.size())
+    unsupported("without coefficients and an intercept for each of two or more classes");
+  return [labels, bias, transform,
+          weights = matrix_transpose(rows_of(node, "coefficients", labels.size(), dtype))](Inputs in) -> Results {
+    const Tensor scores = linear(samples_of("LinearClassifier", in[0], weights.dtype()), weights, bias);
+    return {take(labels, argmax(scores, 1), 0), transform == "LOGISTIC"  ? sigmoid(scores)
+                                                : transform == "SOFTMAX" ? softmax(scores)
+                                                                         : scores};
+  };
+}
+
+// The maps stay a matrix, with a column for each of their keys.
+Kernel bind_zip_map(const Node& node) {
+  const std::int64_t keys =
+      std::ssize(node.texts("classlabels_strings")) + std::ssize(node.integers("classlabels_int64s"));
+  return [keys, dtype = default_floating(node)](Inputs in) {
+    Tensor values = samples_of("ZipMap", in[0], dtype);
+    if (values.shape()[1] != keys) fail<ShapeError>("ZipMap", in[0], " is not a column for each of ", keys, " keys.");
+    return values;
+  };
+}
+
+Kernel bind_one_hot_encoder(const Node& node) {
+  if (!node.texts("cats_strings").empty()) unsupported("of string");
+  return [categories = tensor(node.integers("cats_int64s")), allows_others = node.integer("zeros", 1) != 0,
+          dtype = default_floating(node)](Inputs in) {
+    const Tensor matches =
+        expand_dims(unchecked_cast(in[0], int64), -1) == categories && !isnan(expand_dims(as(float64, in[0]), -1));
+    if (!allows_others && !all(any(matches, -1)).item<bool>())
+      fail<ValueError>("OneHotEncoder", in[0], " holds a category that is not among ", to_string(categories), ".");
+    return cast(matches, dtype);
+  };
+}
+
 // It computes in float64, where distances can be had from products without losing the digits of a float32 result.
 class SupportVectors {
  public:
@@ -167,6 +213,9 @@ Handlers classical_handlers() {
              [limit = node.real("threshold", 0)](Inputs in) { return cast(as(float64, in[0]) > limit, in[0].dtype()); };
        }},
       {"ai.onnx.ml.ArrayFeatureExtractor", [](Inputs in) { return chosen_features(in); }, {.settings = 0b10}},
+      {"ai.onnx.ml.OneHotEncoder", [](const Node& node) { return bind_one_hot_encoder(node); }, {.settings = 0b1}},
+      {"ai.onnx.ml.LinearClassifier", [](const Node& node) { return bind_linear_classifier(node); }},
+      {"ai.onnx.ml.ZipMap", [](const Node& node) { return bind_zip_map(node); }},
       {"ai.onnx.ml.LinearRegressor", [](const Node& node) { return bind_linear_regressor(node); }},
       {"ai.onnx.ml.SVMRegressor", [](const Node& node) { return SupportVectors(node); }},
   };

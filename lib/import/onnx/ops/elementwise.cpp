@@ -178,7 +178,9 @@ Handlers elementwise_handlers() {
       {"Round", unary<round>},
 
       {"Exp", unary<exp>},
+      {"Expm1", unary<expm1>},
       {"Log", unary<log>},
+      {"Log1p", unary<log1p>},
       {"Sqrt", unary<sqrt>},
       {"Erf", unary<error_function>},
       {"Sin", unary<sin>},

@@ -8,6 +8,7 @@
 #include <tapegrad/ops/sorting.hpp>
 
 #include "import/math/integer_types.hpp"
+#include "import/math/rearranging.hpp"
 #include "import/math/scattering.hpp"
 #include "import/onnx/op_table.hpp"
 #include "ops/lookup.hpp"
@@ -66,12 +67,26 @@ Tensor gathered_nd(const Tensor& x, const Tensor& indices, std::int64_t batch_ra
   return gather_nd(as_rows(x, shared), concatenate({cast(rows, indices.dtype()), indices}, -1));
 }
 
+// The mean of an element and its updates, which for integers is rounded down. Each term is divided before the sum,
+// which then cannot overflow.
+Tensor averaged(const Tensor& table, const Tensor& positions, const Tensor& updates) {
+  if (table.dtype() == boolean) fail<DTypeError>("mean", "it takes numbers, not ", table, ".");
+  const DType dtype = is_floating(table.dtype()) ? float64 : int64;
+  const Tensor counts = along(index_add(ones({table.shape()[0]}, dtype), positions, 1, 0), table, 0);
+  const Tensor old = cast(table, dtype), given = cast(updates, dtype), given_counts = take(counts, positions, 0);
+  if (dtype == float64) return cast(added(old / counts, positions, given / given_counts), table.dtype());
+  const Tensor left_over = added(old % counts, positions, given % given_counts);
+  const Tensor quotients = added(floor_divide(old, counts), positions, floor_divide(given, given_counts));
+  return cast(quotients + floor_divide(left_over, counts), table.dtype());
+}
+
 Combine combine_for(const Node& node) {
   const std::string name = node.text("reduction", "none");
   if (name == "none") return replaced;
   if (name == "add") return added;
   if (name == "mul") return multiplied;
   if (narrow_input(node, 0) == ElementType::uint64) unsupported("with reduction " + name + " on uint64");
+  if (name == "mean" && opset_of(node) >= 29) return averaged;
   if (name == "min") return lowered;
   if (name == "max") return raised;
   unsupported("with reduction " + name);

@@ -1,5 +1,6 @@
 format_sources += files(
   'activation.cpp',
+  'attention.cpp',
   'classical.cpp',
   'conversion.cpp',
   'convolution.cpp',
@@ -8,6 +9,7 @@ format_sources += files(
   'indexing.cpp',
   'linalg.cpp',
   'neural.cpp',
+  'packing.cpp',
   'pooling.cpp',
   'quantization.cpp',
   'random.cpp',
@@ -20,5 +22,6 @@ format_sources += files(
   'short_list.cpp',
   'signal.cpp',
   'slicing.cpp',
+  'state_space.cpp',
   'windows.cpp',
 )

@@ -248,8 +248,8 @@ Handlers neural_handlers() {
        [](const Node& node) {
          if (opset_of(node) < 9) unsupported("before opset 9");
          const Axes listed = node.has("axes") ? Axes(node.integers("axes")) : Axes{0, 2, 3};
-         return [axes = listed.size() == 0 ? Axes::all() : listed](Inputs in) {
-           return (in[0] - mean(in[0], axes, keepdims)) / (stddev(in[0], axes, keepdims) + 1e-9);
+         return [axes = listed.size() == 0 ? Axes::all() : listed, epsilon = node.real("epsilon", 1e-9)](Inputs in) {
+           return (in[0] - mean(in[0], axes, keepdims)) / (stddev(in[0], axes, keepdims) + epsilon);
          };
        }},
       {"LRN", [](const Node& node) { return bind_local_response(node); }},

@@ -1,12 +1,16 @@
-// Integers that stand for `(integer - zero point) * scale`. They have no derivatives, but scales do.
+// Integers and small floating numbers that stand for `(number - zero point) * scale`. They have no derivatives, but
+// scales do.
 #include <tapegrad/ops/indexing.hpp>
 #include <tapegrad/ops/joining.hpp>
 #include <tapegrad/ops/matmul.hpp>
 #include <tapegrad/ops/rounding.hpp>
 
+#include "import/math/integer_types.hpp"
 #include "import/math/rearranging.hpp"
+#include "import/onnx/hidden_types.hpp"
 #include "import/onnx/op_table.hpp"
 #include "import/onnx/ops/conversion.hpp"
+#include "import/onnx/small_types.hpp"
 #include "ops/op.hpp"
 
 namespace tapegrad::importer::onnx {
@@ -44,17 +48,16 @@ class Granularity {
 ElementType quantized_type(const Node& node, std::size_t zero_point) {
   using enum ElementType;
   const ElementType type = narrow_input(node, zero_point).value_or(node.element_type("output_dtype", uint8));
-  if (node.has("precision")) unsupported("with a precision");
   if (type != uint8 && type != int8 && type != uint16 && type != int16) {
     unsupported(detail::message("to ", name_of(type)));
   }
   return type;
 }
 
-// `steps` rounded, counted from the zero point if there is one, and saturated.
-Tensor quantized(Tensor steps, const Tensor& zero_point, ElementType type) {
+// `steps` rounded, counted from the zero point if there is one, and saturated to `type`, or to the `small` one in it.
+Tensor quantized(Tensor steps, const Tensor& zero_point, ElementType type, const SmallType* small = nullptr) {
   const DType dtype = *dtype_for(type);
-  const int count = 1 << 8 * stored_size(type);
+  const int count = 1 << (small ? small->bits : bits_of(type));
   const int least = type == ElementType::int8 || type == ElementType::int16 ? -count / 2 : 0;
   steps = round(std::move(steps));
   if (zero_point.defined()) {
@@ -66,26 +69,41 @@ Tensor quantized(Tensor steps, const Tensor& zero_point, ElementType type) {
   return unchecked_cast(clip(std::move(steps), least, least + count - 1), dtype);
 }
 
+// `x / scale`, in the type of the scale unless another is given.
+Tensor steps_of(const Tensor& x, const Tensor& scale, std::optional<ElementType> precision) {
+  if (!precision) return cast(x, scale.dtype()) / scale;
+  return cast_to(*precision, cast_to(*precision, x) / cast_to(*precision, scale));
+}
+
 Kernel bind_quantize(const Node& node) {
-  return [granularity = Granularity(node), type = quantized_type(node, 2)](Inputs in) {
-    const Tensor scale = granularity.spread(in[1], in[0]);
-    return quantized(cast(in[0], scale.dtype()) / scale, in.has(2) ? granularity.spread(in[2], in[0]) : Tensor(), type);
+  const auto precision = node.has("precision") ? std::optional(node.element_type("precision")) : std::nullopt;
+  if (precision && !is_floating(*dtype_for(*precision)))
+    unsupported(detail::message("with the precision ", name_of(*precision)));
+  const SmallType* small = small_type_of(hidden_output(node));
+  const auto rounding = small && small->is_floating() ? std::optional(SmallRounding(node, *small)) : std::nullopt;
+  const ElementType type = small ? small->carrier : quantized_type(node, 2);
+  return [granularity = Granularity(node), precision, small, rounding, type](Inputs in) {
+    Tensor steps = steps_of(in[0], granularity.spread(in[1], in[0]), precision);
+    const Tensor zero_point = in.has(2) ? granularity.spread(in[2], in[0]) : Tensor();
+    if (!rounding) return quantized(std::move(steps), zero_point, type, small);
+    return (*rounding)(zero_point.defined() ? steps + cast(zero_point, steps.dtype()) : steps);
   };
 }
 
 Kernel bind_dequantize(const Node& node) {
   const auto type = node.has("output_dtype") ? std::optional(node.element_type("output_dtype")) : std::nullopt;
   if (type && !is_floating(*dtype_for(*type))) unsupported(detail::message("to ", name_of(*type)));
-  return [granularity = Granularity(node), type](Inputs in) {
-    const Tensor& x = in[0];
-    detail::check_integer("DequantizeLinear", "the data", x);
-    const DType dtype = type ? *dtype_for(*type) : in[1].dtype();
-    Tensor steps = cast(x, dtype);
-    if (in.has(2)) steps -= cast(granularity.spread(in[2], x), dtype);
-    const Tensor scale = granularity.spread(in[1], x);
-    if (!type) return std::move(steps) * scale;
-    return cast_to(*type, std::move(steps) * cast(scale, dtype));
-  };
+  return
+      [granularity = Granularity(node), type, is_small = small_type_of(hidden_input(node, 0)) != nullptr](Inputs in) {
+        const Tensor& x = in[0];
+        if (!is_small) detail::check_integer("DequantizeLinear", "the data", x);
+        const DType dtype = type ? *dtype_for(*type) : in[1].dtype();
+        Tensor steps = cast(x, dtype);
+        if (in.has(2)) steps -= cast(granularity.spread(in[2], x), dtype);
+        const Tensor scale = granularity.spread(in[1], x);
+        if (!type) return std::move(steps) * scale;
+        return cast_to(*type, std::move(steps) * cast(scale, dtype));
+      };
 }
 
 // The 256 levels span the elements and zero.

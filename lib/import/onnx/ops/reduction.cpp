@@ -2,15 +2,19 @@
 #include <tapegrad/ops/reduction.hpp>
 
 #include <tapegrad/ops/arithmetic.hpp>
+#include <tapegrad/ops/comparison.hpp>
 #include <tapegrad/ops/conversion.hpp>
 #include <tapegrad/ops/cumulative.hpp>
+#include <tapegrad/ops/joining.hpp>
 #include <tapegrad/ops/math.hpp>
 #include <tapegrad/ops/rearranging.hpp>
 #include <tapegrad/ops/sorting.hpp>
 #include <tapegrad/ops/statistics.hpp>
 
+#include "core/checks.hpp"
 #include "import/math/reductions.hpp"
 #include "import/onnx/ops/operand_types.hpp"
+#include "ops/slice_axis.hpp"
 
 namespace tapegrad::importer::onnx {
 namespace {
@@ -58,7 +62,18 @@ Tensor as_floating(const Tensor& x) { return is_floating(x.dtype()) ? x : cast(x
 
 Tensor sum_of_magnitudes(const Tensor& x, const Axes& axes, KeepDims keep) { return sum(abs(x), axes, keep); }
 Tensor sum_of_squares(const Tensor& x, const Axes& axes, KeepDims keep) { return sum(square(x), axes, keep); }
-Tensor log_of_sum(const Tensor& x, const Axes& axes, KeepDims keep) { return log(sum(as_floating(x), axes, keep)); }
+
+// A sum near 1, as of the exponentials of logits less their maximum, would round away the small terms that its
+// logarithm is made of. So the ones are taken out before the rest is added up.
+Tensor log_of_sum(const Tensor& given, const Axes& axes, KeepDims keep) {
+  const Tensor x = as_floating(given);
+  const Tensor total = sum(x, axes, keep);
+  const Tensor ones = cast(x > 0.5, x.dtype());
+  const Tensor excess = sum(x - ones, axes, keep) + (sum(ones, axes, keep) - 1);
+  const Tensor is_near_one = abs(excess) < 0.25;
+  return where(is_near_one, log1p(where(is_near_one, excess, 0)), log(total));
+}
+
 Tensor log_of_sum_of_exponentials(const Tensor& x, const Axes& axes, KeepDims keep) {
   return logsumexp(as_floating(x), axes, keep);
 }
@@ -79,12 +94,26 @@ Kernel bind_search(const Node& node, Tensor (*find)(const Tensor&, Axis, KeepDim
   });
 }
 
-Kernel bind_running_sum(const Node& node) {
+Kernel bind_running(const Node& node, Tensor (*run)(const Tensor&, Axis, CumulativeOptions)) {
   const CumulativeOptions options{.exclusive = node.integer("exclusive", 0) != 0,
                                   .reverse = node.integer("reverse", 0) != 0};
-  return [options, narrow = narrow_type(node)](Inputs in) {
-    return wrapped(cumsum(in[0], in.integer(1), options), type_of(in[0], narrow));
+  return [run, options, narrow = narrow_type(node)](Inputs in) {
+    return wrapped(run(in[0], in.integer(1), options), type_of(in[0], narrow));
   };
+}
+
+// Each round doubles the run of elements that a result covers. One shift for the whole axis would lose the first
+// results where later elements are far greater.
+Tensor running_logsumexp(Tensor x, std::int64_t stated_axis) {
+  detail::check_floating("LogCumSumExp", x);
+  const int axis = detail::checked_axis("LogCumSumExp", x, stated_axis);
+  const std::int64_t length = x.shape()[axis];
+  const auto part = [&](std::int64_t begin, std::int64_t end) {
+    return detail::slice_axis(x, axis, range(begin, end));
+  };
+  for (std::int64_t run = 1; run < length && x.size() > 0; run *= 2)
+    x = concatenate({part(0, run), logaddexp(part(0, length - run), part(run, length))}, axis);
+  return x;
 }
 
 // The count is an attribute before opset 10. A sorted result serves where any order would do.
@@ -113,7 +142,12 @@ Handlers reduction_handlers() {
       {"ReduceMin", [](const Node& node) { return bind_extreme(node, least); }, reduces},
       {"ArgMax", [](const Node& node) { return bind_search(node, argmax); }, {.narrow = Narrow::widened}},
       {"ArgMin", [](const Node& node) { return bind_search(node, argmin); }, {.narrow = Narrow::widened}},
-      {"CumSum", [](const Node& node) { return bind_running_sum(node); }, reduces},
+      {"CumSum", [](const Node& node) { return bind_running(node, cumsum); }, reduces},
+      {"CumProd", [](const Node& node) { return bind_running(node, cumprod); }, reduces},
+      {"LogCumSumExp",
+       [](const Node& node) {
+         return [axis = node.integer("axis", 0)](Inputs in) { return running_logsumexp(in[0], axis); };
+       }},
       {"TopK", [](const Node& node) { return bind_top_k(node); }, reduces},
   };
 }

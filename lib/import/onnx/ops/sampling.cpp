@@ -170,6 +170,76 @@ Tensor affine_grid(const Tensor& theta, const Shape& size, bool aligns_corners) 
   return reshape(grid, shape);
 }
 
+// A convolution that reads each tap of each window at an offset, and weighs it by a mask.
+class DeformConv {
+ public:
+  explicit DeformConv(const Node& node)
+      : sliding_(node),
+        stated_size_(node.integers("kernel_shape")),
+        groups_(node.integer("group", 1)),
+        offset_groups_(node.integer("offset_group", 1)) {}
+
+  Tensor operator()(Inputs in) const {
+    const Tensor &x = in[0], &weights = in[1];
+    const Shape lengths = spatial_lengths(op, x), size = spatial_lengths(op, weights);
+    const std::int64_t batch = x.shape()[0], channels = x.shape()[1], filters = weights.shape()[0];
+    if (groups_ < 1 || offset_groups_ < 1 || channels % offset_groups_ != 0 || channels % groups_ != 0 ||
+        filters % groups_ != 0 || weights.shape()[1] != channels / groups_ || checked_pixels(op, lengths) == 0 ||
+        (!stated_size_.empty() && stated_size_ != size)) {
+      fail<ShapeError>(op, x, " and the weights ", weights, " do not fit its kernel_shape, ", groups_, " groups and ",
+                       offset_groups_, " offset groups.");
+    }
+    const DeviceScope beside_images(x.device());
+    const Windows windows = sliding_.over(lengths, size);
+    const Shape counts = windows.each(&WindowAxis::count);
+    const std::int64_t taps = checked_pixels(op, size), pixels = checked_pixels(op, counts);
+    const auto images_of = [&](std::int64_t depth) {
+      return detail::with_axis(detail::with_axis(counts, 0, depth), 0, batch);
+    };
+    const auto checked = [&](std::size_t input, std::string_view name, const Shape& shape) {
+      if (in[input].shape() != shape) fail<ShapeError>(op, name, " must have shape ", shape, ", not ", in[input], ".");
+      return in[input];
+    };
+    const std::int64_t rank = std::ssize(lengths), moved = detail::checked_size(op, {offset_groups_, taps, rank});
+    const std::vector<Tensor> offsets =
+        unstack(reshape(checked(2, "offset", images_of(moved)), {batch, offset_groups_, taps, rank, pixels}), 3);
+
+    Stencil stencil{reshape(arange(batch * offset_groups_, int64), {batch, offset_groups_, 1, 1, 1}),
+                    ones({1}, x.dtype())};
+    if (in.has(4))
+      stencil.weights = reshape(checked(4, "mask", images_of(moved / rank)), {batch, offset_groups_, taps, pixels, 1});
+    for (std::size_t axis = 0; axis < lengths.size(); ++axis) {
+      const WindowAxis& along = windows.axes()[axis];
+      const Tensor places =
+          expand_dims(coordinates(size, axis) * along.dilation, 1) + coordinates(counts, axis) * along.stride;
+      const auto [read, shares] = linear_stencil(cast(places - along.before, x.dtype()) + offsets[axis]);
+      stencil = stencil.crossed({clip(read, 0, along.length - 1), where(read >= 0 && read < along.length, shares, 0)},
+                                along.length);
+    }
+    const Tensor images = reshape(x, {batch * offset_groups_, channels / offset_groups_, checked_pixels(op, lengths)});
+    const Tensor columns = moveaxis(sum(stencil.terms(pixel_rows(op, images)), 4), 4, 2);
+    const std::int64_t depth = channels / groups_ * taps;
+    Tensor y = reshape(matmul(reshape(weights, {groups_, filters / groups_, depth}),
+                              reshape(columns, {batch, groups_, depth, pixels})),
+                       {batch, filters, pixels});
+    if (in.has(3)) y += expand_dims(checked(3, "the bias", {filters}), 1);
+    return reshape(y, images_of(filters));
+  }
+
+ private:
+  static constexpr std::string_view op = "DeformConv";
+
+  // The index along `axis` of each element of `shape`, in row-major order.
+  static Tensor coordinates(const Shape& shape, std::size_t axis) {
+    const std::int64_t run = detail::size_between(shape, static_cast<int>(axis) + 1, detail::rank_of(shape));
+    return floor_divide(arange(detail::size_of(shape), int64), run) % shape[axis];
+  }
+
+  Sliding sliding_;
+  Shape stated_size_;
+  std::int64_t groups_, offset_groups_;
+};
+
 // Cuts each region into bins, and pools an even grid of samples in each.
 class RoiAlign {
  public:
@@ -275,6 +345,7 @@ Handlers sampling_handlers() {
            return affine_grid(in[0], in.shape(1), aligns_corners);
          };
        }},
+      {"DeformConv", [](const Node& node) { return DeformConv(node); }},
       {"RoiAlign", [](const Node& node) { return RoiAlign(node); }, {.settings = 0b10}},
   };
 }

@@ -95,10 +95,19 @@ Tensor squares_to_space(const Tensor& x, std::int64_t block) {
   return reshape(tiles, {shape[0], shape[1] * block, shape[2] * block, depth});
 }
 
+// The reverse.
+Tensor space_to_squares(const Tensor& x, std::int64_t block) {
+  const Tensor places = space_to_depth(x, block);
+  const Shape& shape = places.shape();
+  return reshape(swapaxes(reshape(places, {shape[0], shape[1], shape[2], block * block, x.shape()[3]}), 3, 4), shape);
+}
+
 Kernel bind_blocks(const Node& node) {
   const std::string mode = node.text("mode", "DCR");
-  if (mode != "DCR" && (mode != "CRD" || node.op == "SpaceToDepth")) unsupported("with mode " + mode);
-  const auto move = node.op == "SpaceToDepth" ? space_to_depth : mode == "DCR" ? depth_to_space : squares_to_space;
+  if (mode != "DCR" && mode != "CRD") unsupported("with mode " + mode);
+  const auto to_depth = mode == "DCR" ? space_to_depth : space_to_squares;
+  const auto to_space = mode == "DCR" ? depth_to_space : squares_to_space;
+  const auto move = node.op == "SpaceToDepth" ? to_depth : to_space;
   return [move, block = node.integer("blocksize")](Inputs in) {
     if (in[0].rank() != 4) fail<ShapeError>("blocks", "needs images of rank 4, not ", in[0], ".");
     return moveaxis(move(moveaxis(in[0], 1, 3), block), 3, 1);

@@ -164,7 +164,11 @@ Handlers signal_handlers() {
        },
        {.settings = 0b1110}},
       {"HannWindow", [](const Node& node) { return bind_window(node, 0.5, 0.5, 0); }},
-      {"HammingWindow", [](const Node& node) { return bind_window(node, 25.0 / 46, 21.0 / 46, 0); }},
+      {"HammingWindow",
+       [](const Node& node) {
+         if (opset_of(node) < 29) return bind_window(node, 25.0 / 46, 21.0 / 46, 0);
+         return bind_window(node, node.real("alpha", 0.54F), node.real("beta", 0.46F), 0);
+       }},
       {"BlackmanWindow", [](const Node& node) { return bind_window(node, 0.42, 0.5, 0.08); }},
       {"MelWeightMatrix",
        [](const Node& node) {

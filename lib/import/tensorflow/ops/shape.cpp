@@ -72,15 +72,6 @@ Tensor one_hot_along(Inputs in, std::int64_t axis) {
   return where(indices == reshape(arange(depth, int64), line), stop_gradient(in[2]), stop_gradient(in[3]));
 }
 
-// The elements as a file would hold them: narrow integers keep their low bytes.
-void write_bytes(const Tensor& x, std::size_t width, std::span<std::byte> bytes) {
-  const Tensor host = kernel::on_device("Bitcast", x, Device::cpu());
-  const std::byte* element = detail::data_of(host);
-  for (std::size_t at = 0; at < bytes.size(); at += width, element += item_size(x.dtype())) {
-    std::copy_n(element, width, &bytes[at]);
-  }
-}
-
 auto bind_bitcast(const Node& node) {
   const ElementType from = type_in_file(node, "T");
   const ElementType to = type_in_file(node, "type");
@@ -103,7 +94,7 @@ auto bind_bitcast(const Node& node) {
       }
       shape = detail::without_axis(shape, x.rank() - 1);
     }
-    return decode_elements(to, shape, [&](std::span<std::byte> bytes) { write_bytes(x, width, bytes); });
+    return decode_elements(to, shape, [&](std::span<std::byte> bytes) { encode_elements(x, width, bytes); });
   };
 }
 
