@@ -87,6 +87,7 @@ common_sources = sources
 common_cold_sources = cold_sources
 left_out_source = files('import/left_out.cpp')
 
+container_libraries = []
 if has_importers
   subdir('import')
   subdir('capi')
@@ -123,7 +124,7 @@ tapegrad_library = library(
   cpp_args: library_arguments + private_namespaces + tuning,
   cpp_pch: standard_headers,
   dependencies: library_dependencies,
-  link_whole: simd_libraries + [cold_library],
+  link_whole: simd_libraries + [cold_library] + container_libraries,
   link_args: link_arguments,
   link_depends: 'exports.map',
   build_rpath: '$ORIGIN/cuda', # where libtapegrad-cuda.so is until it is installed

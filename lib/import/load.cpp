@@ -5,6 +5,7 @@
 #include "core/floating_exceptions.hpp"
 #include "core/memory_errors.hpp"
 #include "import/files/format.hpp"
+#include "import/keras/model_file.hpp"
 #include "import/model_state.hpp"
 #include "import/onnx/model_file.hpp"
 #include "import/passes/float64.hpp"
@@ -38,7 +39,10 @@ importer::Contents read_model(fs::path path, const LoadModelOptions& options) {
   const fs::file_status status = fs::status(path, error);
   if (error) fail<FileError>(path.string(), "cannot be opened: ", error.message(), ".");
   if (fs::is_directory(status)) {
-    if (!fs::exists(fs::symlink_status(path / saved_model_file, error))) importer::refuse_folder(path);
+    if (!fs::exists(fs::symlink_status(path / saved_model_file, error))) {
+      if (importer::keras::is_unpacked_archive(path)) return importer::keras::read_unpacked_archive(path, options);
+      importer::refuse_folder(path);
+    }
     path /= saved_model_file;
   }
   const importer::File file = open_model(path);
@@ -50,9 +54,7 @@ importer::Contents read_model(fs::path path, const LoadModelOptions& options) {
       return importer::onnx::read_onnx(path, options);
     case Format::hdf5:
     case Format::keras_archive:
-      fail<FileError>(path.string(), "this is a Keras file, which holds no graph. Export it as a SavedModel in ",
-                      "Python, and load that folder: keras.models.load_model(\"", path.string(),
-                      "\", compile=False).export(\"saved_model\")");
+      return importer::keras::read_keras(path, file, found, options);
     default:
       importer::refuse_file(path, found);
   }

@@ -44,6 +44,8 @@ cold_sources += files(
 
 # Parsers and handlers are much code that spends its time in the ops which it calls, so they are built for size too.
 format_sources = []
+subdir('files')
+subdir('keras')
 subdir('onnx')
 subdir('tensorflow')
 cold_sources += format_sources

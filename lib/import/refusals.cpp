@@ -93,10 +93,6 @@ void refuse_file(const fs::path& path, Format format) {
 
 void refuse_folder(const fs::path& folder) {
   if (is_there(folder / "saved_model.pbtxt")) refuse_file(folder / "saved_model.pbtxt", Format::text_saved_model);
-  if (is_there(folder / "model.weights.h5") && is_there(folder / "config.json")) {
-    fail<FileError>(folder.string(), "this is an unpacked Keras archive. Pack its files, and load model.keras: in the ",
-                    "folder, run python -m zipfile -c model.keras metadata.json config.json model.weights.h5");
-  }
   std::vector<fs::path> models;
   std::error_code ignored;
   for (fs::directory_iterator at(folder, ignored); at != fs::directory_iterator(); at.increment(ignored)) {

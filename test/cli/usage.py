@@ -63,7 +63,6 @@ class Usage(CommandTest):
 
     def test_bad_models(self):
         self.refuse("inspect", 1, "absent", model="absent")
-        self.refuse("inspect", 1, "export", model=REFERENCE / "unsupported" / "model.keras")
         self.refuse("run --input x.csv", 1, "EagerPyFunc", model=REFERENCE / "unsupported" / "string_ops")
         self.refuse("inspect --signature third", 1, "third", "serving_default")
         self.refuse("inspect --tags serve,gpu", 1, "gpu")

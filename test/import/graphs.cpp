@@ -172,10 +172,6 @@ TEST_CASE("sizes and nesting are limited before anything is allocated") {
 }
 
 TEST_CASE("other files are told what they are") {
-  for (const char* name : {"unsupported/model.keras", "unsupported/model.h5"}) {
-    check_error<FileError>([&] { return load_model(reference / name); },
-                           {name, "keras.models.load_model(", ".export("});
-  }
   check_error<FileError>([] { return load_model(reference / "nothing"); }, {"nothing", "No such file"});
   check_error<FileError>([] { return load_model(reference / "check.py"); }, {"not a SavedModel"});
   check_error<FileError>([] { return load_model(reference / "models/csv_mlp"); }, {"Did you mean", "csv_mlp/model"});

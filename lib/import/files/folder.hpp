@@ -23,6 +23,8 @@ class File {
 
   const std::string& path() const { return path_; }
   std::uint64_t size() const { return size_; }
+  /// For a library that reads it. It stays this object's.
+  int descriptor() const { return descriptor_; }
 
   /// Calls the file truncated unless it has `count` bytes from `offset` on.
   void check_holds(std::uint64_t offset, std::uint64_t count) const;

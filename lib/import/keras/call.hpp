@@ -95,7 +95,7 @@ struct Weight {
 
   explicit operator bool() const { return index != absent; }
 
-  /// Its place among the model's variables.
+  /// How many the model had declared before it.
   std::size_t index = absent;
 };
 
@@ -115,6 +115,9 @@ class Call {
   const Tensor& input() const { return inputs().tensor(); }
   /// The argument `mask` if it is a tensor or starts with one, or else the mask of the first tensor in `inputs()`.
   Tensor mask() const;
+
+  /// Every argument that was passed, starting with `inputs()`.
+  std::span<const Argument> arguments() const { return arguments_; }
 
   /// A weight's present value, in `dtype()` if it is floating. It is undefined if the weight is absent.
   Tensor operator[](Weight weight) const;

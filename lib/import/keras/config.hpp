@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <forward_list>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -62,6 +63,9 @@ class Config {
   /// are bool, int64 or float64.
   Tensor tensor() const;
 
+  /// This object with the members of `changes` in place of its own.
+  Config with(const Config& changes) const;
+
   /// As JSON.
   std::string json() const;
 
@@ -76,6 +80,7 @@ class Config {
   std::string key_;
   std::variant<std::int64_t, double, std::string> scalar_;
   std::vector<Config> items_;
+  mutable std::forward_list<Config> missing_;
 };
 
 /// The Keras that wrote a file, which decides what its layers mean.

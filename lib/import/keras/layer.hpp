@@ -21,6 +21,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -60,6 +61,8 @@ struct Layer {
   /// Whether it would run the same ops on any number of rows, as run/row_roles.hpp explains. It may use that number in
   /// a shape, but one that slices the first axis, numbers the rows or returns a length must say no.
   bool treats_rows_alike = true;
+  /// Whether it takes the masks off its arguments, so that the layers which Keras runs after it see them without.
+  bool strips_masks = false;
 };
 
 struct BuiltLayer;
@@ -121,6 +124,8 @@ class LayerBuilder : public WeightBuilder {
   /// The name under which the table has it, for a function that serves several.
   std::string_view class_name() const { return class_name_; }
   const Writer& writer() const;
+  /// The option of that name, under which no result may be float32.
+  bool uses_float64() const;
 
   /// A setting. One that the function leaves unread is refused by name, unless it is null or cannot matter: `name`,
   /// `trainable`, `dtype`, `autocast`, `seed`, the input's shape, and every initializer, regularizer and constraint.
@@ -141,6 +146,9 @@ class LayerBuilder : public WeightBuilder {
   Weight state(std::string_view name, const Shape& shape);
   /// The length of the first axis of the model's first input, or -1 if it is free.
   std::int64_t batch_size() const;
+
+  /// A file that an archive keeps for this layer, such as "vocabulary.txt".
+  std::optional<std::string> asset(std::string_view file) const;
 
   /// The user's handler of that name, as for a custom activation, or an empty function.
   OpHandler handler(const std::string& name);

@@ -76,6 +76,7 @@ Roles all_roles() {
 }  // namespace
 
 RowRole row_role_of(const Node& node) {
+  if (node.has(same_ops_attribute)) return {node.flag(same_ops_attribute) ? OnRows::same_ops : OnRows::unknown};
   // Quantization by blocks takes a scale for every so many rows.
   if ((node.op == "QuantizeLinear" || node.op == "DequantizeLinear") && node.integer("block_size", 0) != 0) return {};
   // ONNX's ops of these names pack bits, and are not TensorFlow's.

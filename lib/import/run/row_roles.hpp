@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <string_view>
 
 #include "import/graph/graph.hpp"
 
@@ -35,7 +36,10 @@ struct RowRole {
   std::optional<std::size_t> shape_input = {};
 };
 
-/// That of a node of either format.
+/// A flag by which a parser says that a node is `OnRows::same_ops`, or is not, whatever its op is called.
+inline constexpr std::string_view same_ops_attribute = "#same_ops";
+
+/// That of a node of any format.
 RowRole row_role_of(const Node& node);
 
 }  // namespace tapegrad::importer

@@ -1,0 +1,19 @@
+format_sources += files(
+  'arguments.cpp',
+  'built_layer.cpp',
+  'call.cpp',
+  'class_names.cpp',
+  'config.cpp',
+  'custom_layer.cpp',
+  'dialect.cpp',
+  'json.cpp',
+  'model_builder.cpp',
+  'model_file.cpp',
+  'network.cpp',
+  'output_specs.cpp',
+  'topology.cpp',
+  'translation.cpp',
+  'weight_order.cpp',
+  'weights.cpp',
+)
+subdir('layers')
