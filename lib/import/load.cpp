@@ -10,6 +10,7 @@
 #include "import/onnx/model_file.hpp"
 #include "import/passes/float64.hpp"
 #include "import/refusals.hpp"
+#include "import/tensorflow/frozen_graph.hpp"
 #include "import/tensorflow/saved_model.hpp"
 
 namespace tapegrad {
@@ -50,6 +51,8 @@ importer::Contents read_model(fs::path path, const LoadModelOptions& options) {
   switch (found != Format::unknown ? found : format_by_name(path)) {
     case Format::saved_model:
       return importer::tensorflow::read_saved_model(path, options);
+    case Format::frozen_graph:
+      return importer::tensorflow::read_frozen_graph(file, path.string(), options);
     case Format::onnx:
       return importer::onnx::read_onnx(path, options);
     case Format::hdf5:
@@ -104,7 +107,7 @@ Model load_model(const fs::path& path, const LoadModelOptions& options) try {
   auto weights = std::make_shared<importer::Weights>(std::exchange(contents.variables, {}));
   auto entry =
       std::make_shared<importer::Entry>(std::make_shared<importer::Contents>(std::move(contents)), options.signature);
-  check_usable(*entry, options.signature.empty());
+  if (!entry->contents().has_guessed_signature) check_usable(*entry, options.signature.empty());
   return Model({std::move(entry), std::move(weights)});
 } catch (const std::bad_alloc&) {
   detail::fail_for_memory(path.native(), "out of memory while loading it.");

@@ -16,9 +16,8 @@ using detail::fail;
 using detail::message;
 using tensorflow::saved_model_file;
 
-// docs/model-files.md has the same ways out.
 std::string explanation(const fs::path& path, Format format) {
-  const std::string quoted = message('"', path.string(), '"');
+  const std::string quoted = message("\"", path.string(), "\"");
   switch (format) {
     case Format::tflite:
       return message("this is a TensorFlow Lite (LiteRT) file. Convert it to ONNX, and load that: ",
@@ -104,6 +103,14 @@ void refuse_folder(const fs::path& folder) {
   }
   if (is_there(folder / "checkpoint")) refuse_file(folder / "checkpoint", Format::checkpoint);
   fail<FileError>(folder.string(), "there is no ", saved_model_file, " in it, so it is not a SavedModel.");
+}
+
+std::string_view way_around(std::string_view op) {
+  if (op != "XlaCallModule") return {};
+  return "This model is from jax2tf, and holds compiled StableHLO in place of ops. Export the JAX function with "
+         "jax2onnx.to_onnx(function, [input_shape], return_mode=\"file\", output_path=\"model.onnx\"). With only "
+         "the SavedModel, write tf.lite.TFLiteConverter.from_saved_model(folder).convert() to model.tflite, and run "
+         "python -m tf2onnx.convert --tflite model.tflite --output model.onnx";
 }
 
 }  // namespace tapegrad::importer

@@ -2,6 +2,8 @@
 fuzz_targets = [
   'csv',
   'einsum',
+  'format',
+  'frozen_graph',
   'idx',
   'npy',
   'onnx',

@@ -9,6 +9,7 @@
 
 #include "fuzz/target.hpp"
 #include "fuzz/trial.hpp"
+#include "import/tensorflow/wire.hpp"
 
 namespace tapegrad::fuzz {
 namespace {
@@ -192,19 +193,53 @@ Tensor decoded(const nlohmann::json& array) {
   return reshape(tensor(elements), lengths);
 }
 
+std::vector<Tensor> inputs_of(const nlohmann::json& example) {
+  std::vector<Tensor> inputs;
+  for (const auto& array : example["inputs"]) inputs.push_back(decoded(array));
+  return inputs;
+}
+
+bool is_focus(const Field& field) {
+  enum : std::uint8_t { op_field = 2, attribute = 5 };
+  const std::string& op = field.at({op_field}).bytes;
+  return is_trial_setting(field) ||
+         (!op.empty() && field.at({attribute}).number != 0 && op != "Identity" && op != "Placeholder");
+}
+
+void repair(Field& message) {
+  enum : std::uint8_t { dtype = 1, shape = 2, content = 4, dim = 2, size = 1 };
+  if (message.at({dtype}).kind != Field::Kind::integer || message.at({content}).number == 0) return;
+  std::vector<std::int64_t> lengths;
+  for (const Field* axis : message.all({shape, dim})) lengths.push_back(axis->at({size}).integer);
+  const auto type = importer::tensorflow::element_type_of(message.at({dtype}).integer);
+  if (message.at({shape}).number != 0) fit_elements(*message.all({content})[0], lengths, importer::stored_size(type));
+}
+
 }  // namespace
+
+WireMutator::Hints graph_hints() { return {is_focus, repair}; }
+
+std::vector<std::string> frozen_graph_seeds() {
+  const fs::path folder = fs::path(TAPEGRAD_TEST_FOLDER) / "import/stored/frozen";
+  const nlohmann::json stored = nlohmann::json::parse(bytes_of(folder / "examples.json"));
+  std::vector<std::string> seeds;
+  for (const auto& example : stored["examples"].items()) {
+    const Field graph_def = parsed(0, bytes_of(folder / (example.key() + ".pb")));
+    seeds.push_back(trial_of(graph_def, inputs_of(example.value())).contents());
+  }
+  return seeds;
+}
 
 std::vector<std::string> saved_model_seeds() {
   std::vector<std::string> seeds;
   for (const fs::path& list : stored_files("import/stored", "examples.json")) {
     // Keras's layers are large, and made of ops that have seeds of their own.
     if (list.parent_path().filename().native().starts_with("keras")) continue;
+    if (!fs::exists(list.parent_path() / "saved_model.pb")) continue;
     StoredModel model(list.parent_path());
     const nlohmann::json stored = nlohmann::json::parse(bytes_of(list));
     for (const auto& example : stored["examples"].items()) {
-      std::vector<Tensor> inputs;
-      for (const auto& array : example.value()["inputs"]) inputs.push_back(decoded(array));
-      model.add_example(example.key(), inputs, seeds);
+      model.add_example(example.key(), inputs_of(example.value()), seeds);
     }
   }
   for (const char* const whole : {"custom_gradient", "sliced_variables", "tf1_softmax_regression"}) {

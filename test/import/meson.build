@@ -2,6 +2,8 @@ import_tests = files(
   'array_ops.cpp',
   'bundle.cpp',
   'float64.cpp',
+  'formats.cpp',
+  'frozen_graphs.cpp',
   'graphs.cpp',
   'model.cpp',
   'onnx_array_ops.cpp',

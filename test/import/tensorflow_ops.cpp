@@ -120,6 +120,7 @@ void compare(const std::string& label, const Tensor& actual, const Tensor& expec
 }
 
 void compare(const std::string& label, const Tensors& actual, const Tensors& expected, Tolerance tolerance) {
+  if (actual.size() != expected.size()) mismatch("there are ", actual.size(), " of ", label, ", not ", expected.size());
   for (std::size_t index = 0; index < expected.size(); ++index) {
     compare(label + ' ' + std::to_string(index), actual.at(index), expected[index], tolerance);
   }
@@ -169,7 +170,10 @@ class Example {
     for (const Tensor& input : inputs) named.emplace('x' + std::to_string(named.size()), input);
     const std::map<std::string, Tensor> results = model.run(named);
     Tensors outputs;
-    while (outputs.size() < results.size()) outputs.push_back(results.at('y' + std::to_string(outputs.size())));
+    for (const TensorSpec& spec : model.outputs()) {
+      const Tensor& y = outputs.emplace_back(results.at(spec.name));
+      if (spec.dtype != y.dtype()) mismatch("the output ", spec.name, " is not declared as ", y.dtype());
+    }
     return outputs;
   }
 
@@ -249,7 +253,9 @@ bool needs_float32(const std::string& label) {
 int count_failures(const std::string& selection, bool in_float64) {
   const std::string family = selection.substr(0, selection.find('/'));
   const Json stored = read_json(stored_folder() / family / "examples.json");
-  const Model model = load_model(stored_folder() / family, {.use_float64 = in_float64});
+  const LoadModelOptions options{.use_float64 = in_float64};
+  const bool is_frozen = family == "frozen";  // each of its examples is a file
+  const auto whole = is_frozen ? std::nullopt : std::optional(load_model(stored_folder() / family, options));
   int checked = 0;
   int failures = 0;
   for (const auto& example : stored.at("examples").items()) {
@@ -259,7 +265,9 @@ int count_failures(const std::string& selection, bool in_float64) {
     ++checked;
     if (in_float64 && needs_float32(label)) continue;
     try {
-      Example(model.signature(example.key()), example.value(), in_float64).check();
+      const Model model =
+          whole ? whole->signature(example.key()) : load_model(stored_folder() / (label + ".pb"), options);
+      Example(model, example.value(), in_float64).check();
     } catch (const std::exception& error) {
       std::cerr << label << ": " << error.what() << '\n';
       ++failures;

@@ -44,6 +44,8 @@ struct Contents {
       graph_between;
   std::shared_ptr<const Dialect> dialect;
   std::map<std::string, Signature, std::less<>> signatures;
+  /// Whether the file names no inputs and outputs, so that a caller may well want others than its signature's.
+  bool has_guessed_signature = false;
   /// Any tensor of the outermost graph, by its name.
   std::function<std::optional<Terminal>(std::string_view name)> find_tensor;
 

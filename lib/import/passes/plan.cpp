@@ -8,6 +8,7 @@
 #include "core/fail.hpp"
 #include "core/floating_exceptions.hpp"
 #include "import/passes/shape_arithmetic.hpp"
+#include "import/refusals.hpp"
 #include "import/wording.hpp"
 
 namespace tapegrad::importer {
@@ -19,14 +20,15 @@ namespace {
   for (const auto& [op, node] : found) nodes_by_op[op].push_back(node);
 
   std::string list;
+  std::string_view advice = "Ask for outputs that need none, or pass handlers to load_model.";
   for (auto& [op, nodes] : nodes_by_op) {
+    if (!way_around(op).empty()) advice = way_around(op);
     std::ranges::sort(nodes);
     nodes.erase(std::ranges::unique(nodes).begin(), nodes.end());
     list += detail::message(list.empty() ? "" : ", ", op, nodes.size() == 1 ? " (node " : " (nodes ",
                             quoted_list(nodes, nodes_shown), ")");
   }
-  throw UnsupportedError(detail::message(counted(nodes_by_op.size(), "unsupported op"), ": ", list,
-                                         ". Ask for outputs that need none, or pass handlers to load_model."));
+  throw UnsupportedError(detail::message(counted(nodes_by_op.size(), "unsupported op"), ": ", list, ". ", advice));
 }
 
 }  // namespace

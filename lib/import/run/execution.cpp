@@ -64,6 +64,9 @@ class Frame {
   std::size_t choose(const Step& step, Step::Kind kind, const Value& selector) const {
     if (context_.proof) context_.proof->decide(step, selector);
     try {
+      if (selector.tensor.defined() && selector.tensor.rank() != 0 && step.node->has("needs_scalar")) {
+        throw ShapeError(detail::message("the condition must be a scalar, not ", selector.tensor, "."));
+      }
       return chosen_branch(kind, selector, step.blocks.size());
     } catch (...) {
       rethrow_at(describe(*step.node));

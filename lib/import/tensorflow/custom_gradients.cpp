@@ -1,5 +1,6 @@
 #include "import/tensorflow/custom_gradients.hpp"
 
+#include <algorithm>
 #include <cctype>
 
 namespace tapegrad::importer::tensorflow {
@@ -32,7 +33,30 @@ std::optional<SavedGradient::Capture> resolve(const ObjectGraph::Capture& captur
   return SavedGradient::Capture{owner->graph.get(), *edge};
 }
 
+// Whether `holder` passes on `tanh(x)`, `x * sigmoid(x)` or `x * sigmoid(beta * x)`, and then `x`.
+bool holds_activation(const Graph& graph, const Node& holder) {
+  if (holder.op != "IdentityN" || holder.inputs.size() < 2) return false;
+  const Edge x = holder.inputs[1];
+  const auto is_product_with_x = [&](const Node& node) {
+    return node.op == "Mul" && node.inputs.size() == 2 && std::ranges::count(node.inputs, x) == 1;
+  };
+  const Node& result = graph.nodes[holder.inputs[0].node];
+  if (!is_product_with_x(result)) return result.op == "Tanh" && result.inputs == std::vector{x};
+  const Node& gate = graph.nodes[result.inputs[1].node];
+  return gate.op == "Sigmoid" && gate.inputs.size() == 1 &&
+         (gate.inputs[0] == x || is_product_with_x(graph.nodes[gate.inputs[0].node]));
+}
+
+// TensorFlow's own rules for those activations are their derivatives, so nothing is lost with them.
+void mark_lost(const Library::GradientRequest& request) {
+  Node& holder = request.graph->nodes[request.node];
+  if (holds_activation(*request.graph, holder)) return;
+  holder.gradient = std::make_shared<SavedGradient>(SavedGradient{std::make_shared<Graph>(), {}, {}});
+}
+
 }  // namespace
+
+void mark_lost_gradients(Library& library) { std::ranges::for_each(library.gradient_requests(), mark_lost); }
 
 void attach_custom_gradients(const Message& graph_def, Library& library, const Graph& outermost,
                              const ObjectGraph& objects, VariableLoader& variables) {
@@ -47,8 +71,7 @@ void attach_custom_gradients(const Message& graph_def, Library& library, const G
     requests.pop_back();
     const auto rule = rules.find(request.key);
     if (rule == rules.end()) {
-      request.graph->nodes[request.node].gradient =
-          std::make_shared<SavedGradient>(SavedGradient{std::make_shared<Graph>(), {}, {}});
+      mark_lost(request);
       continue;
     }
     SavedGradient gradient{library.function(rule->second).graph, {}, objects.places_of_results(rule->second)};

@@ -10,4 +10,7 @@ namespace tapegrad::importer::tensorflow {
 void attach_custom_gradients(const Message& graph_def, Library& library, const Graph& outermost,
                              const ObjectGraph& objects, VariableLoader& variables);
 
+/// The same for a graph that has no saved rules.
+void mark_lost_gradients(Library& library);
+
 }  // namespace tapegrad::importer::tensorflow

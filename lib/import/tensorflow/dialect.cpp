@@ -141,6 +141,11 @@ std::shared_ptr<const Dialect> make_dialect(const std::map<std::string, OpHandle
   return std::make_shared<TensorFlow>(user_handlers);
 }
 
+Kernel kernel_as(std::string_view op, Node node) {
+  node.op = op;
+  return real_table().at(op).kernel_for(node);
+}
+
 std::vector<std::string_view> declared_outputs(std::string_view op) {
   const Handler* handler = find(real_table(), op);
   if (!handler) handler = find(complex_table(), op);

@@ -18,4 +18,7 @@ std::shared_ptr<const Dialect> make_dialect(const std::map<std::string, OpHandle
 /// The names of the outputs of `op`, if its handler lists them.
 std::vector<std::string_view> declared_outputs(std::string_view op);
 
+/// The built-in kernel of `op`, with the attributes of `node`, for an op that is several others in a row.
+Kernel kernel_as(std::string_view op, Node node);
+
 }  // namespace tapegrad::importer::tensorflow

@@ -11,12 +11,13 @@
 #include "import/tensorflow/node_def.hpp"
 #include "import/tensorflow/references.hpp"
 #include "import/tensorflow/v1/control_flow.hpp"
+#include "import/tensorflow/v1/ops.hpp"
 
 namespace tapegrad::importer::tensorflow {
 namespace {
 
 namespace graph_def {
-enum : std::uint8_t { nodes = 1, library = 2 };
+enum : std::uint8_t { nodes = 1, library = 2, gradients = 2 };
 }
 namespace function_def {
 enum : std::uint8_t { signature = 1, nodes = 3, results = 4, effects = 6 };
@@ -55,6 +56,56 @@ void simplify_assertion(Node& node, const Graph& graph) {
   }
   node.attributes()["message"] = words;
   node.inputs.resize(std::min<std::size_t>(node.inputs.size(), 1));
+}
+
+std::vector<Edge> add_parameters(Graph& graph, std::size_t count) {
+  std::vector<Edge> edges;
+  while (edges.size() < count) edges.push_back({add_parameter(graph, graph.name)});
+  return edges;
+}
+
+// Gives the results of the call.
+std::vector<Edge> add_call(Graph& graph, const std::shared_ptr<const Graph>& function, std::vector<Edge> arguments) {
+  std::vector<Edge> results;
+  while (results.size() < function->results.size()) results.push_back({graph.nodes.size(), results.size()});
+  Node& call = graph.nodes.emplace_back();
+  call.kind = Node::Kind::call;
+  call.name = call.op = function->name;
+  call.inputs = std::move(arguments);
+  call.bodies = {function};
+  return results;
+}
+
+// Gives a function of `Defun(grad_func=...)` the form that `tf.custom_gradient` has. `gradient` takes the function's
+// inputs, and then a cotangent for each of its results.
+std::shared_ptr<const Graph> with_gradient(const std::shared_ptr<const Graph>& function,
+                                           const std::shared_ptr<const Graph>& gradient) {
+  const std::size_t input_count = function->parameters.size();
+  const std::size_t result_count = function->results.size();
+  const auto rule = std::make_shared<Graph>();
+  const std::vector<Edge> cotangents = add_parameters(*rule, result_count);
+  add_parameters(*rule, input_count);
+  std::vector<Edge> arguments = add_parameters(*rule, input_count);
+  arguments.insert(arguments.end(), cotangents.begin(), cotangents.end());
+  rule->results = add_call(*rule, gradient, std::move(arguments));
+
+  const auto whole = std::make_shared<Graph>();
+  whole->name = function->name;
+  const std::vector<Edge> inputs = add_parameters(*whole, input_count);
+  Node holder;
+  holder.name = holder.op = function->name;
+  make_identity(holder, add_call(*whole, function, inputs));
+  SavedGradient saved{rule, {}, {}};
+  for (const Edge& input : inputs) {
+    saved.captures.push_back({whole.get(), input});
+    saved.targets.push_back(holder.inputs.size());
+    holder.inputs.push_back(input);
+  }
+  holder.gradient = std::make_shared<SavedGradient>(std::move(saved));
+  whole->effects = {input_count};
+  while (whole->results.size() < result_count) whole->results.push_back({whole->nodes.size(), whole->results.size()});
+  whole->nodes.push_back(std::move(holder));
+  return whole;
 }
 
 }  // namespace
@@ -123,7 +174,7 @@ class Library::Builder {
     for (const std::string_view earlier : named.after) node.after.push_back(edge_for(earlier).node);
     if (node.kind == Node::Kind::op && library_.definitions_.contains(node.op)) {
       node.kind = Node::Kind::call;
-      named.functions = {node.op};
+      node.bodies = {library_.function_as_op(node.op)};
     }
     for (const std::string_view function : named.functions) node.bodies.push_back(library_.function(function).graph);
     if (node.op == "Assert") simplify_assertion(node, graph_);
@@ -198,6 +249,9 @@ Library::Library(Message graph_def, Message op_list) : graph_def_(graph_def) {
   for (const std::string_view function : graph_def.message(graph_def::library).all_bytes(items)) {
     definitions_.emplace(Message(function).message(function_def::signature).bytes(name_field), function);
   }
+  for (const std::string_view pair : graph_def.message(graph_def::library).all_bytes(graph_def::gradients)) {
+    gradient_names_.emplace(Message(pair).bytes(key_field), Message(pair).bytes(value_field));
+  }
   for (const std::string_view op : op_list.all_bytes(items)) op_definitions_.emplace(Message(op).bytes(name_field), op);
 }
 
@@ -210,6 +264,16 @@ NamedGraph Library::outermost() {
 const NamedGraph* Library::parsed_function(std::string_view name) const {
   const auto found = functions_.find(name);
   return found == functions_.end() ? nullptr : &found->second;
+}
+
+std::shared_ptr<const Graph> Library::function_as_op(std::string_view name) {
+  std::shared_ptr<const Graph> plain = function(name).graph;
+  const auto gradient = gradient_names_.find(name);
+  // A gradient may call its own function.
+  if (gradient == gradient_names_.end() || std::ranges::count(open_, gradient->second)) return plain;
+  std::shared_ptr<const Graph>& known = functions_as_ops_[gradient->first];
+  if (!known) known = with_gradient(plain, function(gradient->second).graph);
+  return known;
 }
 
 const NamedGraph& Library::function(std::string_view name) {

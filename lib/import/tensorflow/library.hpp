@@ -50,10 +50,15 @@ class Library {
  private:
   class Builder;
 
+  /// What a node calls whose op is the function `name`: that, under the gradient which the library names for it.
+  std::shared_ptr<const Graph> function_as_op(std::string_view name);
+
   Message graph_def_;
   std::unordered_map<std::string_view, Message> definitions_;
   std::unordered_map<std::string_view, Message> op_definitions_;
+  std::unordered_map<std::string_view, std::string_view> gradient_names_;
   std::map<std::string_view, NamedGraph> functions_;
+  std::map<std::string_view, std::shared_ptr<const Graph>> functions_as_ops_;
   std::vector<std::string_view> open_;  // being parsed, outermost first
   std::vector<GradientRequest> gradient_requests_;
   std::size_t node_count_ = 0;

@@ -38,11 +38,11 @@ void fill(LookupTable& table, const Tensor& keys, const Tensor& values) {
   table.values = values;
 }
 
-}  // namespace
+bool fills_a_table(const Node& node) { return node.op == "LookupTableImportV2" || node.op == "InitializeTableV2"; }
 
-void fill_lookup_tables(const Message& meta_graph, NamedGraph& outermost, const Dialect& dialect) {
+void fill_by(const std::vector<std::size_t>& effects, Graph& graph, const Dialect& dialect) {
   std::vector<Node*> tables;
-  for (Node& node : outermost.graph->nodes) {
+  for (Node& node : graph.nodes) {
     if (node.op != "HashTableV2") continue;
     node.kind = Node::Kind::constant;
     node.constant = std::make_shared<LookupTable>();
@@ -50,9 +50,9 @@ void fill_lookup_tables(const Message& meta_graph, NamedGraph& outermost, const 
   }
   if (tables.empty()) return;
 
-  const Program program = inline_calls(*outermost.graph, {{}, {}, initializers(meta_graph, outermost.nodes)}, dialect);
+  const Program program = inline_calls(graph, {{}, {}, effects}, dialect);
   for_each_step(program.body, [&](const Step& step) {
-    if (step.node->op != "LookupTableImportV2" && step.node->op != "InitializeTableV2") return;
+    if (!fills_a_table(*step.node)) return;
     const auto is_constant = [&](const Use& input) { return program.is_constant(input.slot); };
     if (step.inputs.size() != 3 || !std::ranges::all_of(step.inputs, is_constant)) return;
     const auto input = [&](std::size_t place) -> const Value& { return program.constants[step.inputs[place].slot]; };
@@ -64,6 +64,20 @@ void fill_lookup_tables(const Message& meta_graph, NamedGraph& outermost, const 
     if (static_cast<const LookupTable&>(*node->constant.object).values.defined()) continue;
     node->obstacle = "that is not filled from constants, with integer keys and numbers as values";
   }
+}
+
+}  // namespace
+
+void fill_lookup_tables(const Message& meta_graph, NamedGraph& outermost, const Dialect& dialect) {
+  fill_by(initializers(meta_graph, outermost.nodes), *outermost.graph, dialect);
+}
+
+void fill_lookup_tables(Graph& graph, const Dialect& dialect) {
+  std::vector<std::size_t> effects;
+  for (std::size_t index = 0; index < graph.nodes.size(); ++index) {
+    if (fills_a_table(graph.nodes[index])) effects.push_back(index);
+  }
+  fill_by(effects, graph, dialect);
 }
 
 }  // namespace tapegrad::importer::tensorflow

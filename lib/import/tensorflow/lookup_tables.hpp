@@ -25,4 +25,7 @@ struct LookupTable : Object {
 /// and not run, so a table that it fills from a file or by a computation gets an obstacle.
 void fill_lookup_tables(const Message& meta_graph, NamedGraph& outermost, const Dialect& dialect);
 
+/// The same for a graph that names no initializing op, from each node of it that fills a table.
+void fill_lookup_tables(Graph& graph, const Dialect& dialect);
+
 }  // namespace tapegrad::importer::tensorflow

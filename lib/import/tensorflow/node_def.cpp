@@ -26,8 +26,10 @@ constexpr auto structural_ops = std::to_array<Structural>({
     {"Const", Kind::constant},
     {"DeviceIndex", Kind::constant},
     {"VarHandleOp", Kind::constant},
+    {"Variable", Kind::constant},
     {"VariableV2", Kind::constant},
     {"Placeholder", Kind::parameter},
+    {"PlaceholderV2", Kind::parameter},
     {"PlaceholderWithDefault", Kind::parameter},
     {"Identity", Kind::identity},
     {"IdentityN", Kind::identity},
@@ -115,7 +117,9 @@ NamedNode parse_node(std::string_view message) {
   return named;
 }
 
-bool is_variable(const Node& node) { return node.op == "VarHandleOp" || node.op == "VariableV2"; }
+bool is_variable(const Node& node) {
+  return node.op == "VarHandleOp" || node.op == "VariableV2" || node.op == "Variable";
+}
 
 std::vector<std::string_view> structural_op_names() {
   std::vector<std::string_view> names;

@@ -35,6 +35,7 @@ using Handlers = std::vector<Handler>;
   X(list)                               \
   X(variable)                           \
   X(neural)                             \
+  X(recurrent)                          \
   X(convolution)                        \
   X(pooling)                            \
   X(resize)                             \

@@ -12,6 +12,7 @@
 #include "import/tensorflow/custom_gradients.hpp"
 #include "import/tensorflow/dialect.hpp"
 #include "import/tensorflow/lookup_tables.hpp"
+#include "import/tensorflow/tensor_types.hpp"
 #include "import/tensorflow/v1/control_flow.hpp"
 #include "import/tensorflow/wire.hpp"
 #include "import/wording.hpp"
@@ -54,13 +55,6 @@ Message choose_meta_graph(const Message& file, const std::optional<std::vector<s
     offered += message(offered.empty() ? "" : " or ", tags_text(tags));
   }
   throw ValueError(message("no graph has the tags ", tags_text(wanted), ". Choose ", offered, "."));
-}
-
-Terminal terminal_of(std::string_view name, std::string_view tensor_name, ElementType type, PartialShape shape) {
-  return {{std::string(name), std::string(tensor_name), is_complex(type) ? std::nullopt : dtype_for(type),
-           std::move(shape)},
-          std::string(name_of(type)),
-          {}};
 }
 
 // A signature keeps no order of inputs, and Keras numbers them. Each number follows its length, so that x9 comes before

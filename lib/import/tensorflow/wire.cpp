@@ -4,18 +4,23 @@ namespace tapegrad::importer::tensorflow {
 
 ElementType element_type_of(std::int64_t code) {
   constexpr std::int64_t reference_offset = 100;
+  // 11, 12, 13, 15 and 16 are the quantized types, which are stored as the integers of their width.
   switch (code > reference_offset ? code - reference_offset : code) {
     case 1:
       return ElementType::float32;
     case 2:
       return ElementType::float64;
     case 3:
+    case 13:
       return ElementType::int32;
     case 4:
+    case 12:
       return ElementType::uint8;
     case 5:
+    case 15:
       return ElementType::int16;
     case 6:
+    case 11:
       return ElementType::int8;
     case 7:
       return ElementType::string;
@@ -27,6 +32,7 @@ ElementType element_type_of(std::int64_t code) {
       return ElementType::boolean;
     case 14:
       return ElementType::bfloat16;
+    case 16:
     case 17:
       return ElementType::uint16;
     case 18:

@@ -2,7 +2,6 @@
 #include "fuzz/saved_model_seeds.hpp"
 #include "fuzz/trial.hpp"
 #include "fuzz/wire_mutator.hpp"
-#include "import/tensorflow/wire.hpp"
 
 namespace tapegrad::fuzz {
 namespace {
@@ -32,24 +31,8 @@ void run(std::string_view bytes) {
   run_trial(as_file(folder / "saved_model.pb", trial.at({trial_field::model}).contents()), trial);
 }
 
-bool is_focus(const Field& field) {
-  enum : std::uint8_t { op_field = 2, attribute = 5 };
-  const std::string& op = field.at({op_field}).bytes;
-  return is_trial_setting(field) ||
-         (!op.empty() && field.at({attribute}).number != 0 && op != "Identity" && op != "Placeholder");
-}
-
-void repair(Field& message) {
-  enum : std::uint8_t { dtype = 1, shape = 2, content = 4, dim = 2, size = 1 };
-  if (message.at({dtype}).kind != Field::Kind::integer || message.at({content}).number == 0) return;
-  std::vector<std::int64_t> lengths;
-  for (const Field* axis : message.all({shape, dim})) lengths.push_back(axis->at({size}).integer);
-  const auto type = importer::tensorflow::element_type_of(message.at({dtype}).integer);
-  if (message.at({shape}).number != 0) fit_elements(*message.all({content})[0], lengths, importer::stored_size(type));
-}
-
 std::string mutate(std::string_view bytes, Random& random) {
-  static const WireMutator mutator(saved_model_seeds(), {is_focus, repair});
+  static const WireMutator mutator(saved_model_seeds(), graph_hints());
   return mutator(bytes, random);
 }
 

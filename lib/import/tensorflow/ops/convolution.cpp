@@ -1,4 +1,5 @@
 // Convolutions, their gradients, and the other ops that read whole windows.
+#include <array>
 #include <limits>
 
 #include <tapegrad/ops/arithmetic.hpp>
@@ -7,6 +8,7 @@
 #include <tapegrad/ops/reduction.hpp>
 
 #include "core/checks.hpp"
+#include "import/tensorflow/dialect.hpp"
 #include "import/tensorflow/op_table.hpp"
 #include "import/tensorflow/ops/pull_back.hpp"
 #include "import/tensorflow/ops/windows.hpp"
@@ -121,12 +123,33 @@ class Dilation {
   Shape stride_, rate_;
 };
 
+Tensor result_of(const Kernel& kernel, Value first, Value second) {
+  const std::array<Inputs::Argument, 2> arguments{{{&first, true}, {&second, true}}};
+  return std::move(kernel(Inputs(arguments, {}))[0].tensor);
+}
+
+// What optimize_for_inference makes of a convolution after a mirrored pad, a bilinear resize, or both.
+Kernel bind_fused_convolution(const Node& node) {
+  Kernel resize;
+  if (node.op == "FusedResizeAndPadConv2D") {
+    Node resizing = node;
+    resizing.attributes()["align_corners"] = node.flag("resize_align_corners", false);
+    resize = kernel_as("ResizeBilinear", std::move(resizing));
+  }
+  return [resize, pad = kernel_as("MirrorPad", node), convolve = Convolution(node)](Inputs in) {
+    const Tensor images = resize ? cast(result_of(resize, in[0], in[1]), in[0].dtype()) : in[0];
+    const std::size_t widths = resize ? 2 : 1;
+    return convolve(result_of(pad, images, in[widths]), in[widths + 1]);
+  };
+}
+
 }  // namespace
 
 Handlers convolution_handlers() {
   return {
       {"Conv2D Conv3D DepthwiseConv2dNative",
        [](const Node& node) { return [convolve = Convolution(node)](Inputs in) { return convolve(in[0], in[1]); }; }},
+      {"FusedPadConv2D FusedResizeAndPadConv2D", [](const Node& node) { return bind_fused_convolution(node); }},
       {"Conv",
        [](const Node& node) {
          return [convolve = Convolution(node), batch_axes = node.integer("batch_dims", 1)](Inputs in) {

@@ -15,6 +15,7 @@ format_sources += files(
   'quantization.cpp',
   'random.cpp',
   'random_stream.cpp',
+  'recurrent.cpp',
   'reduction.cpp',
   'resize.cpp',
   'scatter.cpp',

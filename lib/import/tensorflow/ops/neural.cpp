@@ -4,6 +4,7 @@
 #include <tapegrad/ops/activation.hpp>
 #include <tapegrad/ops/arithmetic.hpp>
 #include <tapegrad/ops/comparison.hpp>
+#include <tapegrad/ops/factories.hpp>
 #include <tapegrad/ops/losses.hpp>
 #include <tapegrad/ops/math.hpp>
 #include <tapegrad/ops/normalization.hpp>
@@ -157,6 +158,12 @@ Handlers neural_handlers() {
       {"LRNGrad",
        [](const Node& node) {
          return [norm = local_response(node)](Inputs in) { return pull_back(norm, in[1], in[0]); };
+       }},
+      {"BatchNormWithGlobalNormalization",
+       [](const Node& node) {
+         return [epsilon = node.real("variance_epsilon"), scales = node.flag("scale_after_normalization")](Inputs in) {
+           return batch_norm(in[0], scales ? in[4] : ones_like(in[3]), in[3], in[1], in[2], {.epsilon = epsilon});
+         };
        }},
       {"FusedBatchNorm FusedBatchNormV2",
        [](const Node& node) { return FusedBatchNorm(node); },

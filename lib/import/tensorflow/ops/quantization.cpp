@@ -1,4 +1,6 @@
-// The ops of quantization-aware training, which round their values but pass derivatives straight through.
+// The ops of quantization-aware training, which round their values but pass derivatives straight through, and weights
+// that are stored quantized.
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -130,6 +132,40 @@ class Requantization {
   bool signed_, narrow_, range_given_, half_up_;
 };
 
+// Weights that were stored as integers, with the range of the numbers that they stand for.
+class Dequantization {
+ public:
+  explicit Dequantization(const Node& node)
+      : mode_(node.text("mode", "MIN_COMBINED")), narrow_(node.flag("narrow_range", false)) {
+    if (mode_ != "MIN_COMBINED" && mode_ != "MIN_FIRST" && mode_ != "SCALED") unsupported("with mode " + mode_);
+    if (node.integer("axis", -1) != -1) unsupported("along an axis");
+    const ElementType type = node.element_type("T");
+    if (stored_size(type) != 1 && stored_size(type) != 2) unsupported(detail::message("on ", name_of(type)));
+    steps_ = stored_size(type) == 1 ? 255 : 65'535;
+    lowest_ = type == ElementType::int8 || type == ElementType::int16 ? -(steps_ + 1) / 2 : 0;
+  }
+
+  Tensor operator()(Inputs in) const {
+    const Tensor levels = cast(in[0], in[1].dtype());
+    const auto low = in[1].item<float>();
+    const auto high = in[2].item<float>();
+    if (mode_ == "SCALED") {
+      const float step = high / (lowest_ + steps_);
+      return levels * (lowest_ == 0 ? step : std::max(step, low / (narrow_ ? lowest_ + 1 : lowest_)));
+    }
+    const auto step = static_cast<float>(double{high - low} / double{steps_});
+    // This mode shifts the range so that 0 is one of the levels.
+    const float start = mode_ == "MIN_FIRST" && step != 0 ? std::round(low / step) * step : low;
+    return (levels - lowest_) * step + start;
+  }
+
+ private:
+  std::string mode_;
+  bool narrow_;
+  float steps_ = 0;
+  float lowest_ = 0;
+};
+
 }  // namespace
 
 Handlers quantization_handlers() {
@@ -152,6 +188,7 @@ Handlers quantization_handlers() {
        },
        {.outputs = "backprops_wrt_input backprop_wrt_min backprop_wrt_max"}},
 
+      {"Dequantize", [](const Node& node) { return Dequantization(node); }},
       {"QuantizeAndDequantizeV2 QuantizeAndDequantizeV3 QuantizeAndDequantizeV4",
        [](const Node& node) { return Requantization(node); }},
       {"QuantizeAndDequantizeV4Grad",

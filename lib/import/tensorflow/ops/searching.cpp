@@ -94,6 +94,9 @@ Handlers searching_handlers() {
          return cast(stack(coordinates), in[0].dtype());
        }},
 
+      {"TopK",
+       [](const Node& node) { return [k = node.integer("k")](Inputs in) { return top(in[0], k, int32); }; },
+       {.outputs = "values indices"}},
       {"TopKV2",
        [](const Node& node) {
          return [dtype = node.dtype("index_type", int32)](Inputs in) { return top(in[0], in.integer(1), dtype); };

@@ -150,7 +150,7 @@ Tensor write_all(Inputs in, const Integers& indices, std::vector<Tensor> parts) 
 
 Handlers tensor_array_handlers() {
   return {
-      {"TensorArrayV3",
+      {"TensorArrayV2 TensorArrayV3",
        [](const Node& node) {
          if (is_complex(node.element_type("dtype"))) unsupported("of complex values");
          return [dtype = node.dtype("dtype"), shape = shape_if_any(node, "element_shape"),
@@ -159,24 +159,25 @@ Handlers tensor_array_handlers() {
          };
        },
        {.effect = Effect::opaque, .outputs = "handle flow"}},
-      {"TensorArrayGradV3",
+      {"TensorArrayGradV2 TensorArrayGradV3",
        [](const Node& node) {
          return [source = node.text("source")](Inputs in) -> Results {
            return {target<TensorArray>(in).gradient(source), in[1]};
          };
        },
        {.outputs = "grad_handle flow_out"}},
-      {"TensorArrayCloseV3 StackCloseV2", [](Inputs) { return Results(); }},
+      {"TensorArrayCloseV2 TensorArrayCloseV3 StackClose StackCloseV2", [](Inputs) { return Results(); }},
 
-      {"TensorArraySizeV3", [](Inputs in) { return tensor(in.object<TensorArray>(0).size(), int32); }},
-      {"TensorArrayReadV3", [](Inputs in) { return in.object<TensorArray>(0).read(in.integer(1)); }},
-      {"TensorArrayGatherV3",
+      {"TensorArraySizeV2 TensorArraySizeV3",
+       [](Inputs in) { return tensor(in.object<TensorArray>(0).size(), int32); }},
+      {"TensorArrayReadV2 TensorArrayReadV3", [](Inputs in) { return in.object<TensorArray>(0).read(in.integer(1)); }},
+      {"TensorArrayGatherV2 TensorArrayGatherV3",
        [](const Node& node) {
          return [shape = shape_if_any(node, "element_shape")](Inputs in) {
            return in.object<TensorArray>(0).gather(in.integers(1), shape);
          };
        }},
-      {"TensorArrayConcatV3",
+      {"TensorArrayConcatV2 TensorArrayConcatV3",
        [](const Node& node) {
          return [shape = shape_if_any(node, "element_shape_except0")](Inputs in) {
            return in.object<TensorArray>(0).concatenated(shape);
@@ -184,13 +185,13 @@ Handlers tensor_array_handlers() {
        },
        {.outputs = "value lengths"}},
 
-      {"TensorArrayWriteV3",
+      {"TensorArrayWriteV2 TensorArrayWriteV3",
        [](Inputs in) {
          target<TensorArray>(in).write(in.integer(1), in.take(2));
          return in.take(3);
        },
        {.effect = Effect::opaque}},
-      {"TensorArrayScatterV3",
+      {"TensorArrayScatterV2 TensorArrayScatterV3",
        [](Inputs in) {
          const Integers indices = in.integers(1);
          if (in[2].rank() == 0 || in[2].shape()[0] != std::ssize(indices)) {
@@ -199,7 +200,7 @@ Handlers tensor_array_handlers() {
          return write_all(in, indices, unstack(in[2]));
        },
        {.effect = Effect::opaque}},
-      {"TensorArraySplitV3",
+      {"TensorArraySplitV2 TensorArraySplitV3",
        [](Inputs in) {
          const Integers lengths = in.integers(2);
          Integers indices(lengths.size());
@@ -208,9 +209,9 @@ Handlers tensor_array_handlers() {
        },
        {.effect = Effect::opaque}},
 
-      {"StackV2", [](Inputs) -> Value { return std::make_shared<Stack>(); }, {.effect = Effect::opaque}},
+      {"Stack StackV2", [](Inputs) -> Value { return std::make_shared<Stack>(); }, {.effect = Effect::opaque}},
       // Only control dependencies lead to a push, and a pop moves the next one's place, so both run even if unused.
-      {"StackPushV2",
+      {"StackPush StackPushV2",
        [](Inputs in) {
          const Value& value = in.value(1);
          // Anything else might hold the stack itself.
@@ -218,7 +219,7 @@ Handlers tensor_array_handlers() {
          return target<Stack>(in).values.emplace_back(value);
        },
        {.effect = Effect::checks}},
-      {"StackPopV2",
+      {"StackPop StackPopV2",
        [](Inputs in) {
          std::vector<Value>& values = target<Stack>(in).values;
          if (values.empty()) fail<ValueError>("StackPopV2", "the stack is empty.");

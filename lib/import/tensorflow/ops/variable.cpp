@@ -51,6 +51,7 @@ Handlers variable_handlers() {
       {"AssignSub", assignment<&Variable::assign_sub, true>, writes},
       {"DisableCopyOnRead", [](Inputs) { return Results(); }},
 
+      {"GuaranteeConst", [](Inputs in) { return in.take_value(0); }, {.partwise = true}},
       {"StopGradient PreventGradient", [](Inputs in) { return stop_gradient(in[0]); }, {.partwise = true}},
       {"CheckNumerics CheckNumericsV2", check_numerics},
       {"Assert",

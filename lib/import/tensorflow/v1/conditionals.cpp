@@ -222,6 +222,7 @@ class Raiser {
     node.kind = Node::Kind::conditional;
     node.name = name;
     node.op = "If";
+    node.attributes()["needs_scalar"] = true;  // If itself takes [false] for true
     node.inputs = {forks_[fork].predicate};
     return add_node(std::move(node), forks_[fork].parent);
   }
