@@ -7,7 +7,9 @@ container_headers = []
 container_arguments = []
 library_folders = []
 foreach key, row : opened_libraries
-  package = dependency(row[0], version: key == 'HDF5' ? '>=1.10' : '>=1.0', method: 'pkg-config', include_type: 'system')
+  # Unless it is told a language, Meson wants a C compiler to look for HDF5.
+  wanted = key == 'HDF5' ? {'version': '>=1.10', 'language': 'cpp'} : {'version': '>=1.0'}
+  package = dependency(row[0], method: 'pkg-config', include_type: 'system', kwargs: wanted)
   container_headers += package.partial_dependency(compile_args: true, includes: true)
   # Debian's hdf5.pc names no folder, and its library lies beside libzip.
   folder = package.get_variable(pkgconfig: 'libdir', default_value: '')
