@@ -1,4 +1,4 @@
-! The Fortran interface: the value and the derivatives of a SavedModel or an ONNX model. It is Fortran 2008. Compile it
+! The Fortran interface: the value and the derivatives of a model from a file. It is Fortran 2008. Compile it
 ! with your own sources, since a .mod file suits only the compiler that wrote it.
 !
 ! - Arrays are passed as they lie in memory, so their axes are the model's in reverse: [batch, n] is x(n, batch).
@@ -217,7 +217,7 @@ contains
 
   ! Loading and inspecting
 
-  !> Loads an .onnx file or the folder of a SavedModel, and then frees the model that this held, if any.
+  !> Loads a SavedModel, a frozen graph, or a Keras or ONNX file, and then frees the model that this held, if any.
   subroutine load(self, path, float64, threads, signature, tags, inputs, outputs, stat, errmsg)
     class(tapegrad_model), intent(inout) :: self
     character(*), intent(in) :: path

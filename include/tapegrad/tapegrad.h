@@ -1,4 +1,4 @@
-/* The C interface: the value and the derivatives of a SavedModel or an ONNX model, in the caller's buffers. It is C99.
+/* The C interface: the value and the derivatives of a model from a file, in the caller's buffers. It is C99.
  *
  * - Arrays are dense and row-major. A length counts elements, and must be exact. Indices start at 0.
  * - Floating buffers may be float or double, whatever the model computes in.
@@ -84,7 +84,7 @@ TAPEGRAD_C_API tapegrad_status tapegrad_options_set_float64(tapegrad_options* op
 /** Sets the most threads that one call may use. The default, 1, starts none. */
 TAPEGRAD_C_API tapegrad_status tapegrad_options_set_threads(tapegrad_options* options, int count);
 
-/** Loads an .onnx file or the folder of a SavedModel. `options` may be NULL. If it fails, `*model` is NULL. */
+/** Loads a SavedModel, a frozen graph, or a Keras or ONNX file. `options` may be NULL. On failure `*model` is NULL. */
 TAPEGRAD_C_API tapegrad_status tapegrad_load(const char* path, const tapegrad_options* options, tapegrad_model** model);
 
 /** Frees a model that no thread is using. NULL is allowed. */
