@@ -15,7 +15,7 @@ endforeach
 
 reference = meson.project_source_root() / 'test' / 'reference'
 list_folder = 'import os, sys; print(*sorted(os.listdir(sys.argv[1])))'
-foreach group, prefix : {'models': 'cli.reference.', 'onnx': 'cli.reference.onnx.'}
+foreach group, prefix : {'keras': 'cli.reference.keras.', 'models': 'cli.reference.', 'onnx': 'cli.reference.onnx.'}
   foreach name : run_command(python, '-c', list_folder, reference / group, check: true).stdout().split()
     test(
       prefix + name,

@@ -1,4 +1,4 @@
-"""Runs the reference check on the models in the folder that TAPEGRAD_PUBLIC_MODELS names."""
+"""Runs the reference check on the models in the folders that TAPEGRAD_PUBLIC_MODELS names, between colons."""
 
 import os
 import subprocess
@@ -11,14 +11,14 @@ SKIPPED = 77
 
 
 def main():
-    folder = os.environ.get("TAPEGRAD_PUBLIC_MODELS")
-    if not folder:
+    folders = [Path(name) for name in os.environ.get("TAPEGRAD_PUBLIC_MODELS", "").split(":") if name]
+    if not folders:
         print("TAPEGRAD_PUBLIC_MODELS is not set.")
         return SKIPPED
-    cases = [description.parent for description in Path(folder).glob("*/case.json")]
-    if not cases:
-        return f"There are no cases in {folder}."
-    return subprocess.call([sys.executable, REFERENCE / "check.py", "--command", TAPEGRAD, *cases])
+    for folder in folders:
+        if not any(folder.glob("*/case.json")):
+            return f"There are no cases in {folder}."
+    return subprocess.call([sys.executable, REFERENCE / "check.py", "--command", TAPEGRAD, *folders])
 
 
 if __name__ == "__main__":

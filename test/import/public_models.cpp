@@ -1,14 +1,26 @@
-// What the command line cannot show of other people's models, which lie in the folder TAPEGRAD_PUBLIC_MODELS.
+// What the command line cannot show of other people's models, which lie in the folders TAPEGRAD_PUBLIC_MODELS.
 #include <cstdlib>
+#include <sstream>
 
 #include "catch.hpp"
 
 using namespace tapegrad;
 
+namespace {
+
+std::filesystem::path case_named(const char* name) {
+  const char* setting = std::getenv("TAPEGRAD_PUBLIC_MODELS");
+  std::istringstream folders(setting != nullptr ? setting : "");
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    if (auto found = std::filesystem::path(folder) / name; exists(found)) return found;
+  }
+  std::exit(77);  // which Meson counts as a skip
+}
+
+}  // namespace
+
 TEST_CASE("a stateful model's second call goes on from its first") {
-  const char* models = std::getenv("TAPEGRAD_PUBLIC_MODELS");
-  if (models == nullptr) std::exit(77);  // which Meson counts as a skip
-  const std::filesystem::path folder = std::filesystem::path(models) / "dtln";
+  const std::filesystem::path folder = case_named("dtln");
   const Model model = load_model(folder / "model");
   const Model fresh = model.clone();
   const Tensor x = io::read_npy(folder / "input.input_1.npy");
