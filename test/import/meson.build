@@ -23,6 +23,7 @@ import_tests = files(
 )
 tests += {
   'import': import_tests,
+  'keras_layers': files('keras_examples.cpp', 'keras_settings.cpp'),
   'onnx_conformance': files('onnx_conformance.cpp'),
   'onnx_ops': files('onnx_ops.cpp'),
   'public_models': files('public_models.cpp'),

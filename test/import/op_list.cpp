@@ -4,14 +4,17 @@
 #include <iterator>
 
 #include "catch.hpp"
+#include "import/keras/layers/activation.hpp"
+#include "import/keras/layers/stored_op.hpp"
+#include "import/keras/layers/table.hpp"
 
 namespace {
 
-void check_list(const std::string& name, const std::vector<std::string>& ops) {
+void check_list(const std::string& name, const std::vector<std::string>& ops, const std::string& title = "All ops") {
   const std::string path = TAPEGRAD_TEST_FOLDER "/../docs/" + name;
   std::ifstream stream(path);
   const std::string page(std::istreambuf_iterator<char>(stream), {});
-  const std::string heading = "## All ops\n";
+  const std::string heading = "## " + title + "\n";
   REQUIRE(page.find(heading) != std::string::npos);
 
   std::string expected = page.substr(0, page.find(heading) + heading.size());
@@ -22,7 +25,7 @@ void check_list(const std::string& name, const std::vector<std::string>& ops) {
     expected += op;
     initial = op[0];
   }
-  expected += '\n';
+  expected += '\n' + page.substr(std::min(page.find("\n## ", page.find(heading) + heading.size()), page.size()));
   if (std::getenv("TAPEGRAD_UPDATE_DOCS") != nullptr) std::ofstream(path) << expected;
   CHECK(page == expected);
 }
@@ -32,4 +35,9 @@ void check_list(const std::string& name, const std::vector<std::string>& ops) {
 TEST_CASE("the docs list exactly the supported ops") {
   check_list("tensorflow-ops.md", tapegrad::supported_tensorflow_ops());
   check_list("onnx-ops.md", tapegrad::supported_onnx_ops());
+  using namespace tapegrad::importer::keras;
+  check_list("keras-layers.md", supported_layers(), "All layers");
+  check_list("keras-layers.md", supported_activations(), "All activations");
+  check_list("keras-layers.md", supported_keras_ops(), "All ops of Keras 3");
+  check_list("keras-layers.md", supported_tensorflow_functions(), "All functions of TensorFlow");
 }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "import/keras/layer.hpp"
+
 namespace tapegrad::importer::keras {
 namespace {
 
@@ -25,12 +27,13 @@ ClassName class_of(const Config& serialized, const Writer& writer) {
   name.may_be_built_in = name.full == name.plain && (is_in_keras || !serialized.has("module"));
   if (!name.may_be_built_in && name.full == name.plain)
     name.full = (module.empty() ? "__main__" : module) + '.' + name.plain;
-  // An HDF5 file names no module, but only a layer says whether it is trainable.
+  // An HDF5 file names no module, but only a layer says whether it is trainable. A few layers do not.
   const Config& config = serialized["config"];
   name.is_op = writer.is_keras3() && name.may_be_built_in && given != "InputLayer" && !name.is_model() &&
                (is_in_keras ? module.find(".ops") != std::string::npos ||
                                   module.find(".activations.activations") != std::string::npos
-                            : !config.has("trainable"));
+                            : !config.has("trainable") &&
+                                  (find_layer(name.plain) == nullptr || find_layer("ops." + name.plain) != nullptr));
   if (name.is_op) name.full = "ops." + name.plain;
   return name;
 }

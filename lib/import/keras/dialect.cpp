@@ -37,7 +37,7 @@ Results run(const LayerNode& node, const Inputs& inputs, const CallContext& cont
   detail::pool::Vector<Masked> tensors;
   std::size_t next = 0;
   for (const bool has_mask : node.has_mask) {
-    tensors.emplace_back(inputs[next++]);
+    tensors.emplace_back(inputs.value(next++).tensor);  // it may be complex
     if (has_mask) tensors.back().mask = inputs.value(next++).tensor;
   }
   Outputs outputs = run_layer(*node.step->layer, context, filled(*node.step, tensors), node.training);

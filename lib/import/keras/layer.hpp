@@ -133,6 +133,8 @@ class LayerBuilder : public WeightBuilder {
   const Config& config() const { return config_; }
   /// Accepts the settings with these keys, between spaces, whatever they are.
   void ignore(std::string_view keys) const;
+  /// Accepts whatever weights the file has for a layer that declares none.
+  void ignore_weights();
 
   /// Builds the layer, the cell or the model that `serialized` describes by its "class_name" and "config". `attributes`
   /// is as for `part`.

@@ -291,6 +291,8 @@ void LayerBuilder::ignore(std::string_view keys) const {
   for (const std::string_view key : words_of(keys)) config_[key];
 }
 
+void LayerBuilder::ignore_weights() { owner_.takes_any = true; }
+
 InnerLayer LayerBuilder::layer(const Config& serialized, std::string_view attributes) {
   return layer(serialized, attributes, "{}");
 }

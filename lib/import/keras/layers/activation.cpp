@@ -154,7 +154,7 @@ Layer prelu_layer(LayerBuilder& builder) {
 }
 
 Layer softmax_layer(LayerBuilder& builder) {
-  SoftmaxMasking masking = SoftmaxMasking::of(builder.writer());
+  SoftmaxMasking masking = SoftmaxMasking::of(builder);
   masking.replaces |= builder["robust_masking"].flag(false);
   const Integers axes = builder["axis"].integers({{-1}});
   if (!builder.writer().is_keras3() && builder.writer().is_before(2, 4)) {
@@ -205,8 +205,10 @@ Tensor joint_softmax(const Tensor& x, const Integers& axes) {
   return axes.size() == 1 ? softmax(x, axes[0]) : exp(x - logsumexp(x, axes, keepdims));
 }
 
-SoftmaxMasking SoftmaxMasking::of(const Writer& writer) {
-  return {.replaces = !writer.is_before(3, 13), .zeroes = !writer.is_before(3, 10)};
+SoftmaxMasking SoftmaxMasking::of(const LayerBuilder& builder) {
+  const Writer& writer = builder.writer();
+  // In float32, adding -1e9 wipes a logit out. Only replacing it does that in float64.
+  return {.replaces = !writer.is_before(3, 13) || builder.uses_float64(), .zeroes = !writer.is_before(3, 10)};
 }
 
 Tensor SoftmaxMasking::operator()(Tensor logits, const Tensor& mask, const Integers& axes) const {

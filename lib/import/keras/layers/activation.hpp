@@ -28,7 +28,7 @@ Tensor joint_softmax(const Tensor& x, const Integers& axes);
 /// How a softmax treats what its mask hides. The ways differ where it hides a whole row.
 struct SoftmaxMasking {
   /// That of the `Softmax` layer in the Keras that wrote the file.
-  static SoftmaxMasking of(const Writer& writer);
+  static SoftmaxMasking of(const LayerBuilder& builder);
 
   /// `mask` broadcasts to `logits`, or is undefined.
   Tensor operator()(Tensor logits, const Tensor& mask, const Integers& axes) const;

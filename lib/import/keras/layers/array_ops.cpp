@@ -185,6 +185,7 @@ StoredOps shapes() {
   return {
       {"Reshape: x newshape; reshape: tensor shape",
        [](In in) -> Outputs { return reshaped(in.tensor(), lengths_of(in[1])); }},
+      {"keras.backend.batch_flatten: x", [](In in) -> Outputs { return reshape_rows(in.tensor(), {-1}); }},
       {"Ravel: x", [](In in) -> Outputs { return reshape(in.tensor(), {-1}); }},
       {"ExpandDims expand_dims: x axis; compat.v1.expand_dims: input axis !dim",
        [](In in) -> Outputs { return expand_dims(in.tensor(), in[1].integers()); }},
@@ -206,9 +207,9 @@ StoredOps shapes() {
       {"size compat.v1.size: input out_type",
        [](In in) -> Outputs { return in.cast_to(tensor(in.tensor().size(), int32), 1); }, false},
       {"rank: input", [](In in) -> Outputs { return tensor(in.tensor().rank(), int32); }},
-      {"DepthToSpace nn.depth_to_space compat.v1.depth_to_space: x block_size data_format",
+      {"DepthToSpace nn.depth_to_space compat.v1.nn.depth_to_space: x block_size data_format",
        [](In in) { return rearranged(in, depth_to_space); }},
-      {"SpaceToDepth nn.space_to_depth compat.v1.space_to_depth: x block_size data_format",
+      {"SpaceToDepth nn.space_to_depth compat.v1.nn.space_to_depth: x block_size data_format",
        [](In in) { return rearranged(in, space_to_depth); }},
 
       {"fill: dims value !layout", [](In in) -> Outputs { return broadcast_to(in.tensor(1), in[0].integers()); },
@@ -249,6 +250,8 @@ StoredOps joins() {
        false},
       {"Pad: x pad_width mode constant_values; pad compat.v1.pad: tensor paddings mode constant_values", padded},
       {"Flip reverse: x axis", [](In in) -> Outputs { return flip(in.tensor(), in.axes(1)); }},
+      {"image.flip_left_right: image", [](In in) -> Outputs { return flip(in.tensor(), -2); }},
+      {"image.flip_up_down: image", [](In in) -> Outputs { return flip(in.tensor(), -3); }},
       {"Roll roll: x shift axis",
        [](In in) -> Outputs {
          if (in[2].is_none()) return roll(in.tensor(), in[1].integer());

@@ -81,7 +81,7 @@ class HeadedAttention {
         window_(builder["sliding_window"].integer(0)),
         rate_(builder["dropout"].real(0)),
         axes_(builder["attention_axes"].integers(Integers{})),
-        masking_(SoftmaxMasking::of(writer_)) {
+        masking_(SoftmaxMasking::of(builder)) {
     builder.ignore("flash_attention query_shape key_shape value_shape");
     masking_.replaces |= builder["softmax_robust_masking"].flag(false);
     const bool has_bias = builder["use_bias"].flag(true);
@@ -184,7 +184,8 @@ Layer headed_attention(LayerBuilder& builder) {
           .parameters =
               "query value key query_mask value_mask key_mask attention_mask return_attention_scores "
               "training use_causal_mask",
-          .in_training = in_training(builder)};
+          .in_training = in_training(builder),
+          .strips_masks = builder.class_name() == "MultiHeadAttention" && !builder.writer().is_before(3, 8)};
 }
 
 // The mask of input `index`, from the stated list or else from the input itself.
@@ -203,6 +204,7 @@ Layer dense_attention(LayerBuilder& builder) {
       builder["use_scale"].flag(is_additive) ? builder.weight("scale", free_shape(is_additive ? 1 : 0)) : Weight();
   const Weight outer_scale = concatenates ? builder.weight("concat_score_weight", free_shape(0)) : Weight();
   const bool is_causal = builder["causal"].flag(false), is_strict = !builder.writer().is_before(3, 16);
+  const SoftmaxMasking masking{.replaces = is_strict || builder.uses_float64(), .zeroes = is_strict};
   const double rate = builder["dropout"].real(0);
   const auto logits_of = [=](const Call& call, const Tensor& query, const Tensor& key) {
     const auto scaled = [&](const Tensor& x) { return scale ? x * call[scale] : x; };
@@ -219,7 +221,7 @@ Layer dense_attention(LayerBuilder& builder) {
     if (mask.defined()) mask = expand_dims(mask, -2);
     if (is_causal || call["use_causal_mask"].flag(false))
       narrow(mask, leads(logits.shape()[-2], logits.shape()[-1]) >= 0);
-    Tensor scores = SoftmaxMasking{.replaces = is_strict, .zeroes = is_strict}(logits, mask, {-1});
+    Tensor scores = masking(logits, mask, {-1});
     if (call.training() && rate > 0) scores = dropout(scores, rate);
     const Tensor mixed = matmul(scores, inputs[1].value);
     Outputs outputs = Masked{query_mask.defined() ? where(expand_dims(query_mask, -1), mixed, 0) : mixed, query_mask};

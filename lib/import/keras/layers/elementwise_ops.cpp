@@ -67,6 +67,13 @@ Outputs power(In in) {
   return binary(pow)(in);
 }
 
+// TensorFlow divides integers of 32 or 64 bits in float64.
+Outputs quotient(In in) {
+  const std::vector<Tensor> pair = in.combined(0, 2);
+  const bool is_wide = in.is_tensorflow() && (pair[0].dtype() == int32 || pair[0].dtype() == int64);
+  return is_wide ? cast(pair[0], float64) / cast(pair[1], float64) : in.as_floating(pair[0]) / in.as_floating(pair[1]);
+}
+
 Outputs clipped(In in) {
   const std::vector<Tensor> operands = in.combined(0, 3);
   return clip(operands[0], operands[1], operands[2]);
@@ -126,8 +133,8 @@ StoredOps arithmetic() {
   return {
       {"Add __operators__.add math.add: x y", binary(add)},
       {"Subtract math.subtract: x y", binary(subtract)},
-      {"Multiply math.multiply: x y; math.scalar_mul compat.v1.scalar_mul: scalar x", binary(multiply)},
-      {"Divide TrueDivide math.divide math.truediv realdiv: x y", floating_binary(divide)},
+      {"Multiply math.multiply: x y; math.scalar_mul compat.v1.math.scalar_mul: scalar x", binary(multiply)},
+      {"Divide TrueDivide math.divide math.truediv realdiv: x y", quotient},
       {"DivideNoNan math.divide_no_nan: x y", floating_binary(divide_no_nan)},
       {"math.multiply_no_nan: x y", binary([](const Operand& a, const Operand& b) { return where(b == 0, 0, a * b); })},
       {"FloorDivide math.floordiv compat.v1.floor_div: x y", binary(floor_divide)},

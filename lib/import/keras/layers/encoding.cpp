@@ -1,4 +1,6 @@
 // Layers that turn numbers into categories, and categories into vectors.
+#include <cmath>
+#include <numeric>
 #include <sstream>
 
 #include <tapegrad/ops/arithmetic.hpp>
@@ -9,6 +11,7 @@
 #include <tapegrad/ops/joining.hpp>
 #include <tapegrad/ops/reduction.hpp>
 #include <tapegrad/ops/searching.hpp>
+#include <tapegrad/ops/slice.hpp>
 #include <tapegrad/ops/sorting.hpp>
 #include <tapegrad/ops/view.hpp>
 
@@ -68,19 +71,38 @@ Layer category_encoding(LayerBuilder& builder) {
           .autocasts = false};
 }
 
+// The boundaries of `bins` equally full bins, from the values and the counts in the two rows of `summary`.
+Tensor quantiles(const Tensor& summary, std::int64_t bins) {
+  const std::vector<double> values = slice(summary, 0).to_vector<double>();
+  std::vector<double> totals = slice(summary, 1).to_vector<double>(), boundaries;
+  if (values.empty()) unsupported("before it was adapted");
+  if (std::ssize(values) < bins) return slice(summary, 0, range(0, -1));
+  std::partial_sum(totals.begin(), totals.end(), totals.begin());
+  std::size_t above = 0;
+  for (std::int64_t bin = 1; bin < bins; ++bin) {
+    const double total = totals.back() * static_cast<double>(bin) / static_cast<double>(bins);
+    while (above + 1 < totals.size() && totals[above] < total) ++above;
+    const std::size_t below = above == 0 ? 0 : above - 1;
+    const double share = above == 0 ? 0 : (total - totals[below]) / (totals[above] - totals[below]);
+    boundaries.push_back(std::lerp(values[below], values[above], share));
+  }
+  return tensor(boundaries);
+}
+
+// Adapting leaves the boundaries in the config in Keras 3, and only a summary of the data in Keras 2.
 Layer discretization(LayerBuilder& builder) {
-  builder.ignore("epsilon");
-  const bool is_keras3 = builder.writer().is_keras3();
-  // Adapting leaves a summary of the data, from which the boundaries in the config have been worked out.
-  if (!builder["num_bins"].is_null() && !is_keras3) builder.weight("summary", {2, -1}, false);
-  if (builder["bin_boundaries"].is_null()) unsupported("without bin_boundaries");
-  const Tensor boundaries = reshape(cast(builder["bin_boundaries"].tensor(), float32), {-1});
+  builder.ignore("epsilon num_bins");
+  const bool is_stated = !builder["bin_boundaries"].is_null();
+  if (!is_stated && builder.writer().is_keras3()) unsupported("before it was adapted");
+  const Tensor stated = is_stated ? reshape(builder["bin_boundaries"].tensor(), {-1}) : Tensor();
+  const std::int64_t bins = is_stated ? 0 : builder["num_bins"].count();
+  const Weight summary = is_stated ? Weight() : builder.weight("summary", {2, -1}, false);
   const Encoding encoding(builder, "int");
-  const DType dtype = is_keras3 && encoding.keeps_indices() ? int32 : stated_dtype(builder);
+  const DType dtype = !builder.writer().is_before(3, 12) && encoding.keeps_indices() ? int32 : stated_dtype(builder);
   return {.forward = [=](const Call& call) -> Outputs {
             const Tensor x = call.input().dtype() == float64 ? call.input() : cast(call.input(), float32);
-            const Tensor bins = sum(expand_dims(x, -1) >= cast(boundaries, x.dtype()), -1);
-            return encoding(bins, boundaries.size() + 1, dtype);
+            const Tensor boundaries = cast(summary ? quantiles(call[summary], bins) : stated, float32);
+            return encoding(sum(expand_dims(x, -1) >= cast(boundaries, x.dtype()), -1), boundaries.size() + 1, dtype);
           },
           .autocasts = false};
 }

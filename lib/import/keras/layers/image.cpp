@@ -91,8 +91,15 @@ Layer auto_contrast(LayerBuilder& builder) {
   }};
 }
 
+// Some versions of Keras 2 store the state of a layer's random generator as a weight.
+void ignore_generator(LayerBuilder& builder) {
+  builder.ignore("rng_type");
+  if (!builder.writer().is_keras3()) builder.ignore_weights();
+}
+
 // Outside training these only cast, whatever their settings.
 Layer augmentation(LayerBuilder& builder) {
+  ignore_generator(builder);
   for (const Config& setting : builder.config().items()) builder.ignore(setting.key());
   return {.forward = [](const Call& call) -> Outputs { return floating_input(call); },
           .parameters = builder.writer().is_keras3() ? "data training" : "inputs training",
@@ -106,6 +113,7 @@ Layer random_crop(LayerBuilder& builder) {
   if (writer.is_before(2, 7) || !writer.is_before(3, 6)) {
     unsupported(detail::message("as Keras ", writer.major, ".", writer.minor, " has it"));
   }
+  ignore_generator(builder);
   Layer layer = resizer(builder, cropped_and_resized);
   layer.in_training = InTraining::unsupported;
   return layer;

@@ -58,9 +58,11 @@ Shape lengths_along(const Tensor& x, const Integers& axes) {
 
 Layer batch_normalization(LayerBuilder& builder) {
   builder.ignore("momentum renorm_clipping renorm_momentum synchronized fused adjustment");
-  const Integers axes = builder["axis"].integers({{-1}});
   const double epsilon = builder["epsilon"].real(1e-3);
   const bool renormalizes = builder["renorm"].flag(false), has_ghosts = !builder["virtual_batch_size"].is_null();
+  Integers axes = builder["axis"].integers({{-1}});
+  // The stored axes count one for the virtual batches.
+  for (std::int64_t& axis : axes) axis -= has_ghosts && axis > 0 ? 1 : 0;
   const PartialShape shape = axes.size() == 1 && !has_ghosts ? free_shape(1) : std::nullopt;
   const Affine affine(builder, shape);
   const Weight mean = builder.weight("moving_mean", shape, false);

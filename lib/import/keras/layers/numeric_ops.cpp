@@ -10,6 +10,7 @@
 #include <tapegrad/ops/conversion.hpp>
 #include <tapegrad/ops/cumulative.hpp>
 #include <tapegrad/ops/einsum.hpp>
+#include <tapegrad/ops/factories.hpp>
 #include <tapegrad/ops/fft.hpp>
 #include <tapegrad/ops/linalg.hpp>
 #include <tapegrad/ops/matmul.hpp>
@@ -24,6 +25,7 @@
 #include "import/keras/layers/activation.hpp"
 #include "import/keras/layers/image.hpp"
 #include "import/keras/layers/stored_op.hpp"
+#include "import/keras/layers/tensorflow_op.hpp"
 #include "import/keras/layers/tensors.hpp"
 #include "import/keras/layers/windows.hpp"
 #include "import/math/rearranging.hpp"
@@ -84,14 +86,14 @@ Outputs moments(In in) {
 }
 
 // Over two axes an order means a norm of matrices, of which only Frobenius's is one of vectors too.
-Outputs vector_norm(In in) {
+Tensor vector_norm(In in, bool keeps_axes) {
   const Tensor x = in.floating();
   const Axes axes = in.axes(2);
   const bool is_named = in[1].is_none() || in[1].kind == Argument::Kind::text;
   const bool is_of_matrices = axes.is_all() ? !in.is_tensorflow() && x.rank() > 1 : axes.size() > 1;
   const std::string name = is_named ? in[1].text("fro") : "";
   if (is_named ? name != "fro" && name != "euclidean" : is_of_matrices) unsupported("with that order for matrices");
-  return norm(x, {.order = is_named ? 2 : in[1].real(), .axes = axes, .keepdims = in[3].flag(false)});
+  return norm(x, {.order = is_named ? 2 : in[1].real(), .axes = axes, .keepdims = keeps_axes});
 }
 
 Outputs normalized(In in) {
@@ -223,6 +225,24 @@ Outputs resized(In in) {
   return channels_first ? moveaxis(x, -1, -3) : x;
 }
 
+Outputs gray(In in) {
+  const Tensor x = in.tensor();
+  if (!is_floating(x.dtype())) unsupported("on integers");
+  const bool channels_first = layout_of(in[1]).channels_first;
+  const Tensor weights = tensor({0.2989, 0.5870, 0.1140}, x.dtype());
+  return sum(x * with_trailing_axes(weights, channels_first ? 3 : 1), channels_first ? -3 : -1, keepdims);
+}
+
+Outputs patches(In in) {
+  Node node;
+  node.op = "ExtractImagePatches";
+  node.attributes() = {{"ksizes", in[1].integers()},
+                       {"strides", in[2].integers()},
+                       {"rates", in[3].integers()},
+                       {"padding", in[4].text()}};
+  return TensorFlowOp(std::move(node), false)({in.tensor()});
+}
+
 FftOptions fft_options(In in) {
   return {.length = in[1].is_none() ? std::nullopt : std::optional(in[1].integers().at(0))};
 }
@@ -271,7 +291,13 @@ StoredOps reductions() {
       {"Argsort: x axis; argsort: values axis direction stable",
        [](In in) -> Outputs { return cast(argsort(in.tensor(), sort_options(in)), int32); }},
       {"TopK: x k sorted is_stable; math.top_k: input k sorted", largest},
-      {"Norm norm compat.v1.norm: x ord axis keepdims", vector_norm},
+      {"Norm norm compat.v1.norm: x ord axis keepdims",
+       [](In in) -> Outputs { return vector_norm(in, in[3].flag(false)); }},
+      {"linalg.normalize: tensor ord axis",
+       [](In in) -> Outputs {
+         const Tensor lengths = vector_norm(in, true);
+         return {in.floating() / lengths, lengths};
+       }},
       {"Normalize: x axis order epsilon", normalized},
       {"math.l2_normalize: x axis epsilon !dim",
        [](In in) -> Outputs { return unit_vectors(in.floating(), in.axes(1), std::sqrt(in[2].real(1e-12))); }},
@@ -280,9 +306,10 @@ StoredOps reductions() {
 
 StoredOps linear_algebra() {
   return {
-      {"Matmul: x1 x2; linalg.matmul: a b transpose_a transpose_b adjoint_a adjoint_b a_is_sparse b_is_sparse",
+      {"Matmul: x1 x2; linalg.matmul: a b transpose_a transpose_b adjoint_a adjoint_b a_is_sparse b_is_sparse "
+       "grad_a grad_b",
        matrix_product},
-      {"linalg.matvec: a b transpose_a", matrix_by_vector},
+      {"linalg.matvec: a b transpose_a !adjoint_a a_is_sparse b_is_sparse", matrix_by_vector},
       {"Dot: x1 x2", dot_product},
       {"Tensordot tensordot: a b axes", contraction},
       {"Einsum: subscripts a b c d e f g h", einstein_sum},
@@ -316,10 +343,9 @@ StoredOps linear_algebra() {
 
 StoredOps networks() {
   return {
-      {"Softmax nn.softmax: x axis; compat.v1.nn.softmax compat.v1.math.softmax: logits axis !dim",
+      {"Softmax nn.softmax: x axis; compat.v1.nn.softmax: logits axis !dim",
        [](In in) -> Outputs { return joint_softmax(in.floating(), softmax_axes(in)); }},
-      {"LogSoftmax nn.log_softmax: x axis; compat.v1.nn.log_softmax compat.v1.math.log_softmax: logits axis !dim",
-       log_probabilities},
+      {"LogSoftmax nn.log_softmax: x axis; compat.v1.nn.log_softmax: logits axis !dim", log_probabilities},
       {"Sparsemax: x axis", [](In in) -> Outputs { return sparsemax(in.floating(), in[1].integer()); }},
       {"Glu: x axis", [](In in) -> Outputs { return glu(in.floating(), in[1].integer(-1)); }},
       {"MaxPool: inputs pool_size strides padding data_format; "
@@ -332,11 +358,14 @@ StoredOps networks() {
        pooled(false)},
       {"Conv: inputs kernel strides padding data_format dilation_rate; "
        "nn.conv2d nn.conv3d nn.convolution: input filters strides padding data_format dilations; "
-       "nn.conv1d: input filters stride padding data_format dilations",
+       "compat.v1.nn.conv2d: input filter strides padding data_format dilations use_cudnn_on_gpu; "
+       "compat.v1.nn.conv1d nn.conv1d: input filters stride padding data_format dilations use_cudnn_on_gpu",
        convolved(false)},
       {"DepthwiseConv: inputs kernel strides padding data_format dilation_rate; "
-       "nn.depthwise_conv2d: input filter strides padding data_format dilations",
+       "compat.v1.nn.depthwise_conv2d: input filter strides padding data_format rate",
        convolved(true)},
+      {"RGBToGrayscale: images data_format; image.rgb_to_grayscale: images", gray},
+      {"image.extract_patches: images sizes strides rates padding", patches},
       {"Resize: images size interpolation antialias data_format crop_to_aspect_ratio pad_to_aspect_ratio fill_value "
        "fill_mode; "
        "image.resize: images size method antialias !data_format !preserve_aspect_ratio",

@@ -150,7 +150,7 @@ class Recurrence {
 
   Layer layer(std::function<Outputs(const Call&)> forward, InTraining training) const {
     return {.forward = std::move(forward),
-            .masks = Masks::computes,
+            .masks = sequence_masks(writer_),
             .parameters =
                 writer_.is_keras3() ? "sequences initial_state mask training" : "inputs mask training initial_state",
             .in_training = training};

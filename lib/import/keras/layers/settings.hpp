@@ -32,6 +32,10 @@ ElementType element_type_named(std::string_view name);
 /// A shape of `rank` lengths that depend on the input.
 inline PartialShape free_shape(std::size_t rank) { return Integers(rank, -1); }
 
+/// What recurrent layers, `Bidirectional` and `TimeDistributed` do with masks. From 3.16 they heed one and hand on
+/// none.
+inline Masks sequence_masks(const Writer& writer) { return writer.is_before(3, 16) ? Masks::computes : Masks::drops; }
+
 /// Whether a standalone Keras 2 older than this release wrote the file.
 bool is_standalone_before(const Writer& writer, int minor, int patch);
 

@@ -164,6 +164,8 @@ Tensor Operands::as_floating(const Tensor& x) const {
 std::vector<Tensor> Operands::in_one_dtype(const std::vector<const Argument*>& arguments) const {
   std::vector<Tensor> strong;
   for (const Argument* argument : arguments) {
+    // tf.keras loses the second operand of `x == y` when it saves a model.
+    if (argument->is_none()) unsupported("with an operand that the file does not hold");
     if (argument->is_tensor()) strong.push_back(argument->tensor());
   }
   promote(strong);

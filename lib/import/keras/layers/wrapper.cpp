@@ -67,7 +67,7 @@ Layer bidirectional(LayerBuilder& builder) {
     return outputs;
   };
   return {.forward = forward,
-          .masks = Masks::computes,
+          .masks = sequence_masks(builder.writer()),
           .parameters = is_keras3 ? "sequences initial_state mask training" : "inputs training mask initial_state"};
 }
 
@@ -104,13 +104,15 @@ Layer time_distributed(LayerBuilder& builder) {
       y = {unfolded(y.value, steps), asks_inner && y.mask.defined() ? unfolded(y.mask, steps) : mask};
     return outputs;
   };
-  return {.forward = forward, .masks = Masks::computes, .parameters = "inputs training mask"};
+  return {.forward = forward, .masks = sequence_masks(builder.writer()), .parameters = "inputs training mask"};
 }
 
 // Training keeps the inner kernel normalized, so nothing is left to do to it.
 Layer spectral_normalization(LayerBuilder& builder) {
   builder.ignore("power_iterations");
   const InnerLayer inner = builder.layer(builder["layer"], "layer");
+  // An archive stores the inner layer's kernel a second time.
+  if (builder.writer().is_archive) builder.weight("kernel", std::nullopt, false);
   builder.weight("vector_u", {1, -1}, false);
   return {.forward = [=](const Call& call) { return inner(call, call.inputs()); },
           .masks = Masks::computes,
@@ -119,7 +121,8 @@ Layer spectral_normalization(LayerBuilder& builder) {
 }
 
 Layer pipeline(LayerBuilder& builder) {
-  const auto forward = [stages = builder.layers(builder["layers"], "_pipeline_layers")](const Call& call) -> Outputs {
+  const auto forward = [stages =
+                            builder.layers(builder["layers"], "layers _pipeline_layers")](const Call& call) -> Outputs {
     Masked x{call.input(), call.mask()};
     for (const InnerLayer& stage : stages) {
       const Outputs outputs = stage(call, x);
