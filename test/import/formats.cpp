@@ -17,8 +17,8 @@ std::string zip_of(const std::vector<std::string>& names) {
   std::string directory;
   for (const std::string& name : names) {
     const std::string length{static_cast<char>(name.size()), '\0'};
-    members += "PK\3\4" + std::string(22, '\0') + length + std::string(2, '\0') + name;
-    directory += "PK\1\2" + std::string(24, '\0') + length + std::string(16, '\0') + name;
+    members.append("PK\3\4").append(22, '\0').append(length).append(2, '\0').append(name);
+    directory.append("PK\1\2").append(24, '\0').append(length).append(16, '\0').append(name);
   }
   return members + directory;
 }

@@ -131,7 +131,7 @@ class Library::Builder {
   }
 
   void add_nodes(const std::vector<std::string_view>& messages) {
-    count_nodes(messages.size() + graph_.nodes.size());
+    library_.count_nodes(messages.size() + graph_.nodes.size());
     const std::size_t first = graph_.nodes.size();
     std::vector<NamedNode> parsed;
     for (const std::string_view message : messages) {
@@ -163,11 +163,6 @@ class Library::Builder {
   NamedGraph finish() && { return std::move(built_); }
 
  private:
-  void count_nodes(std::size_t count) {
-    if ((library_.node_count_ += count) > limits::nodes)
-      refuse("the graph is past the limit of ", limits::nodes, " nodes.");
-  }
-
   void connect(std::size_t index, NamedNode& named) {
     Node& node = graph_.nodes[index];
     for (const std::string_view input : named.inputs) node.inputs.push_back(edge_for(input));
@@ -200,7 +195,7 @@ class Library::Builder {
   // Gives an op under `gradient_override_map` the form that `tf.custom_gradient` has: its outputs and its inputs pass
   // through one identity, whose index is returned.
   std::size_t wrap_in_identity(std::size_t index, std::size_t outputs) {
-    count_nodes(outputs);
+    library_.count_nodes(outputs);
     const std::size_t moved = graph_.nodes.size();
     Node identity;
     identity.kind = Node::Kind::identity;
@@ -272,8 +267,14 @@ std::shared_ptr<const Graph> Library::function_as_op(std::string_view name) {
   // A gradient may call its own function.
   if (gradient == gradient_names_.end() || std::ranges::count(open_, gradient->second)) return plain;
   std::shared_ptr<const Graph>& known = functions_as_ops_[gradient->first];
-  if (!known) known = with_gradient(plain, function(gradient->second).graph);
-  return known;
+  if (known) return known;
+  const std::shared_ptr<const Graph> rule = function(gradient->second).graph;
+  count_nodes(4 * plain->parameters.size() + plain->results.size() + rule->results.size());
+  return known = with_gradient(plain, rule);
+}
+
+void Library::count_nodes(std::size_t count) {
+  if ((node_count_ += count) > limits::nodes) refuse("the graph is past the limit of ", limits::nodes, " nodes.");
 }
 
 const NamedGraph& Library::function(std::string_view name) {

@@ -52,6 +52,7 @@ class Library {
 
   /// What a node calls whose op is the function `name`: that, under the gradient which the library names for it.
   std::shared_ptr<const Graph> function_as_op(std::string_view name);
+  void count_nodes(std::size_t count);
 
   Message graph_def_;
   std::unordered_map<std::string_view, Message> definitions_;
