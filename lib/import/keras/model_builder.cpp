@@ -143,7 +143,9 @@ std::shared_ptr<const BuiltLayer> ModelBuilder::built_before(const Config& seria
 
 std::shared_ptr<const BuiltLayer> ModelBuilder::build(const Config& serialized, const Config& config,
                                                       const Place& place) {
-  std::shared_ptr<const BuiltLayer> shared = built_before(serialized, place);
+  // A config that a wrapper has changed is that of another layer.
+  const bool is_changed = &config != &serialized["config"];
+  std::shared_ptr<const BuiltLayer> shared = is_changed ? nullptr : built_before(serialized, place);
   const std::size_t depth = open_.size() + (shared ? shared->depth : 0);
   if (depth > limits::nesting) throw FileError(message("it is nested past the limit of ", limits::nesting, " levels."));
   for (std::size_t level = 0; level < open_.size(); ++level)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <set>
+#include <span>
 #include <unordered_set>
 
 namespace tapegrad::importer::keras {
@@ -11,6 +12,10 @@ namespace {
 // The lists that a Keras layer has as properties. A weight that is met again is left out.
 class Listing {
  public:
+  using Owners = std::set<const WeightOwner*>;
+
+  explicit Listing(Owners also_frozen = {}) : also_frozen_(std::move(also_frozen)) {}
+
   std::vector<OwnedWeight> take() { return std::move(list_); }
 
   // Keras 3's `weights`, of which its other lists are parts. With `only_trainable`, each layer's own flag counts.
@@ -24,7 +29,7 @@ class Listing {
 
   // These three are Keras 2's.
   Listing& trainable(const WeightOwner& owner) {
-    if (!owner.trainable || !is_new(owner, List::trainable)) return *this;
+    if (is_frozen(owner) || !is_new(owner, List::trainable)) return *this;
     add_own(owner, true);
     for (const auto& child : owner.children) trainable(*child);
     return *this;
@@ -32,13 +37,13 @@ class Listing {
 
   Listing& non_trainable(const WeightOwner& owner) {
     if (!is_new(owner, List::non_trainable)) return *this;
-    if (!owner.trainable) add_own(owner, true);
+    if (is_frozen(owner)) add_own(owner, true);
     add_own(owner, false);
     for (const auto& child : owner.children) {
-      if (!owner.trainable) owner.is_model ? trainable(*child) : weights(*child);
+      if (is_frozen(owner)) owner.is_model ? trainable(*child) : weights(*child);
     }
     for (const auto& child : owner.children) {
-      if (owner.trainable || owner.is_model) non_trainable(*child);
+      if (!is_frozen(owner) || owner.is_model) non_trainable(*child);
     }
     return *this;
   }
@@ -53,6 +58,7 @@ class Listing {
  private:
   enum class List : std::uint8_t { made, made_trainable, trainable, non_trainable, weights };
 
+  bool is_frozen(const WeightOwner& owner) const { return !owner.trainable || also_frozen_.contains(&owner); }
   bool is_new(const WeightOwner& owner, List list) { return visits_.emplace(&owner, list).second; }
 
   void add_own(const WeightOwner& owner, bool trainable) {
@@ -62,28 +68,46 @@ class Listing {
     }
   }
 
+  Owners also_frozen_;
   std::vector<OwnedWeight> list_;
   std::set<std::pair<const WeightOwner*, List>> visits_;
   std::unordered_set<const WeightOwner::Declared*> seen_;
 };
 
-// TensorFlow puts a number after a name that is taken.
+// TensorFlow puts a number after a name that is taken, so one that only starts alike counts for something.
 std::size_t agreements(const std::vector<OwnedWeight>& order, const std::vector<std::string>& names) {
   std::size_t count = 0;
   for (std::size_t i = 0; i < std::min(order.size(), names.size()); ++i) {
+    const std::string& layer = order[i].owner->layer_name;
     count += last_part(names[i]).starts_with(order[i].declared->name);
-    count += is_named_for(names[i], order[i].owner->layer_name);
+    count += is_named_for(names[i], layer) ? 2 : names[i].starts_with(layer + '_');
   }
   return count;
+}
+
+// Early configs do not say that a nested model is frozen, but the names show it. They are seldom more than a few.
+std::vector<OwnedWeight> in_order_of_keras2(const WeightOwner& layer, const std::vector<std::string>& names) {
+  constexpr std::size_t most_tried = 64;
+  Listing::Owners frozen;
+  const auto order = [&] { return Listing(frozen).trainable(layer).non_trainable(layer).take(); };
+  std::size_t best = agreements(order(), names);
+  std::vector<const WeightOwner*> models = owners_in(layer);
+  std::erase_if(models, [&](const WeightOwner* owner) { return !owner->is_model || owner == &layer; });
+  for (const WeightOwner* model : std::span(models).first(std::min(models.size(), most_tried))) {
+    frozen.insert(model);
+    const std::size_t count = agreements(order(), names);
+    if (count <= best) frozen.erase(model);
+    best = std::max(best, count);
+  }
+  return order();
 }
 
 }  // namespace
 
 std::vector<OwnedWeight> in_stored_order(const WeightOwner& layer, const std::vector<std::string>& names,
                                          const Writer& writer) {
-  std::array orders{Listing().trainable(layer).non_trainable(layer).take(),
-                    Listing().as_made(layer, true).as_made(layer).take(), Listing().weights(layer).take(),
-                    Listing().as_made(layer).take()};
+  std::array orders{in_order_of_keras2(layer, names), Listing().as_made(layer, true).as_made(layer).take(),
+                    Listing().weights(layer).take(), Listing().as_made(layer).take()};
   if (writer.is_keras3()) std::swap(orders[0], orders[layer.trainable ? 1 : 3]);
   return std::move(*std::ranges::max_element(orders, {}, [&](const auto& order) { return agreements(order, names); }));
 }

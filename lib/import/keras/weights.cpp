@@ -14,22 +14,6 @@ namespace {
 
 using detail::message;
 
-// `root` and all within it, each once, in the order in which Keras walks them.
-template <class Owner>
-std::vector<Owner*> owners_in(Owner& root) {
-  std::vector<Owner*> all;
-  std::set<const WeightOwner*> seen;
-  for (std::vector pending{&root}; !pending.empty();) {
-    Owner* owner = pending.back();
-    pending.pop_back();
-    if (!seen.insert(owner).second) continue;
-    all.push_back(owner);
-    for (auto child = owner->children.rbegin(); child != owner->children.rend(); ++child)
-      pending.push_back(child->get());
-  }
-  return all;
-}
-
 // A list that is too long for one attribute is spread over "name0", "name1" and so on.
 std::vector<std::string> listed_in(const Hdf5Objects& stored, const std::string& path, const std::string& name) {
   std::vector<std::string> list;

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -40,6 +42,22 @@ struct WeightOwner {
   std::vector<Weight> states;
   std::vector<std::shared_ptr<WeightOwner>> children;
 };
+
+/// `root` and all within it, each once, in the order in which Keras walks them.
+template <class Owner>
+std::vector<Owner*> owners_in(Owner& root) {
+  std::vector<Owner*> all;
+  std::set<const WeightOwner*> seen;
+  for (std::vector pending{&root}; !pending.empty();) {
+    Owner* owner = pending.back();
+    pending.pop_back();
+    if (!seen.insert(owner).second) continue;
+    all.push_back(owner);
+    for (auto child = owner->children.rbegin(); child != owner->children.rend(); ++child)
+      pending.push_back(child->get());
+  }
+  return all;
+}
 
 /// Its weights and states and those of its children, sorted, each once.
 std::vector<std::size_t> indices_in(const WeightOwner& owner);
