@@ -9,7 +9,11 @@ library_folders = []
 foreach key, row : opened_libraries
   # Unless it is told a language, Meson wants a C compiler to look for HDF5.
   wanted = key == 'HDF5' ? {'version': '>=1.10', 'language': 'cpp'} : {'version': '>=1.0'}
-  package = dependency(row[0], method: 'pkg-config', include_type: 'system', kwargs: wanted)
+  # On Debian, plain hdf5 may be the build for MPI.
+  package = dependency(row[0] + '-serial', method: 'pkg-config', include_type: 'system', required: false)
+  if not package.found()
+    package = dependency(row[0], method: 'pkg-config', include_type: 'system', kwargs: wanted)
+  endif
   container_headers += package.partial_dependency(compile_args: true, includes: true)
   # Debian's hdf5.pc names no folder, and its library lies beside libzip.
   folder = package.get_variable(pkgconfig: 'libdir', default_value: '')
