@@ -4,7 +4,10 @@ fuzz_targets = [
   'einsum',
   'format',
   'frozen_graph',
+  'hdf5',
   'idx',
+  'keras_archive',
+  'keras_config',
   'npy',
   'onnx',
   'safetensors',
@@ -31,6 +34,8 @@ fuzz_wrapping = []
 foreach symbol : ['posix_memalign', '_Znwm', '_ZN8tapegrad8importer13chosen_branchENS0_4Step4KindERKNS0_5ValueEm']
   fuzz_wrapping += '-Wl,--wrap=' + symbol
 endforeach
+# keras_config.cpp answers this one.
+fuzz_wrapping += '-Wl,--wrap=_ZN8tapegrad8importer9read_hdf5ERKNS0_4FileERKNS0_11Hdf5RequestE'
 
 if '-fsanitize=fuzzer-no-link' in get_option('cpp_args')
   executable(

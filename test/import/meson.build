@@ -24,6 +24,7 @@ import_tests = files(
 tests += {
   'import': import_tests,
   'keras_layers': files('keras_examples.cpp', 'keras_settings.cpp'),
+  'keras_files': files('keras_files.cpp', 'keras_models.cpp'),
   'onnx_conformance': files('onnx_conformance.cpp'),
   'onnx_ops': files('onnx_ops.cpp'),
   'public_models': files('public_models.cpp'),

@@ -24,7 +24,7 @@ struct Hdf5Object {
 };
 
 /// Groups and datasets by their paths, such as "layers/dense/vars/0". The root's is empty.
-using Hdf5Objects = std::map<std::string, Hdf5Object, std::less<>>;
+struct Hdf5Objects : std::map<std::string, Hdf5Object, std::less<>> {};
 
 struct Hdf5Request {
   /// Whether to read the object at a path. One that is not wanted is listed as an empty group.
