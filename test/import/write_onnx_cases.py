@@ -28,7 +28,7 @@ def encoded(value: Any, declared: onnx.ValueInfoProto) -> bytes:
 
 
 def write_cases(root: Path) -> None:
-    np.random.seed(0)  # noqa: NPY002, as the cases draw from NumPy's global generator
+    np.random.seed(0)  # the cases draw from NumPy's global generator
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # many cases overflow or divide by zero on purpose
         cases = load_model_tests(kind="node")

@@ -47,7 +47,7 @@ void check_hidden_inputs(const Node& node) {
 
 std::int64_t hidden_output(const Node& node) {
   if (stated_result(node) != 0) return if_hidden(stated_result(node));
-  if (node.op == "ai.onnx.ml.LinearClassifier" && !node.texts("classlabels_strings").empty()) return class_names;
+  if (is_classifier(node) && !node.texts("classlabels_strings").empty()) return class_names;
   if (const auto input = typical_input(node.op)) return hidden_input(node, *input);
   const Handler* handler = find_handler(node.op);
   if (!handler || handler->traits.narrow != Narrow::kept) return 0;

@@ -125,6 +125,8 @@ constexpr std::string_view known =
     "ai.onnx.ml.LinearRegressor: coefficients intercepts post_transform targets "
     "ai.onnx.ml.Normalizer: norm "
     "ai.onnx.ml.OneHotEncoder: cats_int64s cats_strings zeros? "
+    "ai.onnx.ml.SVMClassifier: classlabels_ints classlabels_strings coefficients kernel_params kernel_type "
+    "post_transform prob_a prob_b rho support_vectors vectors_per_class "
     "ai.onnx.ml.SVMRegressor: coefficients kernel_params kernel_type n_supports one_class? post_transform rho "
     "support_vectors "
     "ai.onnx.ml.Scaler: offset scale "

@@ -23,6 +23,11 @@ inline bool is_among(const Node& node, std::string_view ops) {
   return ops.find(' ' + node.op + ' ') != std::string_view::npos;
 }
 
+/// Whether it gives labels, and then scores.
+inline bool is_classifier(const Node& node) {
+  return is_among(node, " ai.onnx.ml.LinearClassifier ai.onnx.ml.SVMClassifier ");
+}
+
 /// The number in `TensorProto.DataType` of the type that its attributes give its result, or 0.
 inline std::int64_t stated_result(const Node& node) { return node.integer("#result type", 0); }
 

@@ -17,7 +17,7 @@ std::optional<DType> result_dtype(const Node& node, const Wires& inputs, std::si
     if (node.op == "LayerNormalization") return node.dtype("stash_type", float32);
   }
   if (stated_result(node) != 0) return dtype_for(element_type_of(stated_result(node)));
-  if (node.op == "ai.onnx.ml.LinearClassifier") return output == 0 ? int64 : float32;
+  if (is_classifier(node)) return output == 0 ? int64 : float32;
   if (node.op == "Unpack") return uint8;
   if (is_among(node, " Equal Greater GreaterOrEqual IsInf IsNaN Less LessOrEqual OptionalHasElement ")) return boolean;
   if (is_among(node, " ArgMax ArgMin NonMaxSuppression NonZero SequenceLength Shape Size ")) return int64;

@@ -40,7 +40,7 @@ constexpr std::string_view run_the_same_ops =
     "ai.onnx.ml.ArrayFeatureExtractor ai.onnx.ml.Binarizer ai.onnx.ml.Imputer ai.onnx.ml.LinearRegressor "
     "ai.onnx.ml.Normalizer ai.onnx.ml.SVMRegressor ai.onnx.ml.Scaler "
     "Attention CausalConvWithState CumProd GeGLU LinearAttention RotaryEmbedding SwiGLU ai.onnx.ml.LinearClassifier "
-    "ai.onnx.ml.OneHotEncoder ai.onnx.ml.ZipMap";
+    "ai.onnx.ml.OneHotEncoder ai.onnx.ml.SVMClassifier ai.onnx.ml.ZipMap";
 
 using Roles = std::unordered_map<std::string_view, RowRole>;
 

@@ -13,7 +13,7 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
-from sklearn.svm import LinearSVC
+from sklearn.svm import SVC, LinearSVC
 
 examples = Examples()
 warnings.simplefilter("ignore")
@@ -34,6 +34,8 @@ def add(name: str, make: object, gradient: bool = True, kinds: object = TARGETS,
         labels = fitted.predict(sample)
         scores = getattr(fitted, "predict_proba", None) or fitted.decision_function
         expected = np.float32(scores(sample)).reshape(len(sample), -1)
+        if isinstance(fitted, SVC) and len(fitted.classes_) == 2:
+            expected = np.hstack([expected, -expected])
 
         their_labels, theirs = onnxruntime.InferenceSession(model.SerializeToString()).run(None, {"X": sample})
         if isinstance(theirs, list):
@@ -55,6 +57,8 @@ add("scaled logistic", lambda: make_pipeline(StandardScaler(), LogisticRegressio
 add("mixed logistic", lambda: make_pipeline(mixed(), LogisticRegression()), gradient=False)
 add("one against the rest", lambda: OneVsRestClassifier(LogisticRegression()))
 add("support vectors", LinearSVC)
+add("kernel machine", SVC)
+add("linear machine", lambda: SVC(kernel="linear"))
 add("ridge", RidgeClassifier)
 # Of two classes, skl2onnx 1.20 writes a discriminant with other probabilities than scikit-learn's.
 add("discriminant", LinearDiscriminantAnalysis, kinds=["three names"])

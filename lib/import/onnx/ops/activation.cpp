@@ -69,8 +69,7 @@ Kernel gated(const Node& node, Kernel activation) {
   return [op = node.op, activation = std::move(activation)](Inputs in) {
     if (in[0].shape() != in[1].shape())
       detail::fail<ShapeError>(op, "the gate ", in[0], " and the value ", in[1], " differ in shape.");
-    const Tensor value = in[1];
-    return std::move(activation(in)[0].tensor) * value;
+    return std::move(activation(in)[0].tensor) * in[1];
   };
 }
 

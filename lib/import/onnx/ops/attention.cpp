@@ -21,14 +21,13 @@
 #include "core/checks.hpp"
 #include "import/math/rearranging.hpp"
 #include "import/onnx/op_table.hpp"
+#include "import/onnx/ops/conversion.hpp"
 #include "import/onnx/ops/heads.hpp"
 
 namespace tapegrad::importer::onnx {
 namespace {
 
 using detail::fail;
-
-Tensor in_dtype(const Tensor& x, DType dtype) { return x.dtype() == dtype ? x : cast(x, dtype); }
 
 // Which keys each query sees, and what is added to their scores. Either may be undefined.
 struct Mask {

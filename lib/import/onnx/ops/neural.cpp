@@ -19,14 +19,13 @@
 #include "core/checks.hpp"
 #include "import/math/local_response.hpp"
 #include "import/onnx/op_table.hpp"
+#include "import/onnx/ops/conversion.hpp"
 #include "import/passes/float64.hpp"
 
 namespace tapegrad::importer::onnx {
 namespace {
 
 using detail::fail;
-
-Tensor in_dtype(const Tensor& x, DType dtype) { return x.dtype() == dtype ? x : cast(x, dtype); }
 
 // `x` with the axes from `first` on as one.
 Tensor flattened_from(const Tensor& x, int first) {

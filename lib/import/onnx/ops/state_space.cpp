@@ -45,7 +45,8 @@ Results convolve_causally(Inputs in, std::int64_t dilation, bool activates) {
   if (x.size() == 0) return {x, state};
   Tensor y = conv1d(swapaxes(whole, 1, 2), transpose(weights), {.dilation = dilation, .groups = channels});
   if (in.has(2)) y = std::move(y) + or_zeros(op, in, 2, "bias", {channels});
-  return {swapaxes(activates ? silu(std::move(y)) : y, 1, 2), state};
+  if (activates) y = silu(std::move(y));
+  return {swapaxes(y, 1, 2), state};
 }
 
 Kernel bind_causal_convolution(const Node& node) {
@@ -113,18 +114,19 @@ class LinearAttention {
       rate = by_token(broadcast_to(in[rates], {batch, length, heads_}), 1, 1);
     }
 
+    const Shape row{batch, detail::checked_size(op, {heads_, readers, depth})};
     std::vector<Tensor> outputs, states;
     for (std::size_t token = 0; token < q.size(); ++token) {
       if (!kept.empty()) state = state * kept[token];
       const Tensor written = rate.empty() ? v[token] : rate[token] * (v[token] - matmul(k[token], state));
       state = state + matrix_transpose(k[token]) * written;
-      outputs.push_back(reshape(matmul(q[token], state), {batch, heads_ * readers * depth}));
+      outputs.push_back(reshape(matmul(q[token], state), row));
       if (gives_states_) states.push_back(state);
     }
     const auto in_order = [&](const std::vector<Tensor>& parts, const Shape& each) {
       return parts.empty() ? zeros(detail::with_axis(each, 1, 0), state.dtype()) : stack(parts, 1);
     };
-    return {in_order(outputs, {batch, heads_ * readers * depth}), state, in_order(states, state.shape())};
+    return {in_order(outputs, row), state, in_order(states, state.shape())};
   }
 
  private:
