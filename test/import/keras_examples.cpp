@@ -97,7 +97,7 @@ void check_output(const Model& model, const Family& family, std::size_t index) {
   if (!is_floating(y.dtype())) return;
   const Tensor target = sum(y * reshape(cast(cos(arange(y.size(), float64)), y.dtype()), y.shape()));
   for (const auto& [input, x] : inputs) {
-    const auto expected = family.arrays.find(key + "/" + input);
+    const auto expected = family.arrays.find(std::string(key).append("/").append(input));
     if (expected == family.arrays.end()) continue;
     const Tensor gradient = tape.gradient(target, x, {.unconnected = Unconnected::zero});
     check_same(family.labels.at(key) + ", gradient by " + input, gradient, expected->second);

@@ -5,8 +5,9 @@ Usage: python store_keras_examples.py keras3|tf_keras|keras2 [--source FOLDER] [
 keras2 is the standalone Keras 2.2.4, which needs TensorFlow 1 and Python 3.7. KERAS-FAMILY.zip holds the model in each
 format that its Keras writes, and expected.safetensors.
 
-A line of a family is the Keras versions that run it (3, t or 2), and an expression over the layers and the inputs below.
-{{a|b}} makes a line of each choice. Every tensor of its value is an output of the model.
+A line of a family is the versions of Keras that run it (3, t or 2), and an expression over the layers and the inputs
+below. {{a|b}} makes a line of each choice. Every tensor of its value is an output of the model. A line such as
+"# Formats: keras" narrows the formats, and a family whose name starts with "stateful" has a fixed batch.
 """
 
 from __future__ import annotations
@@ -159,7 +160,7 @@ class Family:
             # Few distinct values compress well.
             values = (random.randint(-8, 8, size=tuple(weight.shape)) + 0.5) / 8
             values = np.abs(values) if re.search("variance|stddev|kernel_scale", weight.name) else values
-            assigned.append((weight, np.asarray(values, getattr(weight.dtype, "name", weight.dtype).replace("_ref", ""))))
+            assigned.append((weight, np.asarray(values, "float64" if "64" in str(weight.dtype) else "float32")))
         if tf.executing_eagerly():
             for weight, values in assigned:
                 weight.assign(values)

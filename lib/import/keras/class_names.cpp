@@ -18,8 +18,11 @@ bool is_lower(char c) { return c >= 'a' && c <= 'z'; }
 }  // namespace
 
 ClassName class_of(const Config& serialized, const Writer& writer) {
-  const std::string given = serialized["class_name"].text();
+  std::string given = serialized["class_name"].text();
+  // Some versions store this class under its exported name, but its weights under its own.
+  if (given == "GroupQueryAttention") given = "GroupedQueryAttention";
   ClassName name{serialized["registered_name"].text(given), given.substr(given.rfind('>') + 1)};
+  if (name.full == "GroupQueryAttention") name.full = given;
   const std::string module = serialized["module"].text("");
   constexpr std::array packages{"keras", "tf_keras", "keras_core", "tensorflow.keras", "tensorflow.python.keras"};
   const bool is_in_keras =

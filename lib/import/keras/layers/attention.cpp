@@ -162,7 +162,7 @@ class HeadedAttention {
     if (call["use_causal_mask"].flag(false)) narrow(mask, expand_dims(leads(queries, keys) >= 0, 0));
     if (window_ > 0) narrow(mask, expand_dims(abs(leads(queries, keys)) < window_, 0));
     if (call["attention_mask"].is_none()) return mask;
-    const Tensor given = call["attention_mask"].as_tensor();
+    Tensor given = call["attention_mask"].as_tensor();
     // Alone, a mask of numbers weighs the logits in the earlier versions.
     if (!mask.defined() && writer_.is_before(3, 7)) return given;
     narrow(mask, cast(given, boolean));
@@ -229,7 +229,7 @@ Layer dense_attention(LayerBuilder& builder) {
     return outputs;
   };
   return {.forward = forward,
-          .masks = Masks::computes,
+          .masks = list_masks(builder.writer()),
           .parameters = "inputs mask training return_attention_scores use_causal_mask",
           .in_training = in_training(builder)};
 }
@@ -238,7 +238,7 @@ Layer dense_attention(LayerBuilder& builder) {
 
 LayerHandlers attention_layers() {
   return {
-      {"MultiHeadAttention GroupedQueryAttention GroupQueryAttention", headed_attention},
+      {"MultiHeadAttention GroupedQueryAttention", headed_attention},
       {"Attention AdditiveAttention", dense_attention},
   };
 }

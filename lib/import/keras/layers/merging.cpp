@@ -12,6 +12,7 @@
 #include <tapegrad/ops/view.hpp>
 
 #include "core/checks.hpp"
+#include "import/keras/layers/settings.hpp"
 #include "import/keras/layers/table.hpp"
 #include "import/keras/layers/tensors.hpp"
 
@@ -21,7 +22,7 @@ namespace {
 using Parts = std::vector<Masked>;
 using Combine = Tensor (*)(const Operand&, const Operand&);
 
-// From Keras 3.4 a step is kept if any input keeps it. Before, all had to.
+// From Keras 3.4 a step is kept if any input keeps it. In Keras 2, all must.
 bool unites_masks(const LayerBuilder& builder) { return !builder.writer().is_before(3, 4); }
 
 // The inputs in one dtype. `count` is how many there must be, or 0.
@@ -98,7 +99,7 @@ Layer elementwise(LayerBuilder& builder) {
             if (averages) total = (is_floating(total.dtype()) ? total : cast(total, call.dtype())) / parts.size();
             return Masked{total, mask};
           },
-          .masks = Masks::computes};
+          .masks = list_masks(builder.writer())};
 }
 
 Tensor concatenated_mask(const Parts& parts, std::int64_t axis, bool unites) {
@@ -119,7 +120,7 @@ Layer concatenation(LayerBuilder& builder) {
             for (const Masked& part : parts) values.push_back(part.value);
             return Masked{concatenate(values, axis), concatenated_mask(parts, axis, unites)};
           },
-          .masks = Masks::computes};
+          .masks = list_masks(builder.writer())};
 }
 
 // For each row, the sum of products along an axis of each. The result has the other axes of `a`, then those of `b`.

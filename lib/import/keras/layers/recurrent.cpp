@@ -136,8 +136,9 @@ class Recurrence {
         returns_state_(builder["return_state"].flag(false)),
         goes_backwards_(builder["go_backwards"].flag(false)),
         zeroes_masked_(builder["zero_output_for_mask"].flag(false)),
+        is_unrolled_(builder["unroll"].flag(false)),
         time_axis_(builder["time_major"].flag(false) ? 0 : 1) {
-    builder.ignore("unroll input_dim input_length");
+    builder.ignore("input_dim input_length");
     if (builder["num_constants"].integer(0) != 0) unsupported("with constants");
     // Keras 2's convolutional layers store this setting, and do not heed it.
     if (state_sizes.empty() && !writer_.is_keras3()) zeroes_masked_ = false;
@@ -179,18 +180,21 @@ class Recurrence {
       Step next = advance(inputs[at], states);
       if (!masks.empty()) {
         const Tensor counts = with_trailing_axes(masks[at], next.output.rank());
-        next.output =
-            output.defined() && !zeroes_masked_ ? where(counts, next.output, output) : where(counts, next.output, 0);
+        next.output = output.defined() ? where(counts, next.output, output) : where(counts, next.output, 0);
         for (std::size_t i = 0; i < states.size(); ++i) next.states[i] = where(counts, next.states[i], states[i]);
       }
       output = std::move(next.output);
       states = std::move(next.states);
-      if (returns_sequences_) outputs.push_back(output);
+      if (!returns_sequences_ && taken + 1 < inputs.size()) continue;
+      // Keras's unrolled loop zeroes a sequence by its mask as given, even if it ran backwards.
+      const std::size_t shown = is_unrolled_ && returns_sequences_ ? taken : at;
+      const bool may_be_zero = zeroes_masked_ && !masks.empty();
+      outputs.push_back(may_be_zero ? where(with_trailing_axes(masks[shown], output.rank()), output, 0) : output);
     }
     for (std::size_t i = 0; i < kept_.size(); ++i) call.assign(kept_[i], states[i]);
 
     // Going backwards reverses the outputs, but not their mask.
-    Outputs results = returns_sequences_ ? Masked{stack(outputs, time_axis_), call.mask()} : Masked{output};
+    Outputs results = returns_sequences_ ? Masked{stack(outputs, time_axis_), call.mask()} : Masked{outputs[0]};
     if (returns_state_) results.insert(results.end(), states.begin(), states.end());
     return results;
   }
@@ -228,7 +232,7 @@ class Recurrence {
   }
 
   Writer writer_;
-  bool returns_sequences_, returns_state_, goes_backwards_, zeroes_masked_;
+  bool returns_sequences_, returns_state_, goes_backwards_, zeroes_masked_, is_unrolled_;
   int time_axis_;
   std::vector<Weight> kept_;
 };

@@ -36,6 +36,11 @@ inline PartialShape free_shape(std::size_t rank) { return Integers(rank, -1); }
 /// none.
 inline Masks sequence_masks(const Writer& writer) { return writer.is_before(3, 16) ? Masks::computes : Masks::drops; }
 
+/// What a layer that takes a list does with masks. Keras 3.0 to 3.3 look for none in a list.
+inline Masks list_masks(const Writer& writer) {
+  return writer.is_keras3() && writer.is_before(3, 4) ? Masks::drops : Masks::computes;
+}
+
 /// Whether a standalone Keras 2 older than this release wrote the file.
 bool is_standalone_before(const Writer& writer, int minor, int patch);
 

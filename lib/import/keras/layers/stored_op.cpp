@@ -152,7 +152,7 @@ const Argument& Operands::operator[](std::size_t place) const {
 
 Tensor Operands::tensor_of(const Argument& argument) const {
   if (argument.is_tensor()) return argument.tensor();
-  const Tensor x = argument.as_tensor();
+  Tensor x = argument.as_tensor();
   if (!argument.flattened().empty() || x.dtype() == boolean) return x;
   return cast(x, is_integer(x.dtype()) ? int32 : floating_);
 }

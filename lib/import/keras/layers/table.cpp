@@ -39,7 +39,7 @@ constexpr auto later_classes = std::to_array<LaterClasses>({
     {"GroupNormalization", 2, 11, "groups"},
     {"Identity", 2, 12, "name"},
     {"SpectralNormalization", 2, 13, "power_iterations"},
-    {"GroupedQueryAttention GroupQueryAttention", 3, 0, "head_dim"},
+    {"GroupedQueryAttention", 3, 0, "head_dim"},
     {"MelSpectrogram STFTSpectrogram", 3, 0, "fft_length"},
     {"RMSNormalization", 3, 9, "axis"},
     {"ReversibleEmbedding", 3, 0, "tie_weights"},
