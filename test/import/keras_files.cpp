@@ -120,7 +120,7 @@ TEST_CASE("a config that is wrong, or past a limit, is refused with the cause") 
   check_error<UnsupportedError>(changed(R"("units": 1)", R"("units": 1, "gain": -Infinity)"), {"setting \"gain\""});
   check_error<FileError>([&] { return scratch.with_config(std::string(1000, '[')); }, {"limit of 128 levels"});
   std::string tower = good;
-  for (int level = 0; level < 20; ++level) tower = R"({"class_name": "Sequential", "config": [)" + tower + "]}";
+  for (int level = 0; level < 20; ++level) tower.insert(0, R"({"class_name": "Sequential", "config": [)").append("]}");
   check_error<FileError>([&] { return scratch.with_config(tower); }, {"limit of 16 levels"});
 
   const std::string functional = R"({"class_name": "Model", "config": {"layers": [

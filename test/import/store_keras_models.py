@@ -35,7 +35,9 @@ def reals(*shape):
 def nested():
     """Shared layers and models, a frozen layer and a frozen model within another, and states passed by keyword."""
     shared = layers.Dense(3, activation="tanh", name="shared")
-    frozen = Sequential([layers.Dense(3, input_shape=(3,), name="a"), layers.BatchNormalization(name="b")], name="frozen")
+    frozen = Sequential(
+        [layers.Dense(3, input_shape=(3,), name="a"), layers.BatchNormalization(name="b")], name="frozen"
+    )
     frozen.add(layers.Dense(3, name="c"))
     frozen.trainable = False
     x = layers.Input((3,), name="x")
@@ -55,8 +57,14 @@ def nested():
 
 def masked():
     """A mask that enters and leaves nested models, and a model in a wrapper."""
-    embed = Sequential([layers.Embedding(6, 3, mask_zero=True, input_length=None, input_shape=(5,))
-                        if VERSION < (3, 0) else layers.Embedding(6, 3, mask_zero=True)], name="embed")
+    embed = Sequential(
+        [
+            layers.Embedding(6, 3, mask_zero=True, input_length=None, input_shape=(5,))
+            if VERSION < (3, 0)
+            else layers.Embedding(6, 3, mask_zero=True)
+        ],
+        name="embed",
+    )
     x = layers.Input((5, 3))
     recur = Model(x, layers.SimpleRNN(2, return_sequences=True)(x), name="recur")
     each = Sequential([layers.Dense(3, input_shape=(2,)), layers.BatchNormalization(), layers.Dense(2)])
@@ -76,7 +84,9 @@ def tied():
     """Dictionaries, one layer in two models, a layer's several outputs, and three dtype policies."""
     both = layers.Dense(2, name="both")
     u, v = layers.Input((2,), name="u"), layers.Input((2,), name="v")
-    inner = Model({"q": u, "p": v}, layers.Subtract()([Sequential([both])(u), layers.Dense(2, name="own")(v)]), name="inner")
+    inner = Model(
+        {"q": u, "p": v}, layers.Subtract()([Sequential([both])(u), layers.Dense(2, name="own")(v)]), name="inner"
+    )
     a, b = layers.Input((2,), name="a"), layers.Input((2,), name="b", dtype="float64")
     y = inner({"q": layers.Dense(2, name="before")(both(a)), "p": layers.Dense(2, name="narrow")(b)})
     wide = layers.Dense(2, dtype="float64", name="wide")(layers.Dense(2, name="after")(y))
@@ -134,16 +144,26 @@ def deflate(path):
 def store(make):
     model, inputs = make()
     for layer in model.layers:
-        layer.set_weights([random.uniform(0.2, 1, w.shape) * (random.choice([-1, 1], w.shape) if w.ndim > 1 else 1)
-                           for w in layer.get_weights()])
-    outputs = model.predict(dict(zip("yz", inputs)) if make is tied else inputs if len(inputs) > 1 else inputs[0], verbose=0)
-    outputs = [outputs[key] for key in sorted(outputs)] if make is tied else outputs if isinstance(outputs, list) else [outputs]
+        layer.set_weights(
+            [
+                random.uniform(0.2, 1, w.shape) * (random.choice([-1, 1], w.shape) if w.ndim > 1 else 1)
+                for w in layer.get_weights()
+            ]
+        )
+    if make is tied:
+        outputs = [y for _, y in sorted(model.predict({"y": inputs[0], "z": inputs[1]}, verbose=0).items())]
+    elif len(inputs) > 1:
+        outputs = model.predict(inputs, verbose=0)
+    else:
+        outputs = [model.predict(inputs[0], verbose=0)]
     stem = "{}_{}_{}".format(make.__name__, *VERSION)
     arrays = {f"input {i}": x for i, x in enumerate(inputs)}
     arrays.update({f"output {i}": y for i, y in enumerate(outputs)})
     trained = {id(w): int(np.prod([int(n) for n in w.shape])) for w in model.trainable_weights}
     # An early config does not say that a model is frozen.
-    write_safetensors(FOLDER / f"{stem}.safetensors", arrays, {} if IS_EARLY else {"trainable": str(sum(trained.values()))})
+    write_safetensors(
+        FOLDER / f"{stem}.safetensors", arrays, {} if IS_EARLY else {"trainable": str(sum(trained.values()))}
+    )
     model.save(str(FOLDER / f"{stem}.h5"))
     if VERSION >= (2, 13):
         model.save(str(FOLDER / f"{stem}.keras"))

@@ -22,17 +22,46 @@ using detail::message;
 // The header's names for constants, such as H5T_NATIVE_FLOAT, are macros that call the library, so they cannot be used.
 struct Libhdf5 {
   SharedLibrary library{TAPEGRAD_HDF5_LIBRARY, "libhdf5-dev"};
-#define TAPEGRAD_HDF5_SYMBOLS(X)                                                                                       \
-  X(H5open)                                                                                                            \
-  X(H5PLset_loading_state) X(H5Eset_auto2) X(H5Ewalk2) X(H5Idec_ref) X(H5Iget_type) X(H5Pcreate) X(H5Pset_fapl_core)   \
-      X(H5Pset_file_image_callbacks) X(H5Pset_file_image) X(H5Pget_layout) X(H5Pget_external_count) X(H5Pget_nfilters) \
-          X(H5Pget_filter2) X(H5Fopen) X(H5Oopen) X(H5Literate) X(H5Aiterate2) X(H5Aopen) X(H5Aget_type)               \
-              X(H5Aget_space) X(H5Aread) X(H5Dget_create_plist) X(H5Dget_type) X(H5Dget_space) X(H5Dget_storage_size)  \
-                  X(H5Dread) X(H5Sget_simple_extent_npoints) X(H5Sget_simple_extent_dims) X(H5Tget_class)              \
-                      X(H5Tget_size) X(H5Tget_sign) X(H5Tis_variable_str) X(H5P_CLS_FILE_ACCESS_ID_g)                  \
-                          X(H5T_NATIVE_FLOAT_g) X(H5T_NATIVE_DOUBLE_g) X(H5T_NATIVE_INT32_g) X(H5T_NATIVE_INT64_g)
-  TAPEGRAD_HDF5_SYMBOLS(TAPEGRAD_SYMBOL)
-#undef TAPEGRAD_HDF5_SYMBOLS
+  // NOLINTBEGIN(readability-identifier-naming)
+  TAPEGRAD_SYMBOL(H5Aget_space)
+  TAPEGRAD_SYMBOL(H5Aget_type)
+  TAPEGRAD_SYMBOL(H5Aiterate2)
+  TAPEGRAD_SYMBOL(H5Aopen)
+  TAPEGRAD_SYMBOL(H5Aread)
+  TAPEGRAD_SYMBOL(H5Dget_create_plist)
+  TAPEGRAD_SYMBOL(H5Dget_space)
+  TAPEGRAD_SYMBOL(H5Dget_storage_size)
+  TAPEGRAD_SYMBOL(H5Dget_type)
+  TAPEGRAD_SYMBOL(H5Dread)
+  TAPEGRAD_SYMBOL(H5Eset_auto2)
+  TAPEGRAD_SYMBOL(H5Ewalk2)
+  TAPEGRAD_SYMBOL(H5Fopen)
+  TAPEGRAD_SYMBOL(H5Idec_ref)
+  TAPEGRAD_SYMBOL(H5Iget_type)
+  TAPEGRAD_SYMBOL(H5Literate)
+  TAPEGRAD_SYMBOL(H5Oopen)
+  TAPEGRAD_SYMBOL(H5PLset_loading_state)
+  TAPEGRAD_SYMBOL(H5P_CLS_FILE_ACCESS_ID_g)
+  TAPEGRAD_SYMBOL(H5Pcreate)
+  TAPEGRAD_SYMBOL(H5Pget_external_count)
+  TAPEGRAD_SYMBOL(H5Pget_filter2)
+  TAPEGRAD_SYMBOL(H5Pget_layout)
+  TAPEGRAD_SYMBOL(H5Pget_nfilters)
+  TAPEGRAD_SYMBOL(H5Pset_fapl_core)
+  TAPEGRAD_SYMBOL(H5Pset_file_image)
+  TAPEGRAD_SYMBOL(H5Pset_file_image_callbacks)
+  TAPEGRAD_SYMBOL(H5Sget_simple_extent_dims)
+  TAPEGRAD_SYMBOL(H5Sget_simple_extent_npoints)
+  TAPEGRAD_SYMBOL(H5T_NATIVE_DOUBLE_g)
+  TAPEGRAD_SYMBOL(H5T_NATIVE_FLOAT_g)
+  TAPEGRAD_SYMBOL(H5T_NATIVE_INT32_g)
+  TAPEGRAD_SYMBOL(H5T_NATIVE_INT64_g)
+  TAPEGRAD_SYMBOL(H5Tget_class)
+  TAPEGRAD_SYMBOL(H5Tget_sign)
+  TAPEGRAD_SYMBOL(H5Tget_size)
+  TAPEGRAD_SYMBOL(H5Tis_variable_str)
+  TAPEGRAD_SYMBOL(H5open)
+  // NOLINTEND(readability-identifier-naming)
 };
 
 const Libhdf5& h5() {

@@ -137,6 +137,7 @@ class Translator {
     std::vector<Signal> outputs = add_network(step.layer->network, inputs, name + "/", training);
     // Its outputs pass through a node of their own, so that they can be fed under the model's name.
     std::vector<Edge> values;
+    values.reserve(outputs.size());
     for (Signal& output : outputs) values.push_back(std::exchange(output.value, {graph->nodes.size(), values.size()}));
     add_node(Node::Kind::identity, name, step.layer->class_name, std::move(values));
     return Produced{.listed = std::move(outputs)};
