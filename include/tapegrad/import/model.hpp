@@ -58,7 +58,7 @@ struct LoadModelOptions {
   std::string signature = {};
   /// The tags of the SavedModel's graph to load: by default {"serve"}, or those of the only graph.
   std::optional<std::vector<std::string>> tags = {};
-  /// Handlers by the name of the op. They take precedence over the built-in ones.
+  /// Handlers by the name of the op, or of a Keras layer or its class. They take precedence over the built-in ones.
   std::map<std::string, OpHandler> handlers = {};
   /// Computes in float64 whatever the file has in a shorter floating type, inputs and outputs included.
   bool use_float64 = false;
@@ -98,7 +98,7 @@ class TAPEGRAD_API Model {
   std::map<std::string, Tensor> run(const std::map<std::string, Tensor>& inputs,
                                     const std::vector<std::string>& outputs = {}) const;
 
-  /// In an ONNX file's order, or for a SavedModel sorted by name with x9 before x10, unless they were selected.
+  /// In a Keras or ONNX model's order, or for a SavedModel by name with x9 before x10, unless they were selected.
   const std::vector<TensorSpec>& inputs() const;
   const std::vector<TensorSpec>& outputs() const;
 
@@ -145,8 +145,8 @@ class TAPEGRAD_API Model {
   std::shared_ptr<const detail::ModelState> state_;
 };
 
-/// Loads an ONNX file, or a SavedModel from its folder or from the `saved_model.pb` in it. It reads nothing outside the
-/// model's folder.
+/// Loads a Keras or ONNX file, a frozen TensorFlow graph, or a SavedModel from its folder or from the `saved_model.pb`
+/// in it. The content decides which it is. It reads nothing outside the model's folder.
 TAPEGRAD_API Model load_model(const std::filesystem::path& path, const LoadModelOptions& options = {});
 
 /// The signatures with their inputs and outputs, and the count of parameters.
