@@ -76,7 +76,7 @@ bool any_non_finite(std::span<const Tensor> tensors) {
 
 Singularity singularity_of(const OpCall& call) {
   const auto test = OpCallAccess::op(call).singularity;
-  if (!test) return Singularity::none;
+  if (!test || is_exporting()) return Singularity::none;  // an export tells zeros apart by itself
   const Unobserved hidden(/*recorded=*/true);
   const MaskedExceptions masked;
   try {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/batched.hpp"
+#include "core/exporting.hpp"
 #include "core/memory_errors.hpp"
 
 namespace tapegrad::detail {
@@ -136,11 +137,14 @@ Tensor make_contiguous_view(const Tensor& base, const Shape& shape) {
 }
 
 Tensor alias(const Tensor& tensor) {
-  if (block_of(tensor).contiguous) return make_contiguous_view(tensor, tensor.shape());
   if (const Batched* batched = batched_of(tensor))
     return make_batched(alias(batched->physical), batched->level, tensor.shape());
-  if (const auto* recipe = recipe_of(tensor)) return defer(*recipe, tensor.shape(), tensor.dtype(), tensor.device());
-  return make_view(tensor, tensor.shape(), strides_of(tensor));
+  const auto* recipe = recipe_of(tensor);
+  Tensor same = block_of(tensor).contiguous ? make_contiguous_view(tensor, tensor.shape())
+                : recipe                    ? defer(*recipe, tensor.shape(), tensor.dtype(), tensor.device())
+                                            : make_view(tensor, tensor.shape(), strides_of(tensor));
+  if (export_listener) export_listener->copied(tensor, same);
+  return same;
 }
 
 bool is_borrowed(const Tensor& tensor) {

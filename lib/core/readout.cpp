@@ -1,4 +1,5 @@
 #include "core/readout.hpp"
+#include "core/exporting.hpp"
 
 #include <utility>
 
@@ -12,15 +13,23 @@ namespace {
 ReadoutListener::ReadoutListener() : older_(std::exchange(newest, this)) {}
 ReadoutListener::~ReadoutListener() { newest = older_; }
 
+[[gnu::tls_model("initial-exec")]] constinit thread_local ExportListener* export_listener = nullptr;
+
+ExportListener::ExportListener() { export_listener = this; }
+ExportListener::~ExportListener() { export_listener = nullptr; }
+
 void report_readout(const Tensor& tensor) {
+  if (export_listener && !(newest && newest->only_checks())) export_listener->read_out(tensor, /*as_reals=*/false);
   if (newest) newest->read_out(tensor);
 }
 
 void report_reals(const Tensor& tensor) {
+  if (export_listener) export_listener->read_out(tensor, /*as_reals=*/true);
   if (newest) newest->read_as_reals(tensor);
 }
 
 Tensor report_copy(const Tensor& original, Tensor copy) {
+  if (export_listener) export_listener->copied(original, copy);
   if (newest) newest->copied(original, copy);
   return copy;
 }

@@ -23,6 +23,8 @@ class ReadoutListener {
     if (older_) older_->copied(original, copy);
   }
 
+  virtual bool only_checks() const { return false; }
+
  protected:
   void pass_on(const Tensor& tensor) const {
     if (older_) older_->read_out(tensor);
@@ -30,6 +32,11 @@ class ReadoutListener {
 
  private:
   ReadoutListener* older_;
+};
+
+/// While it lives, readouts decide no more than whether to throw.
+class OnlyChecking final : public ReadoutListener {
+  bool only_checks() const override { return true; }
 };
 
 void report_readout(const Tensor& tensor);

@@ -12,6 +12,7 @@
 
 #include <tapegrad/dispatch/thread_context.hpp>
 
+#include "core/exporting.hpp"
 #include "core/fail.hpp"
 #include "core/finally.hpp"
 #include "dispatch/interceptor.hpp"
@@ -265,7 +266,12 @@ void record_queued_ops() {
 
 }  // namespace detail
 
-ThreadContext::ThreadContext() : context_(std::make_shared<detail::SharedContext>()) {}
+ThreadContext::ThreadContext() {
+  if (detail::is_exporting()) {
+    detail::fail<ValueError>("export_model", "the function makes a ThreadContext. Do all its work on one thread.");
+  }
+  context_ = std::make_shared<detail::SharedContext>();
+}
 
 ThreadContext::~ThreadContext() noexcept(false) {
   const bool on_own_thread = context_->on_own_thread();

@@ -24,7 +24,7 @@ Tensor Draws::uniform() const {
 
 void refuse_where(const Law& law, const Tensor& broken, const Tensor& values, std::string_view rule,
                   std::string_view advice) {
-  const ReadoutListener changes_no_result;
+  const OnlyChecking checking;
   if (!holds_anywhere(broken)) return;
   const double culprit = kernel::greatest(where(broken, values, -HUGE_VAL));
   fail<ValueError>(law.name, rule, ", not ", culprit, ".", advice.empty() ? "" : " ", advice);

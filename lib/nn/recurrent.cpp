@@ -11,6 +11,7 @@
 #include <tapegrad/ops/view.hpp>
 
 #include "core/batched.hpp"
+#include "core/readout.hpp"
 #include "launch/positions.hpp"
 #include "nn/layer.hpp"
 #include "nn/sequence_checks.hpp"
@@ -59,6 +60,7 @@ Tensor unpadded_steps(std::string_view layer, const Tensor& x, const RecurrentCa
     fail<ShapeError>(layer, "the input ", x, " needs lengths of shape ", Shape{batch}, ", not ", lengths, ".");
   }
   if (x.device().is_cpu()) {
+    const detail::OnlyChecking checking;
     for (const std::int64_t given : detail::whole_batch(lengths).to_vector<std::int64_t>()) {
       if (given >= 0 && given <= length) continue;
       fail<ValueError>(layer, "each length must be from 0 to ", length, " for the input ", x, ", not ", given, ".");

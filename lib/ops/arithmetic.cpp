@@ -3,6 +3,7 @@
 #include <cfloat>
 #include <cmath>
 
+#include "core/readout.hpp"
 #include "ops/elementwise.hpp"
 #include "ops/fused.hpp"
 #include "ops/slopes.hpp"
@@ -203,6 +204,7 @@ template <class Op>
 Tensor divide_exactly(const Operand& a, const Operand& b) {
   const auto [dividend, divisor] = detail::as_tensors(Op::name, a, b);
   const Tensor& divisors = detail::whole_batch(divisor);
+  const detail::OnlyChecking checking;
   // A GPU need not be asked about a number.
   if (is_integer(divisor.dtype()) && dividend.size() > 0 && divisors.size() > 0 &&
       (divisors.size() == 1 ? divisors : min(divisors != 0)).template item<std::int64_t>() == 0) {

@@ -31,6 +31,8 @@ struct AttentionWeights : builtin::General<AttentionWeights, Keeps::output> {
   static constexpr std::string_view name = "attention_weights";
   kernel::AttentionForm form;
 
+  auto settings() const { return form; }
+
   Tensor compute(const Tensor& scores) const {
     const std::int64_t queries = form.causal ? scores.shape()[-2] : 0;
     return kernel::map_rows(
@@ -79,6 +81,8 @@ struct Attention : builtin::General<Attention, Keeps::inputs> {
   bool recorded = is_recording();
   mutable Tensor notes = {};  // from the forward kernel to the backward one
 
+  auto settings() const { return form; }
+
   Tensor compute(const Tensor& query, const Tensor& key, const Tensor& value) const {
     return kernel::attend(name, form, query, key, value, recorded ? &notes : nullptr);
   }
@@ -106,7 +110,7 @@ struct Attention : builtin::General<Attention, Keeps::inputs> {
     const Tensor& dy = cotangents[0];
     const Tensor& key = call.input(1);
     const Tensor& value = call.input(2);
-    if (!is_recording() && !detail::any_batched(call.input(0), key, value, dy)) {
+    if (detail::may_fuse_rule() && !detail::any_batched(call.input(0), key, value, dy)) {
       std::ranges::move(run_op(Backward{{}, form, notes}, call.input(0), key, value, dy), results.begin());
       return;
     }

@@ -8,6 +8,7 @@
 #include <tapegrad/ops/op_kinds.hpp>
 
 #include "ops/complex/parts.hpp"
+#include "ops/settings.hpp"
 
 namespace tapegrad::builtin {
 
@@ -24,6 +25,11 @@ struct Trusted : Kind {
       op.run = detail::run_formula<Op>;
     } else if constexpr (has_attributes && requires { &Op::compute; }) {
       op.run = run;
+    }
+    if constexpr (requires { &Op::settings; }) {
+      op.settings = [](const void* attributes, detail::OpSettings& settings) {
+        settings.value = static_cast<const Op*>(attributes)->settings();
+      };
     }
     if constexpr (requires { requires std::same_as<decltype(&Op::operator==), bool (Op::*)(const Op&) const>; }) {
       op.same_attributes = [](const void* a, const void* b) {

@@ -18,6 +18,8 @@ struct Convolve : builtin::Bilinear<Convolve<Pass>> {
                                                                                : "convolution_by_kernel";
   kernel::Convolution sizes;
 
+  auto settings() const { return sizes; }
+
   Tensor compute(const Tensor& a, const Tensor& b) const { return kernel::convolve(name, Pass, sizes, a, b); }
 
   Tensor gradient(const OpCall& call, const Tensor& incoming, std::size_t input) const {

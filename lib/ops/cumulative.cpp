@@ -25,6 +25,8 @@ struct Cumsum : builtin::Linear<Cumsum> {
   static constexpr auto linearity = detail::Linearity::sums;
   Sweep sweep;
 
+  auto settings() const { return sweep; }
+
   Tensor compute(const Tensor& x) const { return kernel::scan(name, Scan::sum, sweep, widened(name, x)); }
   Tensor gradient(const OpCall& /*call*/, const Tensor& dy) const { return run_op(Cumsum{{}, sweep.transposed()}, dy); }
   void batched(const BatchedCall& call) const {
@@ -42,6 +44,8 @@ struct Recurrence : builtin::General<Recurrence, Keeps::second | Keeps::output> 
   static constexpr std::string_view name = "linear_recurrence";
   int axis;
   bool reverse;
+
+  auto settings() const { return Sweep{axis, true, reverse}; }
 
   Tensor compute(const Tensor& terms, const Tensor& factors) const {
     return kernel::scan(name, Scan::recurrence, {axis, true, reverse}, terms, factors);
@@ -71,6 +75,8 @@ struct Cumprod : builtin::General<Cumprod, Keeps::first> {
   static constexpr std::string_view name = "cumprod";
   Sweep sweep;
   Scan kind = Scan::product;
+
+  auto settings() const { return std::pair(sweep, kind); }
 
   Tensor compute(const Tensor& x) const { return kernel::scan(name, kind, sweep, widened(name, x)); }
   void batched(const BatchedCall& call) const {

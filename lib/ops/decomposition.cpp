@@ -51,7 +51,7 @@ struct Cholesky : builtin::General<Cholesky, Keeps::output> {
 
   static Tensor gradient(const OpCall& call, const Tensor& dl) {
     const Tensor& l = call.output();
-    if (!is_recording()) return run_op(Backward{}, dl, l);
+    if (detail::may_fuse_rule()) return run_op(Backward{}, dl, l);
     return symmetric_part(divide_both_sides(l, mirrored(matmul(transposed(l), tril(dl))), true)) * 0.5;
   }
 

@@ -20,6 +20,8 @@ struct OriginAndUnit : builtin::Discrete<OriginAndUnit> {
   Axes axes;
   detail::DeviationOptions options;
 
+  auto settings() const { return std::pair(axes, options); }
+
   std::array<Tensor, 2> compute(const Tensor& x) const {
     if (!options.centered) {
       const Tensor unit = unit_for(max(abs(x), axes, keepdims));
@@ -50,7 +52,7 @@ struct OriginAndUnit : builtin::Discrete<OriginAndUnit> {
 // Asking a GPU would cost more than dividing by the unit.
 bool can_do_without(const Tensor& unit) {
   const detail::ReadoutListener changes_no_result;
-  return unit.device().is_cpu() && !detail::holds_anywhere(!(unit > 0x1p-12 && unit < 0x1p12));
+  return detail::may_look_at(unit) && !detail::holds_anywhere(!(unit > 0x1p-12 && unit < 0x1p12));
 }
 
 }  // namespace

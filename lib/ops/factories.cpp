@@ -109,7 +109,7 @@ Tensor one_hot(const Tensor& indices, std::int64_t depth, DType dtype) {
   const Tensor wide =
       on_gpu ? kernel::checked_on_gpu("one_hot", indices, depth, kernel::Negative::refused) : cast(indices, int64);
   if (const Tensor& all = detail::whole_batch(wide); !on_gpu && all.size() > 0) {
-    const detail::ReadoutListener changes_no_result;
+    const detail::OnlyChecking checking;
     for (const std::int64_t index : {min(all).item<std::int64_t>(), max(all).item<std::int64_t>()}) {
       if (index < 0 || index >= depth) {
         fail<IndexError>("one_hot", "index ", index, " in ", indices, " is out of range for depth ", depth, ".");

@@ -27,6 +27,8 @@ struct AlongAxis : builtin::Linear<Op> {
   static constexpr auto linearity = detail::Linearity::sums;
   int axis;
 
+  auto settings() const { return axis; }
+
   int output_axis(const OpCall& /*call*/, std::size_t /*input*/, int of_input) const {
     return detail::axis_unless(axis, of_input);
   }

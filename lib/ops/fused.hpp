@@ -1,5 +1,5 @@
 // Ops that do the work of a derivative rule in one kernel. They have no derivatives themselves, so a rule runs one
-// only when `is_recording()` is false, and otherwise composes the same result from ops that do.
+// only if `may_fuse_rule()`, and otherwise composes the same result from ops that do.
 #pragma once
 
 #include <algorithm>

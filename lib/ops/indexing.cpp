@@ -73,8 +73,8 @@ Selection coordinates(std::string_view op, const Tensor& x, const Tensor& indice
   const auto depth = static_cast<int>(indices.shape()[-1]);
   check_picked_rank(op, x, indices, std::max(indices.rank() - 1, 1) + x.rank() - depth);
   const Shape batch = detail::without_axis(indices.shape(), indices.rank() - 1);
-  detail::report_readout(indices);
-  if ((!x.device().is_cpu() || detail::any_batched(indices)) && depth > 0) {
+  if (!detail::is_exporting()) detail::report_readout(indices);
+  if ((!detail::may_look_at(x) || detail::any_batched(indices)) && depth > 0) {
     Tensor positions;
     for (int axis = 0; axis < depth; ++axis) {
       const Tensor along = detail::checked_positions(op, slice(indices, ellipsis(), axis), x, axis);

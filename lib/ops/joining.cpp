@@ -22,6 +22,8 @@ struct Concatenate : builtin::Linear<Concatenate> {
   static constexpr std::string_view name = "concatenate";
   int axis;
 
+  auto settings() const { return axis; }
+
   Tensor compute(std::span<const Tensor> parts) const {
     Shape shape = detail::with_length(parts[0].shape(), axis, 0);
     for (const Tensor& part : parts) {
@@ -74,6 +76,7 @@ std::span<const Tensor> completed(const OpCall& call, std::span<Tensor> cotangen
 
 // Whether the parts' cotangents hold so little of the whole that its gradient is better left sparse.
 bool are_sparse(const OpCall& call, std::span<const Tensor> cotangents) {
+  if (detail::is_exporting()) return false;
   std::int64_t dense = 0;
   for (const Tensor& part : cotangents) {
     if (!part.defined() || kernel::has_few_pieces(part)) continue;
@@ -92,6 +95,8 @@ struct Split : builtin::Linear<Split> {
   static constexpr std::string_view name = "split";
   int axis;
   detail::pool::Vector<std::int64_t> sizes;
+
+  auto settings() const { return axis; }
 
   std::vector<Tensor> compute(const Tensor& x) const {
     const kernel::Viewer whole(x);
@@ -132,6 +137,8 @@ struct Stack : builtin::Linear<Stack> {
   int axis;
   std::optional<detail::Strides> layout = {};  // of the result, unless that is the usual one
 
+  auto settings() const { return axis; }
+
   Tensor compute(std::span<const Tensor> parts) const {
     Tensor joined = kernel::allocate(name, detail::with_axis(parts[0].shape(), axis, std::ssize(parts)), parts[0]);
     if (layout) joined = detail::make_view(joined, joined.shape(), *layout);
@@ -166,6 +173,8 @@ struct Unstack : builtin::Linear<Unstack> {
   int axis;
   /// That of a transposed input, which its gradient gets too, so that transposing it back copies nothing.
   std::optional<detail::Strides> layout;
+
+  auto settings() const { return axis; }
 
   std::vector<Tensor> compute(const Tensor& x) const {
     const kernel::Viewer whole(x);

@@ -64,6 +64,8 @@ struct Solve : System<Solve> {
   bool transposed = false;
   OnFailure on_failure = {};
 
+  auto settings() const { return transposed; }
+
   Tensor compute(const Tensor& a, const Tensor& b) const { return kernel::solve(name, a, b, transposed, on_failure); }
 
   bool is_transposed() const { return transposed; }
@@ -76,6 +78,8 @@ struct TriangularSolve : System<TriangularSolve> {
   kernel::host::Triangle triangle;
   OnFailure on_failure;
   bool of_cholesky_factor = false;
+
+  auto settings() const { return triangle; }
 
   Tensor compute(const Tensor& a, const Tensor& b) const {
     return kernel::triangular_solve(of_cholesky_factor ? "cholesky_solve" : name, a, b, triangle, on_failure);

@@ -39,6 +39,8 @@ struct Gather : builtin::Linear<Gather> {
   static constexpr std::string_view name = "gather";
   Lookup lookup;
 
+  auto settings() const { return lookup; }
+
   Tensor compute(const Tensor& table, const Tensor& positions) const {
     return kernel::picked(name, table, kernel::contiguous(name, positions),
                           lookup.picking(table.shape(), positions.shape()),
@@ -70,6 +72,8 @@ struct Ungather : builtin::Linear<Ungather> {
   Lookup lookup;
   Shape shape;
 
+  auto settings() const { return lookup; }
+
   Tensor compute(const Tensor& values, const Tensor& positions) const {
     return kernel::sparse_scatter({kernel::contiguous(name, values), kernel::contiguous(name, positions),
                                    lookup.picking(shape, positions.shape())},
@@ -93,6 +97,8 @@ struct Ungather : builtin::Linear<Ungather> {
 struct Overwrite : builtin::Linear<Overwrite> {
   static constexpr std::string_view name = "overwrite";
   Lookup lookup;
+
+  auto settings() const { return lookup; }
 
   Tensor compute(const Tensor& table, const Tensor& positions, const Tensor& values) const {
     return kernel::overwritten(name, table, kernel::contiguous(name, positions), values,
@@ -132,6 +138,22 @@ struct Overwrite : builtin::Linear<Overwrite> {
 
   bool operator==(const Overwrite&) const = default;
 };
+
+Tensor counted_from_zero(std::string_view op, const Tensor& indices, const Tensor& table, int axis) {
+  const std::int64_t length = table.shape()[axis];
+  if (kernel::is_checked_on_gpu(indices, length))
+    return kernel::checked_on_gpu(op, indices, length, kernel::Negative::from_end);
+  const Tensor host = integers_on_host(op, indices);
+  if (std::ranges::all_of(integers_of(host), [=](std::int64_t index) { return index >= 0 && index < length; })) {
+    return kernel::on_device(op, host, table.device());
+  }
+  const auto count_from_zero = [&](std::span<std::int64_t> positions) {
+    std::ranges::transform(integers_of(host), positions.begin(), [&](std::int64_t index) {
+      return checked_position(op, index, table.dtype(), table.shape(), axis);
+    });
+  };
+  return report_copy(indices, make_positions(op, indices.shape(), table.device(), count_from_zero));
+}
 
 }  // namespace
 
@@ -175,19 +197,17 @@ Tensor checked_positions(std::string_view op, const Tensor& indices, const Tenso
   if (any_batched(indices)) {
     return map_whole_batch(indices, [&](const Tensor& all) { return checked_positions(op, all, table, axis); });
   }
+  Tensor positions = counted_from_zero(op, indices, table, axis);
+  if (!is_exporting()) return positions;
+  // Other indices may be negative where these are not.
   const std::int64_t length = table.shape()[axis];
-  if (kernel::is_checked_on_gpu(indices, length))
-    return kernel::checked_on_gpu(op, indices, length, kernel::Negative::from_end);
-  const Tensor host = integers_on_host(op, indices);
-  if (std::ranges::all_of(integers_of(host), [=](std::int64_t index) { return index >= 0 && index < length; })) {
-    return kernel::on_device(op, host, table.device());
-  }
-  const auto count_from_zero = [&](std::span<std::int64_t> positions) {
-    std::ranges::transform(integers_of(host), positions.begin(), [&](std::int64_t index) {
-      return checked_position(op, index, table.dtype(), table.shape(), axis);
-    });
-  };
-  return report_copy(indices, make_positions(op, indices.shape(), table.device(), count_from_zero));
+  const Tensor wide = cast(indices, int64);
+  return in_range_or_far_out(where(wide < 0, wide + length, wide), length);
+}
+
+Tensor in_range_or_far_out(const Tensor& positions, std::int64_t length) {
+  constexpr std::int64_t far_out = std::int64_t{1} << 36;
+  return where(positions >= 0 && positions < length, positions, far_out);
 }
 
 Tensor offset_by_example(const Tensor& positions, std::int64_t length) {

@@ -53,6 +53,10 @@ std::int64_t checked_position(std::string_view op, std::int64_t index, DType dty
 /// `indices` along `axis` of `table`, counted from 0.
 Tensor checked_positions(std::string_view op, const Tensor& indices, const Tensor& table, int axis);
 
+/// For an export, which has no checks. A position outside [0, length) goes so far out that the lookup fails, even once
+/// it is combined with others.
+Tensor in_range_or_far_out(const Tensor& positions, std::int64_t length);
+
 /// The `positions` of each example, along their first axis, as places in the examples' tables of `length` end to end.
 Tensor offset_by_example(const Tensor& positions, std::int64_t length);
 

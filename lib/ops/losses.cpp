@@ -45,7 +45,7 @@ struct ClassLoss : builtin::General<Op, Keeps::inputs> {
   static Tensor gradient(const OpCall& call, const Tensor& dy, std::size_t input) {
     const Tensor& logits = call.input(0);
     const Tensor& target = call.input(1);
-    if (input == 0 && !is_recording()) return run_op(Backward{}, logits, target, dy);
+    if (input == 0 && detail::may_fuse_rule()) return run_op(Backward{}, logits, target, dy);
     const Tensor beside_classes = reshape(dy, detail::with_axis(dy.shape(), dy.rank(), 1));
     return detail::chain_multiply(beside_classes, Op::partial(input, logits, target));
   }

@@ -6,6 +6,7 @@
 #include <tapegrad/ops/activation.hpp>
 #include <tapegrad/ops/math.hpp>
 
+#include "core/readout.hpp"
 #include "ops/complex/functions.hpp"
 #include "ops/elementwise.hpp"
 #include "ops/fused.hpp"
@@ -201,6 +202,7 @@ Tensor pow(const Operand& base, const Operand& exponent) {
   const auto [bases, exponents] = detail::as_tensors(Pow::name, base, exponent);
   if (const Tensor& all = detail::whole_batch(exponents);
       is_integer(all.dtype()) && bases.size() > 0 && all.size() > 0) {
+    const detail::OnlyChecking checking;
     if (const auto least = (all.size() == 1 ? all : min(all)).item<std::int64_t>(); least < 0) {
       detail::fail<ValueError>(Pow::name, "integers have no negative powers, and the exponent ", exponents, " has a ",
                                least, ". Use cast(x, float32).");

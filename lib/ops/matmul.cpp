@@ -63,7 +63,7 @@ Tensor shared_matrix_gradient(const Tensor& x, const Tensor& dy) {
   const std::int64_t size = columns.shape()[0] * rows.shape()[1];
   const bool thin = size >= 4096 && x.size() > 0 && 2 * (x.size() + dy.size()) <= size;
   const bool is_batched = detail::any_batched(x, dy);
-  if (thin && !is_batched && !is_recording() && (!x.device().is_cpu() || kernel::all_finite(x)))
+  if (thin && !is_batched && detail::may_fuse_rule() && (!x.device().is_cpu() || kernel::all_finite(x)))
     return run_op(ThinProduct{}, columns, rows);
   const auto without_discarded = [&] {
     return product(matrix_transpose(stacked_rows(without_discarded_rows(x, dy))), rows);

@@ -32,13 +32,13 @@ Tensor as_dtype(const Tensor& x, DType dtype) { return x.dtype() == dtype ? x : 
 Tensor euclidean_norm(const Tensor& x, const Axes& axes) {
   // Asking a GPU whether a rescue is needed would cost more than the rescue. No square of a float32 needs one in
   // float64.
-  const bool on_gpu = !x.device().is_cpu();
-  if (on_gpu && x.dtype() == float32) return cast(sqrt(sum(square(cast(x, float64)), axes, keepdims)), float32);
+  if (!x.device().is_cpu() && x.dtype() == float32)
+    return cast(sqrt(sum(square(cast(x, float64)), axes, keepdims)), float32);
   const Range range = range_of(x.dtype());
   Tensor total = sum(square(x), axes, keepdims);
   const Tensor small = total < range.floor;
   const Tensor large = total == infinity;
-  if (!on_gpu && !detail::holds_anywhere(small || large)) return sqrt(std::move(total));
+  if (detail::may_look_at(x) && !detail::holds_anywhere(small || large)) return sqrt(std::move(total));
   const Tensor scale = where(small, range.rescue, where(large, 1 / range.rescue, ones_like(total)));
   return sqrt(sum(square(x * scale), axes, keepdims)) / scale;
 }
@@ -57,11 +57,11 @@ Tensor relative_to(const Tensor& x, const Tensor& magnitude) {
 // `x` divided by its norms, `lengths`, or zero where they are.
 Tensor unit_vectors(const Tensor& x, const Tensor& lengths, const Axes& axes, double order) {
   const Tensor inexact = lengths == infinity || (lengths > 0 && lengths < range_of(x.dtype()).least_normal);
-  const bool on_gpu = !x.device().is_cpu();
-  if (x.size() == 0 || (!on_gpu && !detail::holds_anywhere(inexact))) return divide_no_nan(x, lengths);
-  // A GPU is not asked, and rescales just the vectors that need it.
+  const bool looks = detail::may_look_at(x);
+  if (x.size() == 0 || (looks && !detail::holds_anywhere(inexact))) return divide_no_nan(x, lengths);
+  // Without a look, just the vectors that need it are rescaled.
   const Tensor relative =
-      relative_to(x, on_gpu ? where(inexact, dominant(x, axes, order), 1) : dominant(x, axes, order));
+      relative_to(x, looks ? dominant(x, axes, order) : where(inexact, dominant(x, axes, order), 1));
   return divide_no_nan(relative, norm(relative, {.order = order, .axes = axes, .keepdims = true}));
 }
 

@@ -39,6 +39,8 @@ struct RowNorm : builtin::General<RowNorm<Centered>, Keeps::first | Keeps::secon
   static constexpr bool broadcasts = true;
   double epsilon;
 
+  auto settings() const { return epsilon; }
+
   Tensor compute(const Tensor& x, const Tensor& scale, const std::same_as<Tensor> auto&... offset) const {
     return kernel::map_rows(name, {Centered ? RowFunction::layer_norm : RowFunction::rms_norm, epsilon},
                             {&x, &scale, &offset...});
@@ -100,7 +102,7 @@ struct RowNorm : builtin::General<RowNorm<Centered>, Keeps::first | Keeps::secon
     const Tensor& x = call.input(0);
     const Tensor& scale = call.input(1);
     // The fused op would add up the examples' gradients by the scale.
-    if (!is_recording() && !detail::any_batched(x, scale, dy)) {
+    if (detail::may_fuse_rule() && !detail::any_batched(x, scale, dy)) {
       auto found = run_op(Backward{{}, epsilon, call.wants(1), call.wants(2)}, x, scale, dy);
       if (call.wants(0)) results[0] = std::move(found[0]);
       if (call.wants(1)) results[1] = std::move(found[1]);

@@ -11,6 +11,7 @@
 
 #include "core/block.hpp"
 #include "core/checks.hpp"
+#include "core/exporting.hpp"
 #include "ops/axis_rules.hpp"
 #include "ops/batch_rules.hpp"
 #include "ops/builtin.hpp"

@@ -3,6 +3,8 @@
 
 namespace tapegrad::detail {
 
+bool may_fuse_rule() { return !is_recording() && !is_exporting(); }
+
 Tensor mask(Tensor x, const Tensor& condition) { return where(condition, std::move(x), 0); }
 
 void complete_tangents(const OpCall& call, std::span<Tensor> tangents) {

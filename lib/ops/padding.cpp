@@ -21,6 +21,8 @@ struct Pad : builtin::General<Pad, Keeps::nothing> {
   detail::Strides before;
   Scalar value;
 
+  auto settings() const { return std::pair(before, value); }
+
   Tensor compute(const Tensor& x) const { return kernel::padded(name, x, shape, before, value, detail::deferral()); }
 
   Tensor gradient(const OpCall& call, const Tensor& dy) const {

@@ -28,6 +28,8 @@ struct Average : builtin::Linear<Average<Transposed>> {
   static constexpr auto linearity = detail::Linearity::sums;
   Windows windows;
 
+  auto settings() const { return windows; }
+
   Tensor compute(const Tensor& x) const {
     return kernel::pool(name, Transposed ? Pooling::average_transpose : Pooling::average, windows, x);
   }
@@ -44,6 +46,8 @@ struct Pick : builtin::Linear<Pick<Transposed>> {
   static constexpr std::string_view name = Transposed ? "max_pool_pick_transpose" : "max_pool_pick";
   Windows windows;
 
+  auto settings() const { return windows; }
+
   Tensor compute(const Tensor& x, const Tensor& choices) const {
     return kernel::pool(name, Transposed ? Pooling::pick_transpose : Pooling::pick, windows, x, choices);
   }
@@ -59,6 +63,8 @@ struct Choose : builtin::Discrete<Choose> {
   static constexpr std::string_view name = "max_pool_choices";
   Windows windows;
 
+  auto settings() const { return windows; }
+
   Tensor compute(const Tensor& x) const { return kernel::choose_maxima("max_pool", windows, x); }
   static constexpr auto output_axis = detail::first_axis;
   void batched(const BatchedCall& call) const { batch_pooling(call, *this); }
@@ -67,6 +73,8 @@ struct Choose : builtin::Discrete<Choose> {
 struct MaxPool : builtin::General<MaxPool, Keeps::first> {
   static constexpr std::string_view name = "max_pool";
   Windows windows;
+
+  auto settings() const { return windows; }
 
   Tensor compute(const Tensor& x) const { return kernel::pool(name, Pooling::max, windows, x); }
 
@@ -82,7 +90,7 @@ struct MaxPool : builtin::General<MaxPool, Keeps::first> {
 
   Tensor choices(const OpCall& call) const { return run_op(Choose{{}, windows}, call.input()); }
   Tensor gradient(const OpCall& call, const Tensor& dy) const {
-    if (!is_recording()) return run_op(Backward{{}, windows}, dy, call.input());
+    if (detail::may_fuse_rule()) return run_op(Backward{{}, windows}, dy, call.input());
     return run_op(Pick<true>{{}, windows}, dy, choices(call));
   }
   Tensor tangent(const OpCall& call, std::span<Tensor> tangents) const {

@@ -27,6 +27,8 @@ struct Roll : builtin::Linear<Roll> {
   static constexpr std::string_view name = "roll";
   detail::Strides by{};  // from 0 to below the length
 
+  auto settings() const { return by; }
+
   void set_shift(const Shape& shape, std::size_t axis, std::int64_t shift) {
     if (const std::int64_t length = shape[axis]; length > 0) by[axis] = (shift % length + length) % length;
   }

@@ -40,6 +40,8 @@ template <class Op, Keeps Kept>
 struct Reducing : builtin::General<Op, Kept> {
   ReducedAxes over;
 
+  auto settings() const { return over.axes; }
+
   Tensor gradient(const OpCall& call, Tensor dy) const {
     return chain(over.aligned(std::move(dy), call.input_shape()), self().partials(call), Op::zero_discards(call));
   }

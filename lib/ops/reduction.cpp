@@ -26,6 +26,8 @@ struct Sum : builtin::Linear<Sum> {
   static constexpr auto linearity = detail::Linearity::sums;
   ReducedAxes over;
 
+  auto settings() const { return over.axes; }
+
   Tensor compute(const Tensor& x) const {
     Tensor deferred = detail::ask_recipe(&detail::Deferred::summed, x, over.axes, over.keep);
     if (deferred.defined()) return deferred;
@@ -42,6 +44,8 @@ struct Sum : builtin::Linear<Sum> {
 struct CountNonzero : builtin::Discrete<CountNonzero> {
   static constexpr std::string_view name = "count_nonzero";
   ReducedAxes over;
+
+  auto settings() const { return over.axes; }
 
   Tensor compute(const Tensor& x) const { return kernel::sum_as_integers(name, x, boolean, over.axes, over.keep); }
   int output_axis(const OpCall& /*call*/, std::size_t /*input*/, int axis) const { return over.output_axis(axis); }
@@ -96,6 +100,8 @@ struct Quantifier : builtin::Discrete<Quantifier<Kind>> {
   static constexpr std::string_view name = Kind == Reduction::product ? "all" : "any";
   ReducedAxes over;
 
+  auto settings() const { return over.axes; }
+
   Tensor compute(const Tensor& x) const {
     return kernel::reduce(name, Kind, kernel::contiguous(name, x, boolean), over.axes, over.keep);
   }
@@ -107,6 +113,8 @@ template <Reduction Kind>
 struct Locate : builtin::Discrete<Locate<Kind>> {
   static constexpr std::string_view name = Kind == Reduction::argmax ? "argmax" : "argmin";
   ReducedAxes over;
+
+  auto settings() const { return over.axes; }
 
   Tensor compute(const Tensor& x) const { return kernel::reduce(name, Kind, x, over.axes, over.keep); }
   int output_axis(const OpCall& /*call*/, std::size_t /*input*/, int axis) const { return over.output_axis(axis); }

@@ -13,6 +13,8 @@ struct SearchSorted : builtin::Discrete<SearchSorted> {
   static constexpr std::string_view name = "searchsorted";
   bool right;
 
+  auto settings() const { return right; }
+
   Tensor compute(const Tensor& sorted, const Tensor& values) const {
     return kernel::insertion_points(name, sorted, values, right);
   }

@@ -211,7 +211,7 @@ Tensor segment_mean(const Tensor& x, const Tensor& ids, std::int64_t count) {
 Tensor segment_prod(const Tensor& x, const Tensor& ids, std::int64_t count) {
   const Segments segments = checked("segment_prod", x, ids, count);
   const Tensor rows = detail::with_shape(widened(x), detail::with_length(segments.shape, 0, ids.size()));
-  if (detail::any_batched(ids)) return masked_products(rows, segments);
+  if (detail::any_batched(ids) || detail::is_exporting()) return masked_products(rows, segments);
   detail::report_readout(ids);
   const Tensor host = kernel::through_host("segment_prod", segments.ids);
   return products(rows, detail::integers_of(host), segments.shape);

@@ -70,6 +70,18 @@ struct Window {
     return result;
   }
 
+  detail::SliceRanges ranges() const {
+    detail::SliceRanges found{start, {}, {}};
+    found.step.fill(1);
+    found.count.fill(1);
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      if (shape[axis] == 1) continue;
+      found.step[along[axis]] = step[axis];
+      found.count[along[axis]] = shape[axis];
+    }
+    return found;
+  }
+
   bool operator==(const Window&) const = default;
 };
 
@@ -80,6 +92,9 @@ void add_range(Window& window, std::size_t axis, std::int64_t length, const Axis
   const std::int64_t lowest = step > 0 ? 0 : -1;
   const std::int64_t highest = lowest + length;
   const auto clamped = [&](std::int64_t bound) {
+    // Model files write a huge bound for an open end.
+    const bool is_beyond = (bound > length && bound < INT32_MAX) || (bound < -length && bound > -INT32_MAX);
+    if (is_beyond && detail::is_exporting()) detail::export_listener->clamped(length);
     return std::clamp(bound < 0 ? bound + length : bound, lowest, highest);
   };
   const std::int64_t start = range.start ? clamped(*range.start) : step > 0 ? lowest : highest;
@@ -129,6 +144,8 @@ struct Slice : builtin::Linear<Slice> {
   static constexpr std::string_view name = "slice";
   Window window;
 
+  auto settings() const { return window.ranges(); }
+
   Tensor compute(const Tensor& x) const {
     const kernel::Viewer whole(x);
     return whole.view(window.shape, window.strides(whole.strides()), window.offset(whole.strides()));
@@ -147,6 +164,8 @@ struct Unslice : builtin::Linear<Unslice> {
   static constexpr std::string_view name = "unslice";
   Window window;
   Shape shape;
+
+  auto settings() const { return window.ranges(); }
 
   Tensor compute(const Tensor& values) const {
     const bool fills_whole = values.size() == detail::size_of(shape);

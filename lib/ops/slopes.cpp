@@ -22,7 +22,7 @@ struct ChainMultiply : Elementwise<ChainMultiply, Keeps::second, Keeps::first> {
 
 template <bool OpenAtTie>
 struct Gate : Elementwise<Gate<OpenAtTie>, Keeps::second | Keeps::third, Keeps::nothing, Keeps::nothing> {
-  static constexpr std::string_view name = "gate";
+  static constexpr std::string_view name = OpenAtTie ? "inclusive_gate" : "gate";
   using Kernel = kernel::Gate<OpenAtTie>;
   static auto partial(By<0>, const Tensor& a, const Tensor& b) {
     return [&](Tensor incoming) { return elementwise<Gate>(std::move(incoming), a, b); };
@@ -56,7 +56,7 @@ Tensor unless_infinite(Tensor x) { return elementwise<UnlessInfinite>(std::move(
 
 Tensor with_tip(Tensor slope, const Tensor& at_tip, const Tensor& x) {
   const ReadoutListener changes_no_result;
-  if (x.device().is_cpu() && !holds_anywhere(at_tip)) return slope;
+  if (may_look_at(x) && !holds_anywhere(at_tip)) return slope;
   // Any root but the square one, whose infinite slope a product further up would absorb.
   return where(at_tip, pow(where(at_tip, x, 1), 0.25), std::move(slope));
 }

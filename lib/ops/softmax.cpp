@@ -34,6 +34,8 @@ struct Softmax : builtin::General<Softmax, Keeps::output> {
   static constexpr std::string_view name = "softmax";
   int axis;
 
+  auto settings() const { return axis; }
+
   int output_axis(const OpCall& /*call*/, std::size_t /*input*/, int other) const {
     return detail::axis_unless(axis, other);
   }
@@ -53,6 +55,8 @@ struct LogSoftmax : builtin::General<LogSoftmax, Keeps::output> {
   static constexpr std::string_view name = "log_softmax";
   int axis;
 
+  auto settings() const { return axis; }
+
   int output_axis(const OpCall& /*call*/, std::size_t /*input*/, int other) const {
     return detail::axis_unless(axis, other);
   }
@@ -63,7 +67,7 @@ struct LogSoftmax : builtin::General<LogSoftmax, Keeps::output> {
   }
 
   Tensor gradient(const OpCall& call, const Tensor& dy) const {
-    if (!is_recording())
+    if (detail::may_fuse_rule())
       return run_op(Backward<LogSoftmax>{{}, RowFunction::log_softmax_backward, axis}, dy, call.output());
     const Tensor p = exp(call.output());
     return detail::balanced(dy - detail::chain_multiply(sum(dy, axis, keepdims), p), p, axis);
@@ -79,6 +83,8 @@ struct LogSoftmax : builtin::General<LogSoftmax, Keeps::output> {
 struct Sparsemax : builtin::General<Sparsemax, Keeps::output> {
   static constexpr std::string_view name = "sparsemax";
   int axis;
+
+  auto settings() const { return axis; }
 
   int output_axis(const OpCall& /*call*/, std::size_t /*input*/, int other) const {
     return detail::axis_unless(axis, other);
@@ -108,7 +114,7 @@ Tensor run_along(const Tensor& x, Axis axis) {
 
 Tensor detail::softmax_backward(const Tensor& incoming, const Tensor& y, int axis, bool discards) {
   const RowFunction fused = discards ? RowFunction::attention_weights_backward : RowFunction::softmax_backward;
-  if (!is_recording()) return run_op(Backward<Softmax>{{}, fused, axis}, incoming, y);
+  if (detail::may_fuse_rule()) return run_op(Backward<Softmax>{{}, fused, axis}, incoming, y);
   return balanced(chain(incoming - sum(chain(incoming, y, discards), axis, keepdims), y, discards), y, axis);
 }
 

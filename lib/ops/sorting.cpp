@@ -14,6 +14,8 @@ struct ArgSort : builtin::Discrete<ArgSort> {
   std::int64_t count;
   bool descending;
 
+  auto settings() const { return std::pair(axis, descending); }
+
   Tensor compute(const Tensor& x) const {
     return moveaxis(kernel::first_in_order(name, moveaxis(x, axis, -1), count, descending), -1, axis);
   }

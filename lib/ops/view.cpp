@@ -1,6 +1,6 @@
 #include <algorithm>
-#include <optional>
 
+#include "core/reshaped_strides.hpp"
 #include "launch/copy.hpp"
 #include "launch/deferred/access.hpp"
 #include "ops/new_axes.hpp"
@@ -13,28 +13,6 @@ using detail::Deferred;
 using detail::fail;
 using detail::Strides;
 
-// The strides that give a strided tensor another shape, if each new axis lies within a run of old ones that are
-// evenly spaced.
-std::optional<Strides> strides_as(const Tensor& x, const Strides& old_strides, const Shape& shape) {
-  Strides strides{};
-  std::size_t old_axis = x.shape().size();
-  std::int64_t stride = 1;
-  std::int64_t unused = 1;  // how much of the current run no new axis has taken
-  for (std::size_t axis = shape.size(); axis-- > 0;) {
-    while (unused % shape[axis] != 0) {
-      const std::int64_t length = x.shape()[--old_axis];
-      if (length == 1) continue;
-      if (unused == 1) stride = old_strides[old_axis];
-      if (old_strides[old_axis] != stride * unused) return std::nullopt;
-      unused *= length;
-    }
-    strides[axis] = stride;
-    stride *= shape[axis];
-    unused /= shape[axis];
-  }
-  return strides;
-}
-
 struct Reshape : builtin::Linear<Reshape> {
   static constexpr std::string_view name = "reshape";
   Shape shape;
@@ -44,7 +22,8 @@ struct Reshape : builtin::Linear<Reshape> {
     if (detail::block_of(x).contiguous || x.size() == 0) return detail::make_contiguous_view(x, shape);
     if (Tensor deferred = detail::ask_recipe(&Deferred::reshaped, x, shape); deferred.defined()) return deferred;
     const kernel::Viewer old(x);
-    if (const auto strides = strides_as(x, old.strides(), shape)) return old.view(shape, *strides);
+    if (const auto strides = detail::reshaped_strides(x.shape(), old.strides(), shape))
+      return old.view(shape, *strides);
     return detail::make_contiguous_view(kernel::contiguous(name, x), shape);
   }
   static Tensor gradient(const OpCall& call, const Tensor& dy) { return reshape(dy, call.input_shape()); }
@@ -60,6 +39,8 @@ struct Reshape : builtin::Linear<Reshape> {
 struct Transpose : builtin::Linear<Transpose> {
   static constexpr std::string_view name = "transpose";
   std::array<std::uint8_t, max_rank> order{0, 1, 2, 3, 4, 5, 6, 7};
+
+  auto settings() const { return order; }
 
   Tensor compute(const Tensor& x) const {
     Shape shape;

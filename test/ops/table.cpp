@@ -372,7 +372,7 @@ TEST_CASE("an op gives its real result for complex numbers with no imaginary par
 TEST_CASE("every registered op has a row that runs it, and every op that a row runs is registered") {
   const std::vector<std::string> registered = registered_ops();
   // No public function runs these, so none can be overridden. The rows that differentiate through them check them.
-  const std::set<std::string> of_rules_only{"chain_multiply", "gate",           "max_pool_backward",
+  const std::set<std::string> of_rules_only{"chain_multiply", "gate",           "inclusive_gate", "max_pool_backward",
                                             "tanh_backward",  "tanh_curvature", "unless_infinite"};
   std::set<std::string> without_row(registered.begin(), registered.end());
   for_each_sample([&](const Case& c) {

@@ -28,6 +28,7 @@ namespace detail {
 
 struct Computation;
 struct OpCallAccess;
+struct OpSettings;
 class Recorder;
 struct Reach;
 
@@ -89,6 +90,8 @@ struct OpDefinition {
   ComplexRule on_complex = nullptr;  // null if it takes complex inputs as they are, or refuses them
   /// Runs the op again from its definition alone. Only the library's own ops have this, and not all of them.
   void (*run)(const void* attributes, std::span<const Tensor> inputs, std::span<Tensor> outputs) = nullptr;
+  /// Tells an export what its attributes say, where the shapes of a call do not. Only the library's own ops have this.
+  void (*settings)(const void* attributes, OpSettings& settings) = nullptr;
   /// Null if its attributes are plain, or cannot be compared.
   bool (*same_attributes)(const void* a, const void* b) = nullptr;
   std::size_t attribute_size = 0;

@@ -21,6 +21,9 @@ struct By {};
 
 namespace detail {
 
+/// Whether a rule may be done by one op that has no derivative and cannot be exported.
+TAPEGRAD_API bool may_fuse_rule();
+
 /// `where(condition, x, 0)`.
 TAPEGRAD_API Tensor mask(Tensor x, const Tensor& condition);
 
@@ -224,7 +227,7 @@ struct Elementwise {
     if constexpr (is_product()) discards = Op::zero_discards(call, Input);
     const auto product = [&](const auto&... by_and_kept) -> Tensor {
       if constexpr (requires { op.fused(std::forward<Incoming>(incoming), by_and_kept...); }) {
-        if (!is_recording()) return op.fused(std::forward<Incoming>(incoming), by_and_kept...);
+        if (detail::may_fuse_rule()) return op.fused(std::forward<Incoming>(incoming), by_and_kept...);
       }
       if constexpr (requires { op.partial(by_and_kept...); }) {
         return detail::chain(std::forward<Incoming>(incoming), op.partial(by_and_kept...), discards);

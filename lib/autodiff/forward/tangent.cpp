@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/exporting.hpp"
 #include "core/floating_exceptions.hpp"
 #include "launch/deferred/sparse.hpp"
 #include "launch/fusion/fusion.hpp"
@@ -89,7 +90,7 @@ Derivatives push_forward(const OpCall& recorded, std::span<const Tensor> tangent
   const Rule rule{call, OpPhase::tangent};
   const bool any_vanished = std::ranges::any_of(zeros.given, has_vanished);
   const bool after_kink = std::ranges::any_of(zeros.given, &Zeros::at_kink);
-  if (rule.op().wraps_function) return push_forward(call, tangents);
+  if (rule.op().wraps_function || is_exporting()) return push_forward(call, tangents);
   const auto pass_zeros_on = [&] {
     if (any_vanished) rearrange_zeros(rule, tangents, zeros);
     for (Zeros& found : zeros.results) found.at_kink = after_kink;

@@ -89,7 +89,7 @@ class JacobianSweep {
 
   // If the target is a batch of examples that meet the sources apart, one pass serves an element of each.
   bool sweep_examples(std::int64_t other_passes) {
-    if (request_.rows != 1 || request_.targets.size() != 1) return false;
+    if (request_.rows != 1 || request_.targets.size() != 1 || is_exporting()) return false;
     Derivatives found = example_jacobians(tape_, request_.op, request_.targets[0], request_.sources, other_passes);
     for (std::size_t source = 0; source < found.size(); ++source) {
       if (wants(0, source)) blocks_[source] = std::move(found[source]);

@@ -10,6 +10,7 @@ namespace {
 
 constexpr std::int64_t memory_limit = std::int64_t{256} << 20;
 constexpr std::int64_t cache_limit = std::int64_t{4} << 20;  // with less, threads would get too little of each op
+constexpr std::int64_t exported_passes = 64;                 // whatever the sizes, so that the batch may stay free
 
 // `count` seeds, each with its repeats along a broadcast axis.
 Tensor seeds_for(std::string_view op, const Tensor& x, std::int64_t first, std::int64_t count, std::int64_t period) {
@@ -52,11 +53,13 @@ PassSize::PassSize(const Paths& paths) {
 }
 
 std::int64_t PassSize::most_passes() const {
+  if (is_exporting()) return exported_passes;
   return std::max<std::int64_t>(memory_limit / std::max(total_, largest_), 1);
 }
 
 std::int64_t PassSize::best_passes() const {
-  return on_host_ ? std::clamp<std::int64_t>(cache_limit / largest_, 1, most_passes()) : most_passes();
+  return on_host_ && !is_exporting() ? std::clamp<std::int64_t>(cache_limit / largest_, 1, most_passes())
+                                     : most_passes();
 }
 
 }  // namespace tapegrad::detail

@@ -5,6 +5,7 @@
 
 #include "core/block.hpp"
 #include "core/fail.hpp"
+#include "core/readout.hpp"
 #include "io/stored_type.hpp"
 #include "launch/copy.hpp"
 
@@ -50,6 +51,7 @@ Value decode_elements(ElementType type, const Shape& shape, const std::function<
 }
 
 void encode_elements(const Tensor& x, std::size_t width, std::span<std::byte> bytes) {
+  detail::report_readout(x);
   const Tensor host = kernel::on_device("Bitcast", x, Device::cpu());
   const std::byte* element = detail::data_of(host);
   for (std::size_t at = 0; at < bytes.size(); at += width, element += item_size(x.dtype())) {

@@ -6,6 +6,7 @@
 #include <tapegrad/ops/indexing.hpp>
 
 #include "ops/op.hpp"
+#include "ops/value_checks.hpp"
 
 namespace tapegrad::importer {
 
@@ -39,7 +40,7 @@ Tensor reversed_sequences(const Tensor& x, const Tensor& lengths, Axis batch_axi
   detail::checked_axes(op, x, {batch_axis.value(), time_axis.value()});
   const int time = detail::checked_axis(op, x, time_axis);
   const Tensor ends = along(cast(lengths, int64), x, detail::checked_axis(op, x, batch_axis));
-  if (any(less(ends, 0) || greater(ends, x.shape()[time])).item<bool>()) {
+  if (detail::is_violated(less(ends, 0) || greater(ends, x.shape()[time]))) {
     fail<ValueError>(op, "the lengths must be from 0 to ", x.shape()[time], ".");
   }
   const Tensor steps = along(arange(x.shape()[time], int64), x, time);

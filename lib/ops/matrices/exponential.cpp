@@ -55,11 +55,17 @@ Tensor real_expm(const Tensor& given) {
   if (given.size() == 0) return identity(given);
   const Tensor a = cast(given, float64);
   Tensor norm = max(sum(abs(stop_gradient(a)), -2, keepdims), -1, keepdims);
-  const Tensor not_finite = !isfinite(norm);
+  // An export has a fixed number of rounds, and gives NaN for a matrix that needs more.
+  constexpr int exported_rounds = 20;
+  const bool is_exported = detail::is_exporting();
+  const Tensor not_finite = is_exported ? !(norm <= std::ldexp(largest_norm, exported_rounds)) : !isfinite(norm);
   norm = where(not_finite, 0, norm);
   Tensor scale = ones_like(norm);
   std::vector<Tensor> halved;  // for each round, which matrices were
-  for (Tensor large = norm > largest_norm; detail::holds_anywhere(large); large = norm * scale > largest_norm) {
+  const auto goes_on = [&](const Tensor& large) {
+    return is_exported ? std::ssize(halved) < exported_rounds : detail::holds_anywhere(large);
+  };
+  for (Tensor large = norm > largest_norm; goes_on(large); large = norm * scale > largest_norm) {
     scale = where(large, scale * 0.5, scale);
     halved.push_back(large);
   }

@@ -7,6 +7,7 @@
 #include "launch/copy.hpp"
 #include "ops/matrices.hpp"
 #include "ops/matrices/complex_forms.hpp"
+#include "ops/value_checks.hpp"
 
 namespace tapegrad::detail {
 namespace {
@@ -36,7 +37,7 @@ struct NoDerivative : builtin::General<NoDerivative, Keeps::inputs> {
 Tensor spoiled(const Tensor& a) { return sin(broadcast_to(sum(sin(a + not_a_number), {-2, -1}, keepdims), a.shape())); }
 
 Tensor undifferentiable_where(const Tensor& marked, const Tensor& y, const Tensor& a) {
-  if (!is_recording() || !holds_anywhere(marked)) return y;
+  if (!is_recording() || !may_hold(marked)) return y;
   const Tensor affected = where(any(marked, {-2, -1}, keepdims), is_complex(a.dtype()) ? interleaved(a) : a, 0);
   const Tensor term = where(marked, run_op(NoDerivative{}, affected), 0);
   return map_parts(y, [&](const Tensor& part) { return part + term; });
@@ -48,7 +49,7 @@ Tensor nan_where(const Tensor& marked, const Tensor& y, const Tensor& a) {
 }
 
 void make_last_order(const Tensor& marked, const Tensor& a, std::span<const Tensor> given, std::span<Tensor> results) {
-  if (!is_recording() || !holds_anywhere(marked)) return;
+  if (!is_recording() || !may_hold(marked)) return;
   const Tensor zero = run_op(NoDerivative{}, where(any(marked, {-2, -1}, keepdims), a, 0));
   Tensor term;
   for (const Tensor& x : given) {
@@ -62,7 +63,7 @@ void make_last_order(const Tensor& marked, const Tensor& a, std::span<const Tens
 Tensor failures_in(const Tensor& y) {
   if (!is_recording() || y.size() == 0) return {};
   const Tensor failed = all(isnan(y), {-2, -1}, keepdims);
-  return holds_anywhere(failed) ? failed : Tensor();
+  return may_hold(failed) ? failed : Tensor();
 }
 
 Tensor with_failures_confined(const Tensor& a, Tensor (*function)(const Tensor&)) {

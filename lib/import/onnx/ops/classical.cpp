@@ -23,6 +23,7 @@
 #include "import/onnx/op_table.hpp"
 #include "import/onnx/ops/conversion.hpp"
 #include "import/passes/float64.hpp"
+#include "ops/value_checks.hpp"
 
 namespace tapegrad::importer::onnx {
 namespace {
@@ -150,7 +151,7 @@ Kernel bind_one_hot_encoder(const Node& node) {
           dtype = default_floating(node)](Inputs in) {
     const Tensor matches = expand_dims(unchecked_cast(in[0], int64), -1) == categories &&
                            !isnan(expand_dims(in_dtype(float64, in[0]), -1));
-    if (!allows_others && !all(any(matches, -1)).item<bool>())
+    if (!allows_others && detail::is_violated(!any(matches, -1)))
       fail<ValueError>("OneHotEncoder", in[0], " holds a category that is not among ", to_string(categories), ".");
     return cast(matches, dtype);
   };

@@ -13,6 +13,7 @@
 #include "import/onnx/ops/operand_types.hpp"
 #include "import/onnx/small_types.hpp"
 #include "import/passes/float64.hpp"
+#include "ops/value_checks.hpp"
 
 namespace tapegrad::importer::onnx {
 namespace {
@@ -43,7 +44,7 @@ Kernel bind_cast_to_small(const Node& node, const SmallType& to) {
   }
   return [narrow, &to](Inputs in) {
     const int count = 1 << to.bits, least = to.carrier == ElementType::int8 ? -count / 2 : 0;
-    if (is_floating(in[0].dtype()) && !all(in[0] > least - 1 && in[0] < least + count).item<bool>()) {
+    if (is_floating(in[0].dtype()) && detail::is_violated(!(in[0] > least - 1 && in[0] < least + count))) {
       unsupported(detail::message("Cast to ", to.name,
                                   " is unsupported for a floating number outside its range, since ",
                                   "runtimes disagree on the result. Clip it first."));

@@ -8,6 +8,7 @@
 #include <tapegrad/ops/slice.hpp>
 #include <tapegrad/ops/sorting.hpp>
 
+#include "core/readout.hpp"
 #include "import/math/scattering.hpp"
 #include "import/tensorflow/op_table.hpp"
 #include "import/tensorflow/ops/containers.hpp"
@@ -76,6 +77,7 @@ Tensor are_inside(const Tensor& indices, const Shape& shape) {
 }
 
 void check_inside(const Tensor& inside, const Tensor& indices, const Shape& shape) {
+  const detail::OnlyChecking checking;
   if (all(inside).item<bool>()) return;
   const Tensor first = slice(boolean_mask(indices, logical_not(inside)), 0);
   fail<IndexError>("gather", "the index ", Shape(first.to_vector<std::int64_t>()), " is outside ", shape, ".");

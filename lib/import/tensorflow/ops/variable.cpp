@@ -7,6 +7,7 @@
 #include <tapegrad/ops/reduction.hpp>
 
 #include "import/tensorflow/op_table.hpp"
+#include "ops/value_checks.hpp"
 
 namespace tapegrad::importer::tensorflow {
 namespace {
@@ -21,7 +22,7 @@ constexpr auto assignment = [](Inputs in) -> Results {
 
 constexpr auto check_numerics = [](const Node& node) {
   return [message = node.text("message", "")](Inputs in) {
-    if (!all(isfinite(in[0])).item<bool>()) throw ValueError("a value is NaN or infinite. " + message);
+    if (detail::is_violated(!isfinite(in[0]))) throw ValueError("a value is NaN or infinite. " + message);
     return in.take(0);
   };
 };
@@ -57,7 +58,7 @@ Handlers variable_handlers() {
       {"Assert",
        [](const Node& node) {
          return [message = node.text("message", "")](Inputs in) {
-           if (!in[0].item<bool>()) throw ValueError("the model's assertion fails. " + message);
+           if (detail::is_violated(!cast(in[0], boolean))) throw ValueError("the model's assertion fails. " + message);
            return Results();
          };
        },
