@@ -50,6 +50,7 @@ TEST_CASE("a setting of a Keras layer that is not implemented is refused by name
            {"2.15.0", "Attention", "", "custom"},
            {"2.2.4", "Conv1D", R"("filters": 1, "kernel_size": [3], "padding": "full")", "full"},
            {"3.16.0", "UpSampling2D", R"("interpolation": "sinc")", "sinc"},
+           {"2.2.4-tf", "UpSampling2D", R"("interpolation": "bilinear")", "two ways"},
            {"3.7.0", "RandomCrop", R"("height": 1, "width": 1)", "3.7"},
            {"3.16.0", "RNN", R"("cell": {"class_name": "MyCell", "config": {}})", "MyCell"},
            {"3.16.0", "GRU", R"("units": 2, "stateful": true)", "stateful"},
@@ -64,6 +65,14 @@ TEST_CASE("a setting of a Keras layer that is not implemented is refused by name
     check_error<UnsupportedError>(
         [&, v = version, k = kind, s = settings, a = arguments] { return one_layer(v, k, s, a); }, {cause});
   }
+}
+
+TEST_CASE("a token that is out of range is an error where it is one in Keras") {
+  const auto encoded = [](const char* version) {
+    return one_layer(version, "CategoryEncoding", R"("num_tokens": 2, "output_mode": "one_hot")")(full({1, 1, 1}, 2));
+  };
+  check_error<IndexError>([&] { return encoded("2.15.0"); }, {"not in [0, 2)"});
+  check_values(encoded("3.16.0"), {0, 0});
 }
 
 TEST_CASE("a Keras layer that is called with training=True draws as Keras does") {

@@ -14,6 +14,7 @@
 #include <tapegrad/ops/view.hpp>
 
 #include "core/checks.hpp"
+#include "import/keras/layers/negative_indices.hpp"
 #include "import/keras/layers/stored_op.hpp"
 #include "import/keras/layers/tensors.hpp"
 #include "import/math/rearranging.hpp"
@@ -125,6 +126,7 @@ Outputs gathered(In in) {
   const Tensor x = in.tensor(), indices = indices_of(in, 1);
   const std::int64_t batch_axes = in[3].integer(0);
   const int axis = detail::checked_axis("gather", x, in[2].integer(batch_axes));
+  check_not_negative("gather", indices);
   if (batch_axes == 0) return take(x, indices, axis);
   if (batch_axes != axis || indices.rank() < axis) unsupported("with batch_dims other than the axis");
   Integers flat(indices.shape().begin() + 1, indices.shape().begin() + axis),
@@ -281,6 +283,7 @@ StoredOps picks() {
       {"gather_nd compat.v1.gather_nd: params indices batch_dims bad_indices_policy",
        [](In in) -> Outputs {
          if (in[2].integer(0) != 0) unsupported("with batch_dims");
+         check_not_negative("gather_nd", in.tensor(1));
          return gather_nd(in.tensor(), in.tensor(1));
        },
        false},

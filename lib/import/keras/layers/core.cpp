@@ -12,6 +12,7 @@
 #include <tapegrad/ops/view.hpp>
 
 #include "import/keras/layers/activation.hpp"
+#include "import/keras/layers/negative_indices.hpp"
 #include "import/keras/layers/settings.hpp"
 #include "import/keras/layers/table.hpp"
 #include "import/keras/layers/tensors.hpp"
@@ -65,7 +66,11 @@ Layer embedding(LayerBuilder& builder) {
   builder.ignore("input_length");
   const Weight table = builder.weight("embeddings", {builder["input_dim"].count(), builder["output_dim"].count()});
   const bool masks_zero = builder["mask_zero"].flag(false);
-  return {.forward = [=](const Call& call) -> Outputs { return looked_up(call[table], call.input(), masks_zero); },
+  const bool counts_from_end = builder.writer().is_keras3();
+  return {.forward = [=](const Call& call) -> Outputs {
+            if (!counts_from_end) check_not_negative("Embedding", call.input());
+            return looked_up(call[table], call.input(), masks_zero);
+          },
           .masks = masks_zero ? Masks::creates : Masks::drops,
           .autocasts = false};
 }

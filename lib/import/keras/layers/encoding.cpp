@@ -17,6 +17,7 @@
 
 #include "import/keras/layers/settings.hpp"
 #include "import/keras/layers/table.hpp"
+#include "ops/value_checks.hpp"
 
 namespace tapegrad::importer::keras {
 namespace {
@@ -62,13 +63,18 @@ DType stated_dtype(const LayerBuilder& builder) {
 
 Layer category_encoding(LayerBuilder& builder) {
   const Encoding encoding(builder, "multi_hot");
+  const bool checks_range = !builder.writer().is_keras3();
   const std::int64_t depth = builder[builder.config().has("num_tokens") ? "num_tokens" : "max_tokens"].count();
-  return {.forward = [=, dtype = stated_dtype(builder)](const Call& call) -> Outputs {
-            const Argument& weights = call["count_weights"];
-            return encoding(call.input(), depth, dtype, weights.is_none() ? Tensor() : weights.as_tensor(dtype));
-          },
-          .parameters = "inputs count_weights",
-          .autocasts = false};
+  return {
+      .forward = [=, dtype = stated_dtype(builder)](const Call& call) -> Outputs {
+        const Argument& weights = call["count_weights"];
+        if (checks_range && detail::is_violated(cast(call.input(), int64) < 0 || cast(call.input(), int64) >= depth)) {
+          detail::fail<IndexError>("CategoryEncoding", call.input(), " has a token that is not in [0, ", depth, ").");
+        }
+        return encoding(call.input(), depth, dtype, weights.is_none() ? Tensor() : weights.as_tensor(dtype));
+      },
+      .parameters = "inputs count_weights",
+      .autocasts = false};
 }
 
 // The boundaries of `bins` equally full bins, from the values and the counts in the two rows of `summary`.

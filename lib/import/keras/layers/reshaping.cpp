@@ -88,6 +88,11 @@ Layer upsampling(LayerBuilder& builder) {
     }};
   }
   refuse_other_backends(builder.writer(), "interpolation");
+  if (builder.writer().is_tf_keras && builder.writer().is_before(2, 3)) {
+    unsupported(
+        "with interpolation from TensorFlow 1.13 to 2.1, which state one version of Keras but place the pixels in "
+        "two ways. If it is from 1.15 or later, load it in tf_keras and save it again");
+  }
   Resampling resampling(method, false);
   // The standalone Keras 2 called TensorFlow 1's resize.
   if (is_standalone_before(builder.writer(), 4, 0)) resampling.alignment = PixelAlignment::asymmetric;
