@@ -76,7 +76,7 @@ essential_sources = []
 sources = []
 cold_sources = []
 layers = ['core', 'device', 'cpu', 'launch', 'dispatch', 'ops', 'autodiff']
-layers += ['solvers', 'distributions', 'io', 'nn', 'optim', 'debug', 'train']
+layers += ['solvers', 'distributions', 'io', 'nn', 'optim', 'debug', 'train', 'export']
 foreach layer : layers
   subdir(layer)
 endforeach

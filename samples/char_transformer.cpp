@@ -10,6 +10,7 @@
 
 #include <tapegrad/tapegrad.hpp>
 
+#include "char_transformer.hpp"
 #include "count_argument.hpp"
 
 namespace {
@@ -17,53 +18,14 @@ namespace {
 namespace tg = tapegrad;
 namespace nn = tapegrad::nn;
 
-constexpr int depth = 2, heads = 4, batch_size = 16;
+using characters::heads;
+using characters::Transformer;
+
+constexpr int batch_size = 16;
 
 constexpr std::string_view usage =
     "usage: char_transformer TEXT_FILE [STEPS [WIDTH [CONTEXT]]]\n"
     "The defaults are 1000 steps, a width of 128 (a multiple of 4) and a context of 64 bytes.\n";
-
-struct Block : nn::Module<Block> {
-  explicit Block(int width)
-      : attend(nn::LayerNorm(width), nn::MultiHeadAttention(width, heads, width / heads, {.causal = true}),
-               nn::Dropout(0.1)),
-        transform(nn::LayerNorm(width), nn::Dense(width, 4 * width), tg::gelu, nn::Dense(4 * width, width),
-                  nn::Dropout(0.1)) {}
-
-  tg::Tensor operator()(tg::Tensor x, nn::Mode mode = nn::inference) const {
-    x += attend(x, mode);
-    return x + transform(x, mode);
-  }
-
-  void members(nn::Members& visit) {
-    visit("attend", attend);
-    visit("transform", transform);
-  }
-
-  nn::Sequential attend, transform;
-};
-
-// From bytes `[batch, length]` to the logits of the byte that follows each.
-struct Transformer : nn::Module<Transformer> {
-  Transformer(int width, int context) : bytes(256, width), positions(context, width) {
-    for (int i = 0; i < depth; ++i) layers.add(Block(width));
-    layers.add(nn::LayerNorm(width));
-    layers.add(nn::Dense(width, 256));
-  }
-
-  tg::Tensor operator()(const tg::Tensor& text, nn::Mode mode = nn::inference) const {
-    return layers(bytes(text) + positions(tg::arange(text.shape()[1], tg::int64)), mode);
-  }
-
-  void members(nn::Members& visit) {
-    visit("bytes", bytes);
-    visit("positions", positions);
-    visit("layers", layers);
-  }
-
-  nn::Embedding bytes, positions;
-  nn::Sequential layers;
-};
 
 // The mean loss on the windows of `text` that begin at `starts`.
 tg::Tensor loss_at(const Transformer& model, const tg::Tensor& text, const tg::Tensor& starts, int context,

@@ -33,6 +33,7 @@ endforeach
 if has_importers
   subdir('import')
   subdir('capi')
+  subdir('export')
 endif
 subdir('debug')
 subdir('solvers')

@@ -19,6 +19,7 @@
 #include <tapegrad/dispatch/thread_context.hpp>
 #include <tapegrad/distributions/continuous.hpp>
 #include <tapegrad/distributions/discrete.hpp>
+#include <tapegrad/export/export_model.hpp>
 #include <tapegrad/import/model.hpp>
 #include <tapegrad/io/csv.hpp>
 #include <tapegrad/io/idx.hpp>

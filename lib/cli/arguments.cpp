@@ -65,25 +65,49 @@ void add_choice(CLI::App& command, const std::string& flag, const std::string& k
   command.add_option_function<std::string>(flag, store, help)->type_name(kind);
 }
 
+void add_truth(CLI::App& command, const std::string& flag, std::optional<bool>& truth, const std::string& help) {
+  add_choice(command, flag, "true|false", truth, {{"true", true}, {"false", false}}, help);
+}
+
 // The reader's errors ask for these by their names in CsvOptions.
 void add_csv_options(CLI::App& command, io::CsvOptions& csv) {
-  const std::map<std::string, bool> truths{{"true", true}, {"false", false}};
   add_choice<char>(
       command, "--delimiter", ",|;|tab|space|bar", csv.delimiter,
       {{",", ','}, {";", ';'}, {"tab", '\t'}, {"\t", '\t'}, {"space", ' '}, {" ", ' '}, {"bar", '|'}, {"|", '|'}},
       "What separates a CSV's cells, if that is in doubt");
   add_choice<char>(command, "--decimal-mark", ".|,", csv.decimal_mark, {{".", '.'}, {",", ','}},
                    "A CSV's decimal mark");
-  add_choice(command, "--header", "true|false", csv.header, truths, "Whether a CSV's first row names the columns");
-  add_choice(command, "--index-column", "true|false", csv.index_column, truths,
-             "Whether its first column labels the rows");
+  add_truth(command, "--header", csv.header, "Whether a CSV's first row names the columns");
+  add_truth(command, "--index-column", csv.index_column, "Whether its first column labels the rows");
   add_count(command, "--skip-lines", csv.skip_lines, "How many lines to pass over at the top of a CSV",
             std::int64_t{0});
 }
 
+void add_export_options(CLI::App& command, Arguments& arguments) {
+  add_word(command, "--to", "FILE", arguments.to, "The file to write, which ends in .onnx or .c");
+  command.get_option("--to")->required();
+  add_files(command, "--input", arguments.inputs, "An example of an input, if the model leaves its shape open");
+  command.add_option("--output", arguments.exported_outputs, "An output to write; by default all")
+      ->type_name("NAME")
+      ->allow_extra_args(false);
+  command.add_option("--with", arguments.derivatives, "Any of gradient, jacobian and hessian")
+      ->check(CLI::IsMember({"gradient", "jacobian", "hessian"}).description(""))
+      ->delimiter(',')
+      ->type_name("A,B")
+      ->allow_extra_args(false);
+  add_word(command, "--of", "OUTPUT", arguments.of, "The output to differentiate");
+  add_truth(command, "--batched", arguments.batched,
+            "Whether the inputs' first axis is a batch; by default if it is free");
+}
+
 void add_data_options(CLI::App& command, Arguments& arguments) {
-  add_files(command, "--input", arguments.inputs, "Where to read an input");
-  add_files(command, "--output", arguments.outputs, "Where to write an output");
+  if (command.get_name() == "export") {
+    add_export_options(command, arguments);
+  } else {
+    add_files(command, "--input", arguments.inputs, "Where to read an input");
+    add_files(command, "--output", arguments.outputs, "Where to write an output");
+    command.footer(files_help);
+  }
   if (command.get_name() == "grad") {
     add_files(command, "--gradient", arguments.gradients, "Where to write the gradient of sum(weights * output)");
     add_word(command, "--of", "OUTPUT", arguments.of, "The output to differentiate");
@@ -94,13 +118,14 @@ void add_data_options(CLI::App& command, Arguments& arguments) {
   add_csv_options(command, arguments.csv);
   add_columns(command, "--use-columns", arguments.use_columns, "The columns of an input's CSV to read, in this order");
   add_columns(command, "--skip-columns", arguments.skip_columns, "The columns to leave out, such as an id or a label");
-  command.footer(files_help);
 }
 
 void add_command(CLI::App& app, Action action, const std::string& name, const std::string& help, Arguments& arguments) {
   CLI::App& command = *app.add_subcommand(name, help);
   command.callback([action, &arguments] { arguments.action = action; });
-  command.add_option("MODEL", arguments.model, "An ONNX file, or a SavedModel's folder")->required()->type_name("");
+  command.add_option("MODEL", arguments.model, "A Keras or ONNX file, a frozen graph, or a SavedModel's folder")
+      ->required()
+      ->type_name("");
   if (action != Action::inspect) add_data_options(command, arguments);
 
   add_word(command, "--signature", "KEY", arguments.signature, "By default serving_default, or the only one");
@@ -108,8 +133,10 @@ void add_command(CLI::App& app, Action action, const std::string& name, const st
   command.add_option_function<std::string>("--tags", store_tags, "The graph's tags: by default serve, or the only set")
       ->type_name("A,B");
   command.add_flag("--float64", arguments.use_float64, "Compute in float64, whatever floating types the model has");
-  add_count(command, "--batch-size", arguments.batch_size, "Rows at a time, where that cannot change the result",
-            std::int64_t{1});
+  if (action != Action::export_model) {
+    add_count(command, "--batch-size", arguments.batch_size, "Rows at a time, where that cannot change the result",
+              std::int64_t{1});
+  }
   add_count(command, "--threads", arguments.threads, "How many threads to use; by default one per core", 1);
   command.add_option("--device", arguments.device, "Where to compute; by default cpu")
       ->check(CLI::IsMember({"cpu", "cuda"}).description(""))
@@ -138,12 +165,13 @@ std::string with_flags_for_options(std::string message) {
 
 std::optional<Arguments> parse_arguments(int count, const char* const* words) {
   Arguments arguments;
-  CLI::App app("Runs and differentiates a trained model.", "tapegrad");
+  CLI::App app("Runs, differentiates and exports a trained model.", "tapegrad");
   app.get_formatter()->column_width(32);
   app.set_version_flag("--version", "tapegrad " TAPEGRAD_VERSION, "Print the version and exit");
   add_command(app, Action::inspect, "inspect", "Print a model's signatures, inputs, outputs and size", arguments);
   add_command(app, Action::run, "run", "Compute a model's outputs", arguments);
   add_command(app, Action::grad, "grad", "Compute derivatives of an output by the inputs", arguments);
+  add_command(app, Action::export_model, "export", "Write a model and its derivatives as ONNX or as C", arguments);
   app.require_subcommand(0, 1);
   app.footer(
       "Example: tapegrad grad model/ --input x.csv --output y.csv --gradient gradient.csv\n"
@@ -158,7 +186,7 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
   } catch (const CLI::ParseError& error) {
     if (!app.get_subcommands().empty()) throw UsageError(error.what());
   }
-  if (app.get_subcommands().empty()) fail<UsageError>("the first argument must be inspect, run or grad.");
+  if (app.get_subcommands().empty()) fail<UsageError>("the first argument must be inspect, run, grad or export.");
   return arguments;
 }
 

@@ -9,7 +9,7 @@
 
 namespace tapegrad::cli {
 
-enum class Action : std::uint8_t { inspect, run, grad };
+enum class Action : std::uint8_t { inspect, run, grad, export_model };
 
 /// The command line as it was typed. A list holds the `[NAME=]FILE` of each use of its flag.
 struct Arguments {
@@ -26,6 +26,12 @@ struct Arguments {
   std::vector<std::string> hessians;
   std::string of;
   std::string weights;
+
+  /// Those of `export` alone.
+  std::string to;
+  std::vector<std::string> exported_outputs;
+  std::vector<std::string> derivatives;
+  std::optional<bool> batched;
   /// For every CSV that is read.
   io::CsvOptions csv;
   /// The `[NAME=]A,B` of each use of these flags.

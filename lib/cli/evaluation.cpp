@@ -5,23 +5,12 @@
 
 #include <tapegrad/autodiff/gradient_tape.hpp>
 #include <tapegrad/dispatch/recording.hpp>
+#include <tapegrad/import/detail/batch_axis.hpp>
 
 #include "cli/jacobian.hpp"
 
 namespace tapegrad::cli {
 namespace {
-
-bool has_free_first_axis(const TensorSpec& spec) {
-  return !spec.shape || (!spec.shape->empty() && spec.shape->front() < 0);
-}
-
-bool share_batch_axis(const TensorSpec& output, const Tensor& y, const TensorSpec& input, const Tensor& x) {
-  if (y.rank() == 0 || x.rank() == 0 || y.shape()[0] != x.shape()[0]) return false;
-  // Beside a free length, an equal fixed one is a coincidence.
-  if (has_free_first_axis(input)) return has_free_first_axis(output);
-  // Of fixed lengths, a vector's counts its features, and so does that of a vector made from a matrix.
-  return x.rank() > 1 && (y.rank() > 1 || y.size() == 1);
-}
 
 class Evaluation {
  public:
@@ -92,8 +81,9 @@ class Evaluation {
   Tensor jacobian(GradientTape& tape, const Tensor& y, std::size_t input) {
     const Tensor& x = batch_.inputs[input];
     const std::size_t target = *job_.target;
-    const bool by_rows = batch_.has_independent_rows || share_batch_axis(job_.model.outputs()[target], outputs_[target],
-                                                                         job_.model.inputs()[input], x);
+    const bool by_rows =
+        batch_.has_independent_rows ||
+        detail::share_batch_axis(job_.model.outputs()[target], outputs_[target], job_.model.inputs()[input], x);
     return by_rows ? jacobian_by_rows(tape, y, x, console_) : tape.jacobian(y, x, {.unconnected = Unconnected::zero});
   }
 

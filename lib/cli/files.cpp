@@ -108,7 +108,6 @@ void check_files(const Path& model, const std::vector<Path>& read, const std::ve
     kept.push_back(file);
   }
   for (const Path& path : written) {
-    format_of(path);
     const std::optional<Identity> file = identity_of(path, STDOUT_FILENO);
     if (!file) continue;
     const std::string name = path == "-" ? "standard output" : path.string();

@@ -26,7 +26,8 @@ bool is_standard_output(const Path& path);
 /// Whether it is "-", a pipe or a device, which is written directly and not replaced.
 bool is_stream(const Path& path);
 
-/// Throws a `UsageError` for an unknown format, or if one of the files would spoil another, or the model's.
+/// Throws a `UsageError` if a file to read has an unknown format, or if one of the files would spoil another, or the
+/// model's.
 void check_files(const Path& model, const std::vector<Path>& read, const std::vector<Path>& written);
 
 }  // namespace tapegrad::cli

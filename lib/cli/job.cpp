@@ -131,6 +131,13 @@ void add_derivatives(Job& job, const Model& whole, const Arguments& arguments) {
   add(Quantity::hessian, "--hessian", arguments.hessians);
 }
 
+std::size_t exported_target(const Model& model, const std::string& name) {
+  const Specs& outputs = model.outputs();
+  const TensorSpec* target = find(outputs, name);
+  if (!target) fail<UsageError>("--of: \"", name, "\" is not among the outputs: ", names_of(outputs), '.');
+  return static_cast<std::size_t>(target - outputs.data());
+}
+
 std::vector<Path> files_read(const Job& job) {
   std::vector<Path> read = job.inputs;
   if (job.weights) read.push_back(*job.weights);
@@ -186,10 +193,12 @@ void add_csv_settings(Job& job, const Model& whole, const Arguments& arguments) 
   }
 }
 
-void check_files_of(const Job& job, const Path& model) {
+void check_files_of(const Job& job, const Arguments& arguments) {
   std::vector<Path> written(job.results.size());
   std::ranges::transform(job.results, written.begin(), &Result::path);
-  check_files(model, files_read(job), written);
+  std::ranges::for_each(written, format_of);
+  if (!arguments.to.empty()) written.emplace_back(arguments.to);
+  check_files(arguments.model, files_read(job), written);
 }
 
 }  // namespace
@@ -200,7 +209,8 @@ Job plan_job(const Model& model, const Arguments& arguments) {
   Job job{.model = model, .inputs = {}, .results = {}, .target = {}, .weights = {}, .csv = {}};
   ModelSelection selection;
 
-  if (arguments.inputs.empty() && !inputs.empty()) {
+  const bool exports = arguments.action == Action::export_model;
+  if (arguments.inputs.empty() && !inputs.empty() && !exports) {
     fail<UsageError>("--input is needed. The model's inputs are: ", names_of(inputs), '.');
   }
   for (const auto& [name, path] : input_files(arguments, inputs)) {
@@ -208,7 +218,8 @@ Job plan_job(const Model& model, const Arguments& arguments) {
     job.inputs.push_back(path);
   }
 
-  const bool has_destination = arguments.action == Action::grad || !arguments.outputs.empty();
+  for (const std::string& name : arguments.exported_outputs) place_in(selection.outputs, key_of(outputs, name));
+  const bool has_destination = arguments.action != Action::run || !arguments.outputs.empty();
   const auto destinations = has_destination ? arguments.outputs : std::vector<std::string>{"-"};
   for (const auto& [name, path] : named_files("--output", destinations, outputs, outputs, "output")) {
     job.results.push_back({Quantity::output, place_in(selection.outputs, name), path});
@@ -221,9 +232,10 @@ Job plan_job(const Model& model, const Arguments& arguments) {
   }
 
   job.model = selected(model, selection);
-  if (job.target) add_derivatives(job, model, arguments);
-  check_files_of(job, arguments.model);
-  add_csv_settings(job, model, arguments);
+  if (exports && !arguments.of.empty()) job.target = exported_target(job.model, arguments.of);
+  if (job.target && !exports) add_derivatives(job, model, arguments);
+  check_files_of(job, arguments);
+  if (job.inputs.size() == job.model.inputs().size()) add_csv_settings(job, model, arguments);
   return job;
 }
 

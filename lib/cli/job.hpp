@@ -23,11 +23,11 @@ struct Result {
   Path path;
 };
 
-/// What `run` or `grad` is to do, with every name resolved.
+/// What `run`, `grad` or `export` is to do, with every name resolved.
 struct Job {
   /// The part of the model that leads from the given inputs to the needed outputs.
   Model model;
-  /// A file for each of its inputs.
+  /// A file for each of its inputs. An export may have none.
   std::vector<Path> inputs;
   std::vector<Result> results;
   /// The place of the output to differentiate, if there is one.

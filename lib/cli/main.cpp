@@ -12,6 +12,7 @@
 #include "cli/arguments.hpp"
 #include "cli/batches.hpp"
 #include "cli/console.hpp"
+#include "cli/export.hpp"
 #include "cli/failure.hpp"
 #include "cli/files.hpp"
 #include "cli/interruption.hpp"
@@ -54,6 +55,8 @@ void obey(const Arguments& arguments) {
   if (arguments.action == Action::inspect) {
     check_files(arguments.model, {}, {"-"});
     inspect(model);
+  } else if (arguments.action == Action::export_model) {
+    write_export(plan_job(model, arguments), arguments);
   } else {
     carry_out(plan_job(model, arguments), arguments.batch_size);
   }

@@ -23,6 +23,7 @@ tapegrad_command = executable(
   'console.cpp',
   'destinations.cpp',
   'evaluation.cpp',
+  'export.cpp',
   'files.cpp',
   'input_file.cpp',
   'interruption.cpp',

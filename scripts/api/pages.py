@@ -19,6 +19,7 @@ TITLES = {
     "train": "Training runs",
     "io": "Files and DLPack",
     "import": "Loaded models",
+    "export": "Exporting",
     "eigen": "Eigen",
     "xtensor": "xtensor",
     "distributed": "Data-parallel training",

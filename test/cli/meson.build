@@ -9,7 +9,7 @@ command_settings = {
   'depends': tapegrad_command,
   'timeout': 600,
 }
-foreach name : ['batches', 'columns', 'data', 'derivatives', 'failures', 'memory', 'public_models', 'redirection', 'usage']
+foreach name : ['batches', 'columns', 'data', 'derivatives', 'export', 'failures', 'memory', 'public_models', 'redirection', 'usage']
   test('cli.' + name, numpy_python, args: files(name + '.py'), kwargs: command_settings)
 endforeach
 

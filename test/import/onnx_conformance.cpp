@@ -103,7 +103,8 @@ std::vector<fs::path> case_folders() {
   const char* const setting = std::getenv("TAPEGRAD_ONNX_TESTDATA");
   fs::path root = setting != nullptr ? setting : "/usr/share/libonnx-testdata";
   if (!fs::exists(root)) {
-    std::cout << "Skipped: there is no " << root << ". scripts/setup installs Debian's cases, and scripts/onnx-cases "
+    std::cout << "Skipped: there is no " << root
+              << ". scripts/setup installs Debian's cases, and scripts/test-packages "
               << "writes the current ones.\n";
     std::exit(77);  // which Meson counts as a skip
   }

@@ -1,9 +1,8 @@
 // Every row of the op table under vmap, against a loop over the examples, which table.cpp checks against PyTorch.
-#include <fstream>
 #include <set>
-#include <sstream>
 
 #include "dispatch/observer.hpp"
+#include "manual.hpp"
 #include "ops/batches.hpp"
 #include "ops/expected.hpp"
 #include "ops/registry.hpp"
@@ -37,17 +36,6 @@ Tensors derivatives_of(const Function& f, In inputs) {
 }
 
 bool differentiable(const Case& c) { return !floating_places(c.inputs).empty() && floating(c.row.call(c.inputs)); }
-
-// The names in backticks in the sentence of a page that has `opening`.
-std::set<std::string> names_in_manual(const std::string& page, const std::string& opening) {
-  std::ifstream file(TAPEGRAD_TEST_FOLDER "/../docs/" + page);
-  std::string sentence;
-  while (std::getline(file, sentence, '.') && sentence.find(opening) == std::string::npos) continue;
-  std::set<std::string> names;
-  std::istringstream parts(sentence);
-  for (std::string text, name; std::getline(parts, text, '`') && std::getline(parts, name, '`');) names.insert(name);
-  return names;
-}
 
 // A loop begins by unstacking the batch.
 struct OpCount : detail::Observer {

@@ -1,0 +1,153 @@
+#include "export/to_onnx.hpp"
+
+#include <algorithm>
+
+#include <tapegrad/autodiff/gradient_tape.hpp>
+#include <tapegrad/import/detail/batch_axis.hpp>
+
+#include "core/log.hpp"
+#include "export/free_batch.hpp"
+#include "export/onnx/writer.hpp"
+#include "ops/op.hpp"
+
+namespace tapegrad::exporter {
+namespace {
+
+// The subject's function, with the derivatives of `tapegrad grad` after its outputs.
+class Differentiated {
+ public:
+  explicit Differentiated(const Subject& subject)
+      : subject_(subject), places_(differentiated_places(subject.examples)) {
+    if (!subject.options.jacobian && !subject.options.hessian) return;
+    batch_ = subject.batch_of_examples();
+    rows_are_independent_ = batch_ && (!subject.is_batch_declared || subject.has_independent_rows(*batch_));
+  }
+
+  Tensors operator()(const Tensors& inputs) const {
+    const ExportOptions& wanted = subject_.options;
+    Tensors sources;
+    for (const std::size_t place : places_) sources.push_back(inputs[place]);
+    std::optional<GradientTape> outer;
+    if (wanted.hessian)
+      outer.emplace(GradientTapeOptions{.persistent = true, .watch_accessed_variables = false}).watch(sources);
+    GradientTape tape({.persistent = true, .watch_accessed_variables = false});
+    tape.watch(sources);
+    Tensors outputs = subject_.function(inputs);
+    const std::size_t target = subject_.target_among(outputs);
+    const Tensor y = outputs[target];
+    const Tensors gradients =
+        wanted.gradient || wanted.hessian
+            ? tape.gradient(y, sources, {.output_gradients = ones_like(y), .unconnected = Unconnected::zero})
+            : Tensors();
+
+    const NoRecording no_higher_order;
+    const auto add_jacobians = [&](GradientTape& recorded, const Tensors& targets) {
+      for (std::size_t i = 0; i < sources.size(); ++i) {
+        outputs.push_back(is_by_rows(target, y, places_[i], sources[i])
+                              ? detail::row_jacobian(recorded, targets[i], sources[i], {})
+                              : recorded.jacobian(targets[i], sources[i], {.unconnected = Unconnected::zero}));
+      }
+    };
+    if (wanted.gradient) outputs.insert(outputs.end(), gradients.begin(), gradients.end());
+    if (wanted.jacobian) add_jacobians(tape, Tensors(sources.size(), y));
+    if (outer) add_jacobians(*outer, gradients);
+    return outputs;
+  }
+
+  Names names(std::size_t output_count) const {
+    std::vector<std::string> kinds;
+    if (subject_.options.gradient) kinds.emplace_back("gradient");
+    if (subject_.options.jacobian) kinds.emplace_back("jacobian");
+    if (subject_.options.hessian) kinds.emplace_back("hessian");
+    Names all = subject_.names(output_count - kinds.size() * places_.size());
+    for (const std::string& kind : kinds) {
+      for (const std::size_t place : places_)
+        all.outputs.push_back(places_.size() == 1 ? kind : kind + "_" + all.inputs[place]);
+    }
+    check_names(all);
+    return all;
+  }
+
+  /// Whether it may leave out the derivatives of one row by another.
+  bool may_drop_terms() const { return batch_ && !rows_are_independent_; }
+
+ private:
+  bool is_by_rows(std::size_t target, const Tensor& y, std::size_t input, const Tensor& x) const {
+    if (y.rank() == 0 || x.rank() == 0 || y.shape()[0] != x.shape()[0] || subject_.options.batched == false)
+      return false;
+    const bool is_in_batch = batch_ && (*batch_)[input];
+    if (!subject_.model || subject_.options.batched || (is_in_batch && rows_are_independent_)) return is_in_batch;
+    return detail::share_batch_axis(subject_.model->outputs()[target], y, subject_.model->inputs()[input], x);
+  }
+
+  const Subject& subject_;
+  std::vector<std::size_t> places_;
+  std::optional<Batch> batch_;
+  bool rows_are_independent_ = false;
+};
+
+// `for_examples` is the program for the examples as they are.
+Program freed(const Subject& subject, const Function& function, const Batch& batch, const Program& for_examples) {
+  const std::int64_t rows = subject.rows(batch);
+  std::array<Probe, 3> probes{};
+  std::size_t count = 0;
+  // Ops on one row may take shortcuts, as any length of 1 broadcasts.
+  if (rows > 1) probes[count++] = {rows, for_examples};
+  for (const std::int64_t other : {3, 5, 7}) {
+    if (other != rows && count < probes.size())
+      probes[count++] = {other, trace(function, subject.with_rows(batch, other), onnx::format)};
+  }
+  Program program = with_free_batch(probes);
+  const bool has_features = std::ranges::any_of(subject.examples, [](const Tensor& x) { return x.rank() > 1; });
+  for (std::size_t i = 0; i < program.outputs.size(); ++i) {
+    Lengths shape = program.nodes[program.outputs[i]].shape;
+    const bool has_rows = !shape.empty() && shape[0] == Length(0, 1);
+    if (!has_rows && !has_features && !subject.is_batch_declared)
+      throw ValueError("its inputs are vectors, and not every output has their length");
+    for (Length& length : shape) length = length.at(rows);
+    if (for_examples.outputs.size() != program.outputs.size() ||
+        shape != for_examples.nodes[for_examples.outputs[i]].shape) {
+      throw ValueError("its outputs have other axes for one row");
+    }
+  }
+  return program;
+}
+
+Program with_batch_freed(const Subject& subject, const Function& function, Program for_examples) {
+  std::string obstacle;
+  for (const Batch& batch : subject.batches) {
+    try {
+      return freed(subject, function, batch, for_examples);
+    } catch (const std::exception& error) {
+      if (obstacle.empty()) obstacle = error.what();
+    }
+  }
+  if (obstacle.empty()) return for_examples;
+  if (subject.options.batched) detail::fail<ValueError>(op, "the batch axis cannot stay free: ", obstacle);
+  const std::string note = detail::message(op, ": the first axis is fixed at ", subject.rows(subject.batches[0]),
+                                           ", the example's length: ", obstacle);
+  subject.is_batch_declared ? detail::log_warning(note) : detail::log_debug(note);
+  return for_examples;
+}
+
+}  // namespace
+
+std::string to_onnx(const Subject& subject, const std::string& stem) {
+  std::optional<Differentiated> differentiated;
+  if (subject.wants_derivatives()) differentiated.emplace(subject);
+  const Function function = differentiated ? Function(std::cref(*differentiated)) : subject.function;
+  Program program = trace(function, subject.examples, onnx::format);
+  const std::size_t count = program.outputs.size();
+  const Names names = differentiated ? differentiated->names(count) : subject.names(count);
+  if (differentiated && differentiated->may_drop_terms()) {
+    detail::log_warning(detail::message(
+        op,
+        ": rows may depend on one another. A Jacobian or a Hessian holds only the derivatives of each row by itself."));
+  }
+  program = with_batch_freed(subject, function, std::move(program));
+  keep_weights_apart(program);
+  simplify(program);
+  return onnx::write(program, names, stem);
+}
+
+}  // namespace tapegrad::exporter
