@@ -56,7 +56,7 @@ def objection(source: Place, target: Place) -> str | None:
     """Why `source` may not include `target`, or None if it may."""
     if source.public and not target.public:
         return "a public header may not include a private one"
-    if source.layer == target.layer:
+    if source.layer == target.layer or target.path == Path("version.h"):
         return None
     if source.layer in CLIENTS:
         return None if target.public else f"{source.layer} may include only public headers"

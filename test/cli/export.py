@@ -28,7 +28,9 @@ class Export(CommandTest):
         for path in sorted(REFERENCE.rglob("case.json")):
             case, facts = path.parent, json.loads(path.read_text())
             inputs = "".join(f" --input {flag(name, stored(case, 'input', name))}" for name in facts["inputs"])
-            line = "export --to net.onnx" + inputs + (f" --signature {facts['signature']}" if facts["signature"] else "")
+            line = (
+                "export --to net.onnx" + inputs + (f" --signature {facts['signature']}" if facts["signature"] else "")
+            )
             with self.subTest(case.name):
                 if case.name in BRANCHING:
                     self.refuse(line, 1, "reads the elements", model=min(case.glob("model*")))
@@ -44,8 +46,13 @@ class Export(CommandTest):
             case, facts = path.parent, json.loads(path.with_name("case.json").read_text())
             model, x = min(case.glob("model*")), next(case.glob("input.*"))
             with self.subTest(case.name):
-                self.assertEqual(self.succeed("export --to net.onnx --with gradient,jacobian --with hessian", model=model).stderr, "")
-                self.succeed(f"run --input {x} --output gradient=g.npy --output jacobian=j.npy --output hessian=h.npy", model="net.onnx")
+                self.assertEqual(
+                    self.succeed("export --to net.onnx --with gradient,jacobian --with hessian", model=model).stderr, ""
+                )
+                self.succeed(
+                    f"run --input {x} --output gradient=g.npy --output jacobian=j.npy --output hessian=h.npy",
+                    model="net.onnx",
+                )
                 self.succeed(f"grad --input {x} --hessian hessian.npy", model=model)
                 jacobian = np.load(case / "jacobian.npy")
                 self.check_close("j.npy", jacobian, facts)
@@ -61,7 +68,9 @@ class Export(CommandTest):
         self.refuse("export", 2, "--to", model=MLP)
         self.refuse("export --to net.txt", 2, ".onnx or .c", model=MLP)
         self.refuse("export --to net.c --with laplacian", 2, "laplacian", model=MLP)
-        self.refuse("export --to net.c --with jacobian --of nothing", 2, '"nothing" is not among the outputs', model=MLP)
+        self.refuse(
+            "export --to net.c --with jacobian --of nothing", 2, '"nothing" is not among the outputs', model=MLP
+        )
         self.refuse("export --to net.c --of layer_3", 2, "--with", model=MLP)
         self.refuse("export --to net.onnx", 2, "would replace it", model="net.onnx")
         self.refuse("export --to missing/net.c", 1, "missing/net.c", model=MLP)

@@ -61,7 +61,9 @@ class Peers(unittest.TestCase):
 
     def test_the_ops_and_the_networks_match_in_onnx_runtime(self):
         for program in ([TABLE, "*ONNX*"], [BEHAVIOURS, "[networks]"]):
-            subprocess.run(program, env=os.environ | {"TAPEGRAD_EXPORTS": str(self.folder)}, check=True, capture_output=True)
+            subprocess.run(
+                program, env=os.environ | {"TAPEGRAD_EXPORTS": str(self.folder)}, check=True, capture_output=True
+            )
         arrays = {}
         for path in sorted(self.folder.glob("*.npy"), key=lambda path: (len(path.name), path.name)):
             arrays.setdefault(path.stem.rstrip("0123456789"), []).append(np.load(path))
@@ -79,19 +81,25 @@ class Peers(unittest.TestCase):
             with self.subTest(case.name):
                 x, y = (np.load(next(case.glob(side + ".*"))) for side in ("input", "output"))
                 tolerance = json.loads((case / "case.json").read_text())["rtol"]
-                value, jacobian, hessian = run_in_runtime(self.export(case, "net.onnx", "--with", "jacobian,hessian"), [x]).values()
+                value, jacobian, hessian = run_in_runtime(
+                    self.export(case, "net.onnx", "--with", "jacobian,hessian"), [x]
+                ).values()
                 self.check(value, y, tolerance)
                 self.check(jacobian, np.load(case / "jacobian.npy"), tolerance)
                 # The stored Hessian is of a weighted sum, and the exported one of the plain sum.
                 symbol = casadi.MX.sym("x", x.shape[1])
-                total = casadi.Function("total", [symbol], [casadi.hessian(casadi.sum1(self.external(case)(symbol)), symbol)[0]])
+                total = casadi.Function(
+                    "total", [symbol], [casadi.hessian(casadi.sum1(self.external(case)(symbol)), symbol)[0]]
+                )
                 self.check(hessian, np.array([total(row).full() for row in x], x.dtype), tolerance)
 
     def test_casadi_has_the_frameworks_derivatives_in_every_mode(self):
         for case in cases_with_hessians():
             with self.subTest(case.name):
                 x, y = (np.load(next(case.glob(side + ".*"))) for side in ("input", "output"))
-                weights, jacobians, hessians = (np.load(case / f"{name}.npy") for name in ("weights", "jacobian", "hessian"))
+                weights, jacobians, hessians = (
+                    np.load(case / f"{name}.npy") for name in ("weights", "jacobian", "hessian")
+                )
                 tolerance = json.loads((case / "case.json").read_text())["rtol"]
                 symbol = casadi.MX.sym("x", x.shape[1])
                 value = self.external(case)(symbol)
@@ -103,7 +111,9 @@ class Peers(unittest.TestCase):
                     casadi.jacobian(by_jacobian, symbol),
                     casadi.jacobian(forwards, symbol, {"allow_reverse": False}),
                 ]
-                found = casadi.Function("all", [symbol], [value, casadi.jacobian(value, symbol), *seconds])(x[1].astype(float))
+                found = casadi.Function("all", [symbol], [value, casadi.jacobian(value, symbol), *seconds])(
+                    x[1].astype(float)
+                )
                 for actual, expected in zip(found, [y[1][:, None], jacobians[1]] + 3 * [hessians[1]], strict=True):
                     self.check(actual.full().astype(x.dtype), expected, tolerance)
 
@@ -114,7 +124,10 @@ class Peers(unittest.TestCase):
         # The stored example is the nearest point to itself at which the network gives the stored output.
         symbol = casadi.MX.sym("x", x.size)
         problem = {"x": symbol, "f": casadi.sumsqr(symbol - x), "g": net(symbol)}
-        quiet = {"print_time": False, "ipopt": {"print_level": 0, "sb": "yes", "tol": 1e-12, "hessian_approximation": "exact"}}
+        quiet = {
+            "print_time": False,
+            "ipopt": {"print_level": 0, "sb": "yes", "tol": 1e-12, "hessian_approximation": "exact"},
+        }
         solver = casadi.nlpsol("solver", "ipopt", problem, quiet)
         solution = solver(x0=x + 0.3, lbg=y, ubg=y)
         self.assertTrue(solver.stats()["success"])

@@ -19,19 +19,20 @@ using Arrays = std::map<std::string, Tensor>;
 // One family's archive, unpacked in a folder of its own.
 class Family {
  public:
-  explicit Family(const fs::path& archive) {
+  explicit Family(const fs::path& archive) : name(archive.stem().string()) {
     const importer::File file(archive.parent_path(), archive.filename());
     const importer::ZipArchive members(file);
-    for (const std::string name : {"expected.safetensors", "model.h5", "model.keras"}) {
-      const std::optional<std::string> bytes = members.read(name, UINT32_MAX);
+    for (const std::string member : {"expected.safetensors", "model.h5", "model.keras"}) {
+      const std::optional<std::string> bytes = members.read(member, UINT32_MAX);
       if (!bytes) continue;
-      std::ofstream(folder_ / name.c_str(), std::ios::binary) << *bytes;
-      if (name.starts_with("model")) models.push_back(folder_ / name.c_str());
+      std::ofstream(folder_ / member.c_str(), std::ios::binary) << *bytes;
+      if (member.starts_with("model")) models.push_back(folder_ / member.c_str());
     }
     arrays = io::read_safetensors(folder_ / "expected.safetensors");
     labels = io::read_safetensors_metadata(folder_ / "expected.safetensors");
   }
 
+  std::string name;
   std::vector<fs::path> models;
   /// The inputs by name, output N as "N", and its gradients as "N/INPUT".
   Arrays arrays;
@@ -149,6 +150,23 @@ TEST_CASE("Keras's layers compute in float64 on request") {
     const TensorList outputs = model.call(inputs);
     for (const auto& [key, label] : family.labels) {
       check_same(label, outputs.at(std::stoul(key)), widened(family.arrays.at(key)));
+    }
+  });
+}
+
+TEST_CASE("Keras's layers give the same once they are exported for any batch") {
+  for_each_model([](const Family& family, const fs::path& path) {
+    // The others have state, or special functions that no format has.
+    const std::set<std::string> exported{"attention",     "convolution",   "core",      "masks",
+                                         "normalization", "preprocessing", "recurrent", "reshaping"};
+    if (path != family.models[0] || !family.name.starts_with("keras3-") || !exported.contains(family.name.substr(7)))
+      return;
+    const fs::path file = path.parent_path() / "exported.onnx";
+    export_model(file, load_model(path));
+    const Model back = load_model(file);
+    const TensorList outputs = back.call(inputs_of(back, family));
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      check_same(family.labels.at(std::to_string(i)), outputs[i], family.arrays.at(std::to_string(i)));
     }
   });
 }
