@@ -95,13 +95,18 @@ else
   sources += left_out_source
 endif
 
+# Under the sanitizers, optimizing cold code costs far more than it saves, unless a fuzzer runs it again and again.
+cold_options = optimization == '2' ? ['optimization=s'] : []
+if get_option('b_sanitize') != 'none' and not ' '.join(get_option('cpp_args')).contains('fuzzer')
+  cold_options = ['optimization=0']
+endif
 cold_library = static_library(
   'cold',
   cold_sources,
   cpp_args: library_arguments + private_namespaces,
   cpp_pch: standard_headers,
   dependencies: library_dependencies,
-  override_options: library_options + (optimization == '2' ? ['optimization=s'] : []),
+  override_options: library_options + cold_options,
   pic: true,
   kwargs: library_settings,
 )

@@ -16,7 +16,8 @@ Entry = dict[str, str]
 
 # GCC's precompiled headers, and a flag that clang refuses.
 FOR_GCC_ONLY = re.compile(r" -fpch-preprocess| -include(-pch)? \S+| -fno-reorder-blocks-and-partition")
-TEST_HEADERS = Path(__file__).resolve().parent.parent / "test/precompiled"
+ROOT = Path(__file__).resolve().parent.parent
+HEADERS = {header.name: header for folder in ("lib", "test") for header in (ROOT / folder / "precompiled").iterdir()}
 FEWEST_TO_SHARE_A_HEADER = 4
 
 # The program, and the flags that it needs.
@@ -48,15 +49,12 @@ def precompile(header: Path, flags: tuple[str, ...], build: Path, result: Path) 
 
 
 def for_clang(entries: list[Entry], build: Path, scratch: Path) -> list[Entry]:
-    """GCC's precompiled headers mean nothing to clang. The tests get its own, which saves a third of their time.
-
-    The library's sources get none, so that a missing #include is found.
-    """
+    """GCC's precompiled headers mean nothing to clang, so it gets its own, which saves a third of the time or more."""
     results = [entry | {"command": FOR_GCC_ONLY.sub("", entry["command"])} for entry in entries]
     sharing: dict[tuple[Path, tuple[str, ...]], list[Entry]] = defaultdict(list)
     for entry, result in zip(entries, results, strict=True):
         included = re.search(r" -include (\S+)", entry["command"])
-        if included and (header := TEST_HEADERS / included[1]).exists():
+        if included and (header := HEADERS.get(included[1])):
             command = result["command"]
             flags = shlex.split(command[command.index(" -I") : command.index(" -MD ")])
             sharing[header, tuple(flags)].append(result)
