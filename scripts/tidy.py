@@ -17,7 +17,7 @@ Entry = dict[str, str]
 # GCC's precompiled headers, and a flag that clang refuses.
 FOR_GCC_ONLY = re.compile(r" -fpch-preprocess| -include(-pch)? \S+| -fno-reorder-blocks-and-partition")
 ROOT = Path(__file__).resolve().parent.parent
-HEADERS = {header.name: header for folder in ("lib", "test") for header in (ROOT / folder / "precompiled").iterdir()}
+HEADERS = {header.name: header for header in [ROOT / "lib/precompiled/standard.hpp", *ROOT.glob("test/precompiled/*")]}
 FEWEST_TO_SHARE_A_HEADER = 4
 
 # The program, and the flags that it needs.
@@ -49,7 +49,7 @@ def precompile(header: Path, flags: tuple[str, ...], build: Path, result: Path) 
 
 
 def for_clang(entries: list[Entry], build: Path, scratch: Path) -> list[Entry]:
-    """GCC's precompiled headers mean nothing to clang, so it gets its own, which saves a third of the time or more."""
+    """GCC's precompiled headers mean nothing to clang, so it gets its own, which saves a quarter of the time or more."""
     results = [entry | {"command": FOR_GCC_ONLY.sub("", entry["command"])} for entry in entries]
     sharing: dict[tuple[Path, tuple[str, ...]], list[Entry]] = defaultdict(list)
     for entry, result in zip(entries, results, strict=True):
