@@ -2,6 +2,7 @@
 // the elements of this call, and whatever happens to them outside ops must be told.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 
 #include <tapegrad/core/tensor.hpp>
@@ -18,11 +19,14 @@ class ExportListener {
 
   virtual void read_out(const Tensor& tensor, bool as_reals) = 0;
   virtual void copied(const Tensor& original, const Tensor& copy) = 0;
-  /// A slice was cut short by the end of an axis of this `length`, and would take more of a longer one.
-  virtual void clamped(std::int64_t length) = 0;
+  /// A slice takes every `step`th place in [low, high) of an axis, whose `length` may cut that short.
+  virtual void sliced(std::int64_t length, std::int64_t low, std::int64_t high, std::int64_t step) = 0;
 };
 
 [[gnu::tls_model("initial-exec")]] extern constinit thread_local ExportListener* export_listener;
+
+/// Once set, it is told of the readouts of every thread, since another may be exporting what they read.
+extern constinit std::atomic<void (*)(const Tensor&)> on_any_readout;
 
 inline bool is_exporting() { return export_listener != nullptr; }
 

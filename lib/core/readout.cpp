@@ -15,10 +15,13 @@ ReadoutListener::~ReadoutListener() { newest = older_; }
 
 [[gnu::tls_model("initial-exec")]] constinit thread_local ExportListener* export_listener = nullptr;
 
+constinit std::atomic<void (*)(const Tensor&)> on_any_readout = nullptr;
+
 ExportListener::ExportListener() { export_listener = this; }
 ExportListener::~ExportListener() { export_listener = nullptr; }
 
 void report_readout(const Tensor& tensor) {
+  if (const auto tell = on_any_readout.load(std::memory_order_relaxed)) tell(tensor);
   if (export_listener && !(newest && newest->only_checks())) export_listener->read_out(tensor, /*as_reals=*/false);
   if (newest) newest->read_out(tensor);
 }

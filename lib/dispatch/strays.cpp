@@ -101,6 +101,12 @@ std::uint32_t visitor_of(const Tensor& stray) {
   return mark.mixed ? any_thread : static_cast<std::uint32_t>(mark.thread);
 }
 
+bool has_visited(std::uint32_t thread, std::uint64_t time) {
+  const auto lock = brief_lock(sessions().mutex);
+  const auto own = std::ranges::find(sessions().live, thread_state.identity.session, &Session::start);
+  return own != sessions().live.end() && own->visits.any_since(time, thread);
+}
+
 }  // namespace
 
 constinit std::atomic<int> live_sessions = 0;
@@ -192,11 +198,10 @@ void forgive_stray(const Tensor& result, std::uint64_t time) {
   if (mark_of(result).time >= time && latest_read.load(std::memory_order_relaxed) < time) set_mark(result, {});
 }
 
+bool was_visited_since(std::uint64_t time) { return has_visited(any_thread, time); }
+
 bool strayed_from_session(const Tensor& target, std::uint64_t time) {
-  if (!is_stray(target, time)) return false;
-  const auto lock = brief_lock(sessions().mutex);
-  const auto own = std::ranges::find(sessions().live, thread_state.identity.session, &Session::start);
-  return own != sessions().live.end() && own->visits.any_since(time, visitor_of(target));
+  return is_stray(target, time) && has_visited(visitor_of(target), time);
 }
 
 bool strayed_from(const Variable& variable, const Tensor& target, std::uint64_t time) {

@@ -84,6 +84,9 @@ void mark_read(const Variable& variable, const Tensor& snapshot);
 bool strayed_from_session(const Tensor& target, std::uint64_t time);
 bool strayed_from(const Variable& variable, const Tensor& target, std::uint64_t time);
 
+/// Whether another thread has used any value of this one's session since `time`.
+bool was_visited_since(std::uint64_t time);
+
 [[noreturn]] void refuse_stray(std::string_view op);
 
 }  // namespace tapegrad::detail

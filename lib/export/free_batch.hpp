@@ -1,8 +1,8 @@
 // Freeing the batch axis. One call cannot show where its number of rows went, as C++ may have put it in any shape or
-// number. So calls on three numbers of rows are compared, and whatever differs must be linear in that number.
+// number. So calls on several numbers of rows are compared, and whatever differs must be linear in that number.
 #pragma once
 
-#include <array>
+#include <optional>
 
 #include "export/program.hpp"
 
@@ -13,7 +13,8 @@ struct Probe {
   Program program;
 };
 
-/// The program that all three are instances of. If there is none, a `ValueError` says what differs.
-Program with_free_batch(const std::array<Probe, 3>& probes);
+/// The program that all `probes`, of two rows or more, are instances of. If there is none, a `ValueError` says what
+/// differs. Ops on one row may take shortcuts, so the numbers of that program count only if its ops are the same.
+Program with_free_batch(const std::vector<Probe>& probes, const std::optional<Program>& for_one_row);
 
 }  // namespace tapegrad::exporter

@@ -61,8 +61,8 @@ struct Program {
   std::vector<Node> nodes;
   std::size_t input_count = 0;
   std::vector<std::size_t> outputs;
-  /// The lengths of the axes whose ends cut a slice short.
-  std::vector<std::int64_t> clamped_lengths;
+  /// For each range that was sliced: the length of its axis, its lower and upper edges as given, and its step.
+  std::vector<Lengths> ranges;
 };
 
 /// A file format, and the primitives that it has for operands of a dtype.

@@ -1,6 +1,7 @@
 #include "export/to_onnx.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include <tapegrad/autodiff/gradient_tape.hpp>
 #include <tapegrad/import/detail/batch_axis.hpp>
@@ -86,18 +87,39 @@ class Differentiated {
   bool rows_are_independent_ = false;
 };
 
+// As many as take a moment, so as to pass a cap such as `std::min(rows, 32)`.
+std::int64_t many_rows(const Program& general) {
+  double per_row = 1;
+  for (const Node& node : general.nodes) {
+    const auto size_at = [&](std::int64_t rows) {
+      return std::accumulate(node.shape.begin(), node.shape.end(), 1.0,
+                             [&](double size, Length length) { return size * static_cast<double>(length.at(rows)); });
+    };
+    per_row += (size_at(32) - size_at(0)) / 32;
+  }
+  return static_cast<std::int64_t>(std::clamp(0x1p25 / per_row, 8.0, 1030.0));
+}
+
+// The first call is no probe, since a model folds its constants in that.
+Program general_program(const Subject& subject, const Function& function, const Batch& batch) {
+  const auto traced = [&](std::int64_t rows) { return trace(function, subject.with_rows(batch, rows), onnx::format); };
+  std::vector<Probe> probes{{2, traced(2)}, {5, traced(5)}};
+  for (const std::int64_t rows : {many_rows(with_free_batch(probes, {})), subject.rows(batch)}) {
+    if (rows > 1 && std::ranges::count(probes, rows, &Probe::rows) == 0) probes.push_back({rows, traced(rows)});
+  }
+  std::optional<Program> for_one_row;
+  try {
+    for_one_row = traced(1);
+  } catch (const Error& error) {
+    detail::log_debug(detail::message(op, ": the function takes no batch of one row: ", error.what()));
+  }
+  return with_free_batch(probes, for_one_row);
+}
+
 // `for_examples` is the program for the examples as they are.
 Program freed(const Subject& subject, const Function& function, const Batch& batch, const Program& for_examples) {
   const std::int64_t rows = subject.rows(batch);
-  std::array<Probe, 3> probes{};
-  std::size_t count = 0;
-  // Ops on one row may take shortcuts, as any length of 1 broadcasts.
-  if (rows > 1) probes[count++] = {rows, for_examples};
-  for (const std::int64_t other : {3, 5, 7}) {
-    if (other != rows && count < probes.size())
-      probes[count++] = {other, trace(function, subject.with_rows(batch, other), onnx::format)};
-  }
-  Program program = with_free_batch(probes);
+  Program program = general_program(subject, function, batch);
   const bool has_features = std::ranges::any_of(subject.examples, [](const Tensor& x) { return x.rank() > 1; });
   for (std::size_t i = 0; i < program.outputs.size(); ++i) {
     Lengths shape = program.nodes[program.outputs[i]].shape;

@@ -24,7 +24,7 @@ using detail::fail;
 using detail::Invocation;
 using detail::whole_batch;
 
-// Having a recorder makes other threads mark what they compute from this one's values.
+// Having a recorder makes other threads note their visits to this one's values.
 struct Bystander final : detail::Recorder {
   Bystander() : Recorder(detail::Role::bystander) {}
   void record(const detail::Application& /*application*/) override {}
@@ -42,7 +42,9 @@ bool is_looked_into(const Invocation& invocation) {
 
 class Tracer final : detail::Observer, detail::Interceptor, detail::ExportListener, Knowledge {
  public:
-  explicit Tracer(const Format& format) : format_(format) {}
+  explicit Tracer(const Format& format) : format_(format) {
+    detail::on_any_readout = [](const Tensor& read) { detail::mark_strays(std::array{&read}, {}); };
+  }
 
   Program run(const Function& function, Tensors inputs) && {
     for (Tensor& input : inputs) {
@@ -52,6 +54,9 @@ class Tracer final : detail::Observer, detail::Interceptor, detail::ExportListen
     program_.input_count = inputs.size();
     const Tensors outputs = function(inputs);
     if (refusal_) std::rethrow_exception(refusal_);
+    if (detail::was_visited_since(start_)) {
+      refuse("another thread used a value that depends on the function's inputs. Do all its work on one thread.");
+    }
     if (outputs.empty()) fail<ValueError>(op, "the function returned no tensor.");
     for (const Tensor& output : outputs) {
       detail::check_defined(op, output);
@@ -93,7 +98,7 @@ class Tracer final : detail::Observer, detail::Interceptor, detail::ExportListen
   void bind(const Tensor& x, Entry entry) {
     if (x.size() == 0 && program_.input_count > 0) return;  // it is a constant, whatever it came from
     entry.held = whole_batch(x);
-    detail::claim_shared(entry.held);
+    if (entry.parts.real.defined() || !program_.nodes[entry.node].value.defined()) detail::claim_shared(entry.held);
     held_elements_ += entry.held.size();
     entries_.insert_or_assign(detail::id_of(entry.held), std::move(entry));
     if (held_elements_ > most_held_) drop_unused();
@@ -109,10 +114,6 @@ class Tracer final : detail::Observer, detail::Interceptor, detail::ExportListen
   // What has no entry is a constant.
   std::size_t node_of(const Tensor& x, const std::string& name = {}) {
     if (const Entry* entry = find(x)) return entry->node;
-    if (detail::strayed_from_session(x, start_)) {
-      refuse("the function used ", x,
-             ", which another thread computed from its inputs. Do all its work on one thread.");
-    }
     const std::size_t node = program_.add({"constant", {}, x.dtype(), lengths_of(x.shape()), {}, x, name});
     bind(x, node);
     return node;
@@ -243,8 +244,8 @@ class Tracer final : detail::Observer, detail::Interceptor, detail::ExportListen
            "would be frozen in. Choose with where, and loop a fixed number of times.");
   }
 
-  void clamped(std::int64_t length) override {
-    if (inside_primitives_ == 0) program_.clamped_lengths.push_back(length);
+  void sliced(std::int64_t length, std::int64_t low, std::int64_t high, std::int64_t step) override {
+    if (inside_primitives_ == 0) program_.ranges.push_back({length, low, high, step});
   }
 
   detail::Reading read(const Variable& variable) override {

@@ -85,16 +85,26 @@ struct Window {
   bool operator==(const Window&) const = default;
 };
 
+void report_to_export(std::int64_t length, const AxisSlice& range) {
+  constexpr std::int64_t open_end = 1'000'000'000;  // as model files write one
+  const std::int64_t shift = range.step < 0 ? 1 : 0;
+  const auto edge = [&](std::optional<std::int64_t> bound, std::int64_t otherwise) -> std::int64_t {
+    if (!bound) return otherwise;
+    if (*bound >= open_end || *bound <= -open_end) return *bound > 0 ? length : 0;
+    return (*bound < 0 ? *bound + length : *bound) + shift;
+  };
+  detail::export_listener->sliced(length, edge(range.step < 0 ? range.stop : range.start, 0),
+                                  edge(range.step < 0 ? range.start : range.stop, length), range.step);
+}
+
 void add_range(Window& window, std::size_t axis, std::int64_t length, const AxisSlice& range) {
   if (range.step == 0) fail<ValueError>("slice", "the step of the range for axis ", axis, " is 0.");
+  if (detail::is_exporting()) report_to_export(length, range);
   // A longer step takes the same single element, and this one can be negated.
   const std::int64_t step = std::max(range.step, -length - 1);
   const std::int64_t lowest = step > 0 ? 0 : -1;
   const std::int64_t highest = lowest + length;
   const auto clamped = [&](std::int64_t bound) {
-    // Model files write a huge bound for an open end.
-    const bool is_beyond = (bound > length && bound < INT32_MAX) || (bound < -length && bound > -INT32_MAX);
-    if (is_beyond && detail::is_exporting()) detail::export_listener->clamped(length);
     return std::clamp(bound < 0 ? bound + length : bound, lowest, highest);
   };
   const std::int64_t start = range.start ? clamped(*range.start) : step > 0 ? lowest : highest;

@@ -1,5 +1,6 @@
 // What export_model writes and refuses. table.cpp has each op, and peers.py has ONNX Runtime and CasADi.
 #include <fstream>
+#include <future>
 #include <thread>
 
 #include "../samples/char_transformer.hpp"
@@ -106,8 +107,14 @@ TEST_CASE("a batch stays free through whatever is linear in its length") {
 TEST_CASE("a batch that cannot stay free is fixed, or refused if it was asked for") {
   const Exports exports;
   const std::vector<std::pair<Function, std::string>> functions{
-      {[](const Tensor& x) { return x / std::sqrt(x.shape()[0]); }, "works out from the number of rows"},
-      {[](const Tensor& x) { return x[range(0, 2000)]; }, "a slice would leave out rows"},
+      {[](const Tensor& x) { return x / std::sqrt(x.shape()[0]); }, "numbers that are not linear"},
+      {[](const Tensor& x) { return x * (x.shape()[0] % 2); }, "numbers that are not linear"},
+      {[](const Tensor& x) { return x / std::min<std::int64_t>(x.shape()[0], 500); }, "numbers that are not linear"},
+      {[](const Tensor& x) { return x / std::max<std::int64_t>(x.shape()[0] - 1, 1); }, "numbers that are not linear"},
+      {[](const Tensor& x) { return mean(x[range(0, 2)], 0); }, "cut short"},
+      {[](const Tensor& x) { return sum(x[range(-2, {})], 0); }, "cut short"},
+      {[](const Tensor& x) { return x[range({}, {}, 5000)]; }, "a stride"},
+      {[](const Tensor& x) { return x[range(0, 2000)]; }, "cut short"},
       {[](const Tensor& x) { return stack(unstack(sin(x))); }, "other ops"},
       {[](const Tensor& x) { return reshape(x, {4, 3}); }, "reshape"},
       {[](const Tensor& x) { return reshape(matmul(x, transpose(x)), {-1}); }, "not linear"},
@@ -347,6 +354,10 @@ TEST_CASE("whatever would freeze one call in is refused, and no file is touched"
       {[](const Tensor& x) { return dropout(x, 0.5); }, "random numbers"},
       {[&](const Tensor& x) { return state.assign_add(1), x; }, "assigns a variable"},
       {on_another_thread, "another thread"},
+      {[](const Tensor& x) {
+         return x * std::async(std::launch::async, [&] { return x.to_vector<double>()[0]; }).get();
+       },
+       "another thread"},
       {[](const Tensor& x) {
          const ThreadContext context;
          return x;

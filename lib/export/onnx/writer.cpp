@@ -241,7 +241,6 @@ const Writer::Spelling* Writer::spelling_of(std::string_view primitive) {
       {"log", "Log", floats},
       {"sqrt", "Sqrt", floats},
       {"tanh", "Tanh", floats},
-      {"sigmoid", "Sigmoid", floats},
       {"relu", "Relu", floats},
       {"softplus", "Softplus", float32},
       {"erf", "Erf", float32},

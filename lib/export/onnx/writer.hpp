@@ -4,7 +4,8 @@
 
 namespace tapegrad::exporter::onnx {
 
-/// It has a primitive only in the dtypes for which ONNX Runtime has a kernel.
+/// It has a primitive only in the dtypes for which ONNX Runtime has a kernel. It lacks `sigmoid`, whose
+/// kernel there rounds small results to 0.
 extern const Format format;
 
 /// The bytes of a file whose graph is called `name`.
