@@ -78,7 +78,7 @@ std::string to_c(const Subject& subject, const std::string& stem) {
   // CasADi would take the missing derivatives of any other output for zeros.
   Names names;
   const Function function = [&](const Tensors& inputs) {
-    const Tensors outputs = subject.function(inputs);
+    Tensors outputs = subject.function(inputs);
     names = subject.names(outputs.size());
     if (subject.options.of.empty()) return outputs;
     const std::size_t target = subject.target_among(outputs);

@@ -125,6 +125,7 @@ class Body {
       return result;
     }
     std::vector<Array> in;
+    in.reserve(node.inputs.size());
     for (const std::size_t input : node.inputs) in.push_back(arrays_[input]);
     const auto zero = [&] { run_kernel(result, [&](Kernel& kernel) { fill(kernel, result); }); };
     const int axis = node.integers.empty() ? 0 : static_cast<int>(node.integers[0].fixed);

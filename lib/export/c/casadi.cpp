@@ -134,6 +134,7 @@ class Casadi {
 
   std::string call(const std::string& kind, std::vector<std::string> rest) const {
     std::vector<std::string> members;
+    members.reserve(inputs_.size() + rest.size());
     for (const Column& input : inputs_) members.push_back(input.member);
     members.insert(members.end(), rest.begin(), rest.end());
     return message("  if (", name_, "_", kind, "(at->", joined(members, ", at->"), ", &at->work)) return 1;\n");
@@ -164,6 +165,7 @@ class Casadi {
   Function of_value() const {
     Function value{name_, {}, {}};
     std::vector<std::string> results;
+    results.reserve(outputs_.size());
     for (const Column& input : inputs_) value.inputs.push_back({input.name, input.size});
     for (const Column& output : outputs_) results.push_back(output.member);
     value.body = load_inputs() + call("value", results);

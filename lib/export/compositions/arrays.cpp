@@ -38,6 +38,7 @@ Tensor sliced(const Call& call) {
 Tensor surrounded(In x, const Shape& whole, const detail::Strides& before) {
   if (x.dtype() == boolean) return surrounded(cast(x, uint8), whole, before) != 0;  // booleans cannot be added
   std::vector<SliceIndex> inside;
+  inside.reserve(whole.size());
   for (std::size_t axis = 0; axis < whole.size(); ++axis) {
     inside.push_back(range(before[axis], before[axis] + x.shape()[axis]));
   }
@@ -72,7 +73,7 @@ Tensor unsliced(const Call& call) {
 Tensor padded(const Call& call) {
   const auto [before, value] = call.settings<std::pair<detail::Strides, Scalar>>();
   const Shape& whole = call.output().shape();
-  const Tensor with_zeros = surrounded(call[0], whole, before);
+  Tensor with_zeros = surrounded(call[0], whole, before);
   if (value.real() == 0) return with_zeros;
   return where(surrounded(ones(call[0].shape(), boolean), whole, before), with_zeros, full({}, value, call[0].dtype()));
 }

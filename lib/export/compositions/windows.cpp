@@ -113,7 +113,7 @@ Tensor unpicked(const Call& call, const Taps& taps) {
 
 Tensor unaveraged(const Call& call, const Taps& taps) {
   const Tensor share = call[0] / total_of(taps.presence(call[0].dtype()));
-  return taps.sum_of([&](std::size_t /*tap*/) { return share; });
+  return taps.sum_of([&](std::size_t /*tap*/) { return Tensor(share); });
 }
 
 Tensor averaged(const Call& call, const Taps& taps) {

@@ -44,7 +44,7 @@ class Writer {
       Values in;
       for (const std::size_t input : node.inputs) in.push_back(values[input]);
       if (node.op == "input") graph_.add_input(names_.inputs[values.size()], node);
-      values.push_back(node.op == "input" ? names_.inputs[values.size()] : value_of(node, std::move(in)));
+      values.push_back(node.op == "input" ? names_.inputs[values.size()] : value_of(node, in));
     }
     for (std::size_t i = 0; const std::size_t output : program_.outputs) {
       graph_.add_output(names_.outputs[i++], program_.nodes[output], values[output]);
