@@ -12,6 +12,7 @@
 #include <tapegrad/ops/slice.hpp>
 #include <tapegrad/ops/view.hpp>
 
+#include "core/exporting.hpp"
 #include "import/tensorflow/op_table.hpp"
 #include "import/tensorflow/ops/integer_types.hpp"
 
@@ -65,12 +66,19 @@ constexpr auto unsorted = [](const Node& node) {
   return ordering(node, How == Combine::sum ? 0 : 1, [type = operand_type(node)](Inputs in) {
     Tensor x = in[0];
     Tensor ids = in[1];
+    const std::int64_t count = in.integer(2);
+    // An export's shapes cannot depend on the ids, so the rows that are dropped go to one more segment.
+    if (detail::is_exporting() && count >= 0 && count < INT64_MAX) {
+      ids = cast(ids, int64);
+      ids = where(ids < 0, count, where(ids < count, ids, count + 1));
+      return wrapped(combined(How, x, ids, count + 1, limits_of(type))[range(0, count)], type);
+    }
     if (has_negative(ids)) {
       const Tensor kept = expand_dims(ids >= 0);
       x = boolean_mask(expand_dims(x), kept);
       ids = boolean_mask(expand_dims(ids), kept);
     }
-    return wrapped(combined(How, x, ids, in.integer(2), limits_of(type)), type);
+    return wrapped(combined(How, x, ids, count, limits_of(type)), type);
   });
 };
 
