@@ -49,7 +49,7 @@ def precompile(header: Path, flags: tuple[str, ...], build: Path, result: Path) 
 
 
 def for_clang(entries: list[Entry], build: Path, scratch: Path) -> list[Entry]:
-    """GCC's precompiled headers mean nothing to clang, so it gets its own, which saves a quarter of the time or more."""
+    """GCC's precompiled headers mean nothing to clang, so it gets its own, which save a quarter of the time."""
     results = [entry | {"command": FOR_GCC_ONLY.sub("", entry["command"])} for entry in entries]
     sharing: dict[tuple[Path, tuple[str, ...]], list[Entry]] = defaultdict(list)
     for entry, result in zip(entries, results, strict=True):
