@@ -60,7 +60,7 @@ void confine(const std::array<int, 2>& ends, const ChildProcess::Limits& limits)
   if (const std::uint64_t mapped = mapped_bytes()) lower_limit(RLIMIT_AS, mapped + limits.memory_bytes);
   lower_limit(RLIMIT_CPU, limits.seconds, 1);
   lower_limit(RLIMIT_CORE, 0);
-  lower_limit(RLIMIT_NOFILE, 0);
+  if (child_opens_no_files) lower_limit(RLIMIT_NOFILE, 0);
   ::alarm(limits.seconds * patience);
 }
 

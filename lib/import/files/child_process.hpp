@@ -11,6 +11,13 @@
 
 namespace tapegrad::importer {
 
+// UndefinedBehaviorSanitizer checks an object's type through a pipe, and takes a failure to open that for a fault.
+#ifndef __has_feature
+inline constexpr bool child_opens_no_files = true;
+#else
+inline constexpr bool child_opens_no_files = !__has_feature(undefined_behavior_sanitizer);
+#endif
+
 /// A forked copy of this thread, which can open no file, and whose only effect is what it writes to a pipe.
 class ChildProcess {
  public:
